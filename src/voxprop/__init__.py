@@ -1,0 +1,1 @@
+"""Effective properties of porous and multiphase materials from segmented images."""
