@@ -1,0 +1,1 @@
+"""Shape and connectivity of phases."""

@@ -1,0 +1,1 @@
+"""Solvers and tensor algebra."""

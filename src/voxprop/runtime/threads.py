@@ -1,0 +1,44 @@
+"""A team of threads that share out a range of work."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
+
+from joblib import cpu_count
+
+from voxprop.errors import InputError
+
+
+def thread_count(threads: int | None) -> int:
+    """The number of threads to use: as asked, or every core that this process may use."""
+    if threads is not None and threads < 1:
+        raise InputError(f"cannot run on {threads} threads; ask for 1 or more")
+    return threads or cpu_count()
+
+
+class Team:
+    """Threads for code that releases the GIL. The caller is member 0.
+
+    Kernels and transforms run on the same team, so no two thread pools fight over the cores.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._others = ThreadPoolExecutor(size)
+
+    def share(self, count: int, work: Callable[[int, int, int], object]) -> None:
+        """Call `work(member, start, stop)` on consecutive parts of `range(count)`, and wait."""
+        size = min(self.size, count)
+        pending = [
+            self._others.submit(work, m, count * m // size, count * (m + 1) // size)
+            for m in range(1, size)
+        ]
+        work(0, 0, count // size)
+        for part in pending:
+            part.result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._others.shutdown()
