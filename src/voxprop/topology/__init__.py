@@ -1,0 +1,1 @@
+"""Filtrations, persistence, Euler profiles and persistence images: arrays in, arrays out."""
