@@ -1,0 +1,23 @@
+"""Operations on periodic fields and masks."""
+
+import numpy as np
+
+
+def highest(field: np.ndarray, fraction: float) -> np.ndarray:
+    """The mask of the given fraction of voxels with the highest values.
+
+    Values are compared in single precision, so that those which symmetry makes equal stay on one
+    side of the threshold whatever their rounding errors.
+    """
+    field = field.astype(np.float32)
+    rank = min(max(round((1 - fraction) * field.size), 0), field.size - 1)
+    return field >= np.partition(field, rank, axis=None)[rank]
+
+
+def without_slivers(solid: np.ndarray) -> np.ndarray:
+    """The voxels that lie in a solid block of 2×2×2: a periodic morphological opening."""
+    for axis in range(3):
+        solid = solid & np.roll(solid, -1, axis)
+    for axis in range(3):
+        solid = solid | np.roll(solid, 1, axis)
+    return solid

@@ -1,0 +1,44 @@
+"""Periodic packings of overlapping spheres, as solid grains or as pores."""
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.morphology.connectivity import pieces
+from voxprop.structures.masks import without_slivers
+from voxprop.structures.sampling import sample
+
+COVERAGE = {"grains": (0.4, 0.85), "pores": (0.1, 0.75)}
+"""The range of the volume fraction that the spheres cover."""
+
+
+def generate(*, size: int, seed: int, index: int, form: str | None = None) -> np.ndarray:
+    """Spheres at uniformly random places, as `grains` or `pores`; the form is drawn unless given.
+
+    The mean radius is 0.07 to 0.16 of the cell, and radii spread by up to 40% around it, but are
+    at least two voxels. Slivers and loose grains are removed.
+    """
+    if form is not None and form not in COVERAGE:
+        raise InputError(f"there is no form {form!r}; choose one of {', '.join(COVERAGE)}")
+
+    def draw(rng: np.random.Generator, size: int) -> np.ndarray:
+        name = form or str(rng.choice(list(COVERAGE)))
+        mean, spread = rng.uniform(0.07, 0.16) * size, rng.uniform(0, 0.4)
+        covered = np.zeros((size,) * 3, bool)
+        missing = rng.uniform(*COVERAGE[name]) * covered.size
+        while missing > 0:
+            radius = max(2.0, mean * rng.uniform(1 - spread, 1 + spread))
+            missing -= add_sphere(covered, rng.uniform(0, size, 3), radius)
+        return pieces(without_slivers(covered if name == "grains" else ~covered)).percolating()
+
+    return sample("spheres", draw, size, seed, index)
+
+
+def add_sphere(mask: np.ndarray, centre: np.ndarray, radius: float) -> int:
+    """Set a sphere, narrower than the cell, in a periodic cube. Returns how many voxels are new."""
+    near = np.ceil(centre - radius).astype(int)[:, None] + np.arange(int(2 * radius) + 1)
+    dx, dy, dz = (near - centre[:, None]) ** 2
+    x, y, z = near % len(mask)
+    box = x[:, None, None], y[:, None], z
+    before = mask[box]
+    mask[box] = after = before | (dx[:, None, None] + dy[:, None] + dz <= radius**2)
+    return int(np.count_nonzero(after) - np.count_nonzero(before))

@@ -1,0 +1,33 @@
+"""Struts on the edges of a periodic Voronoi tessellation (stiffness paper, section S1.1.1)."""
+
+import numpy as np
+from scipy.spatial import Voronoi
+
+from voxprop.structures.sampling import sample
+from voxprop.structures.struts import images, thicken
+
+
+def generate(*, size: int, seed: int, index: int) -> np.ndarray:
+    """Struts of side U(0.06, 0.14) around the cells of 3 to 12 uniformly random points."""
+    return sample("voronoi", draw, size, seed, index)
+
+
+def draw(rng: np.random.Generator, size: int) -> np.ndarray:
+    points = rng.random((rng.integers(3, 12, endpoint=True), 3))
+    return thicken(*edges(points), rng.uniform(0.06, 0.14), size)
+
+
+def edges(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two ends of every edge of the points' periodic Voronoi cells.
+
+    A cell reaches at most half a period from its point, so one shell of copies bounds it.
+    """
+    diagram = Voronoi(images(points))
+    touches = np.zeros((len(diagram.vertices), diagram.npoints))
+    for point, region in enumerate(diagram.point_region):
+        touches[[vertex for vertex in diagram.regions[region] if vertex >= 0], point] = 1
+    central = touches[:, 13 * len(points) : 14 * len(points)].any(axis=1)
+    vertices, touches = diagram.vertices[central], touches[central]
+    # An edge is where three cells meet.
+    first, second = np.nonzero(np.triu(touches @ touches.T >= 3, 1))
+    return vertices[first], vertices[second]
