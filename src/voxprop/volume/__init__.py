@@ -1,5 +1,6 @@
 """The Volume type, readers and writers."""
 
 from voxprop.volume.core import Volume, as_volume
+from voxprop.volume.loading import load
 
-__all__ = ["Volume", "as_volume"]
+__all__ = ["Volume", "as_volume", "load"]

@@ -1,26 +1,44 @@
 """The Volume type."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from voxprop.volume.labels import as_labels, count_labels, refuse_grey
+from voxprop.volume.spacing import as_edges, as_unit
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """A segmented image: integer labels indexed [x, y, z], and the voxel's three edge lengths."""
+    """A segmented image: integer labels indexed [x, y, z], and the voxel's three edge lengths.
+
+    `labels` is stored C-ordered in the smallest native integer type that holds it, so equal images
+    are equal byte for byte; an array already in that form is not copied. A 2D image becomes one
+    voxel thick. What looks like a grey image is refused unless `segmented` vouches for it.
+    """
 
     labels: np.ndarray
     voxel_size: tuple[float, float, float] = (1.0, 1.0, 1.0)
     unit: str | None = None
+    segmented: bool = field(default=False, kw_only=True, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "voxel_size", as_edges(self.voxel_size))
+        object.__setattr__(self, "unit", as_unit(self.unit))
+        object.__setattr__(self, "labels", as_labels(self.labels))
+        if not self.segmented:
+            refuse_grey(self.labels)
 
     def counts(self) -> dict[int, int]:
-        values, counts = np.unique(self.labels, return_counts=True)
-        return dict(zip(values.tolist(), counts.tolist(), strict=True))
+        """The number of voxels of each label that occurs, by ascending label."""
+        return count_labels(self.labels)
 
     def fractions(self) -> dict[int, float]:
+        """The volume fraction of each label that occurs, by ascending label."""
         return {label: count / self.labels.size for label, count in self.counts().items()}
 
 
 def as_volume(volume: Volume | ArrayLike) -> Volume:
-    return volume if isinstance(volume, Volume) else Volume(np.atleast_3d(volume))
+    """A Volume as it is, or an array of labels as a Volume with cubic voxels."""
+    return volume if isinstance(volume, Volume) else Volume(np.asanyarray(volume))

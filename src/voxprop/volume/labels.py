@@ -1,0 +1,112 @@
+"""Checking and counting label arrays, in blocks, so that scratch memory stays flat."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxprop.errors import InputError
+
+BLOCK = 2**18
+FEW_LABELS = 32
+"""An image with at most this many values is never taken for a grey one."""
+
+_SEGMENT = "segment it with --threshold T, which gives label 1 where the value is at least T"
+
+
+def as_labels(image: ArrayLike) -> np.ndarray:
+    """A 2D or 3D image of whole numbers as a 3D, C-ordered array of the smallest integer type."""
+    values = as_image(image)
+    low, high = value_range(values)
+    if values.dtype.kind == "f":
+        for block in _blocks(values):
+            if (fractional := block != np.rint(block)).any():
+                raise InputError(
+                    f"the image holds values that are not whole, such as {block[fractional][0]}; "
+                    + _SEGMENT
+                )
+    if max(-low, high) >= 2**53:
+        raise InputError(f"values from {low:g} to {high:g} are too large for labels; {_SEGMENT}")
+    types = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.int64)
+    smallest = next(t for t in types if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
+    return np.ascontiguousarray(np.atleast_3d(values), smallest)
+
+
+def segment(image: ArrayLike, threshold: float) -> np.ndarray:
+    """True where a grey image is at least `threshold`."""
+    if not np.isfinite(threshold):
+        raise InputError(f"the threshold is {threshold}; give --threshold a finite number")
+    values = as_image(image)
+    value_range(values)
+    with np.errstate(over="ignore"):  # a threshold beyond the type's range compares as infinity
+        return values >= threshold
+
+
+def as_image(image: ArrayLike) -> np.ndarray:
+    """The image as an array, once it is known to hold real numbers along two or three axes."""
+    if np.ma.is_masked(image):
+        raise InputError("the array has masked voxels; give them a label, as in array.filled(0)")
+    values = np.asarray(image)
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"the values have type {values.dtype}; give an array of whole numbers")
+    if values.ndim not in (2, 3):
+        raise InputError(
+            f"the array has shape {values.shape}; give one image, with 2 or 3 dimensions"
+        )
+    if values.size == 0:
+        raise InputError(f"the array is empty, with shape {values.shape}; give at least one voxel")
+    return values
+
+
+def value_range(values: np.ndarray) -> tuple[float, float]:
+    """The lowest and highest value. NaN and infinity are refused."""
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite([low, high]).all():
+        raise InputError(
+            f"the image holds {'NaN' if np.isnan(low) else 'infinite values'}; give those voxels "
+            "a label, or a grey value for --threshold, or leave them out with --crop"
+        )
+    return low, high
+
+
+def refuse_grey(labels: np.ndarray) -> None:
+    """Refuse an image with many values that change between most neighbouring voxels.
+
+    A map of many grains passes, as its labels come in runs. The commonest value is left out of the
+    reckoning, since a grey scan often lies in a constant background.
+    """
+    if int(labels.max()) - int(labels.min()) < FEW_LABELS:
+        return
+    counts = count_labels(labels)
+    if len(counts) > FEW_LABELS:
+        changes = sum(np.count_nonzero(block[1:] != block[:-1]) for block in _blocks(labels))
+        if 2 * changes > labels.size - max(counts.values()):
+            raise InputError(
+                f"this looks like a grey image, with {len(counts)} values from {min(counts)} to "
+                f"{max(counts)}; {_SEGMENT}"
+            )
+
+
+def count_labels(labels: np.ndarray) -> dict[int, int]:
+    """The number of voxels of each label that occurs, by ascending label."""
+    total: Counter[int] = Counter()
+    for block in _blocks(labels):
+        low, high = int(block.min()), int(block.max())
+        if high - low < 8:
+            total.update({v: int(np.count_nonzero(block == v)) for v in range(low, high + 1)})
+            continue
+        if low >= 0 and high < BLOCK:
+            counts = np.bincount(block)
+            values = np.flatnonzero(counts)
+            counts = counts[values]
+        else:
+            values, counts = np.unique(block, return_counts=True)
+        total.update(dict(zip(values.tolist(), counts.tolist(), strict=True)))
+    return {label: count for label, count in sorted(total.items()) if count}
+
+
+def _blocks(values: np.ndarray) -> Iterator[np.ndarray]:
+    """All values, in memory order, as 1D arrays of at most BLOCK."""
+    for block in np.nditer(values, ("external_loop", "buffered"), buffersize=BLOCK):
+        yield np.asarray(block)
