@@ -1,1 +1,30 @@
 """Effective properties of porous and multiphase materials from segmented images."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that the command line starts at once.
+_HOMES = {
+    "ConvergenceError": "errors",
+    "InputError": "errors",
+    "Isotropic": "physics.materials",
+    "Stiffness": "physics.elasticity",
+    "Volume": "volume",
+    "describe": "descriptors",
+    "engineering_constants": "physics.tensors",
+    "generate": "structures",
+    "load": "volume",
+    "persistence": "topology.persistence",
+    "stiffness": "physics.elasticity",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'voxprop' has no attribute {name!r}")
+    return getattr(import_module(f"voxprop.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -57,11 +57,10 @@ class Cell:
         # Steps not yet added. Each is added when its slab is next in the cache.
         self._owed_to_solution = self._owed_to_residual = 0.0
 
-    def begin(self, case: int) -> float:
-        """Turn to a load case, and return the energy of its present solution."""
+    def select(self, case: int) -> None:
+        """Turn to a load case. Its solution is as it was left: at first, a uniform strain."""
         self._settle()
         self._case = case
-        return self.refresh()
 
     def refresh(self) -> float:
         """Recompute the residual from the solution, and return the solution's energy."""

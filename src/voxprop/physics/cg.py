@@ -1,0 +1,89 @@
+"""Preconditioned conjugate gradients that know how far their energy is from its minimum."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.linalg import eigvalsh_tridiagonal
+
+from voxprop.errors import ConvergenceError
+
+MAX_STEPS = 20_000
+ROUNDING = 1e-14  # single precision, squared
+RITZ_MARGIN = 4
+
+
+class System(Protocol):
+    """A quadratic energy and its vectors, wherever they are held. `physics.cell.Cell` is one."""
+
+    def refresh(self) -> float: ...
+    def precondition(self) -> float: ...
+    def turn(self, beta: float) -> float: ...
+    def step(self, alpha: float) -> None: ...
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """What is known of the preconditioned operator's smallest eigenvalue.
+
+    `floor` is the softest solid's stiffness over the reference medium's. Without voids it is a
+    proven lower bound. With voids, slender parts give smaller eigenvalues, and the smallest Ritz
+    value so far, with a margin, stands in for them.
+    """
+
+    floor: float
+    voids: bool
+
+
+def descend(system: System, spectrum: Spectrum) -> Iterator[tuple[float, float]]:
+    """Yield the energy and its excess over the minimum after each step, until the caller stops.
+
+    Ends by itself only when the residual is lost in rounding.
+    """
+    energy = first = system.refresh()
+    alphas: list[float] = []
+    residuals: list[float] = []
+    refreshed_at = math.inf
+    for _ in range(MAX_STEPS):
+        residual = system.precondition()
+        if not math.isfinite(residual):
+            break
+        if residual <= ROUNDING * spectrum.floor * min(first, max(energy, 1e-6 * first)):
+            yield energy, residual / spectrum.floor
+            return
+        curvature = system.turn(residual / residuals[-1] if residuals else 0.0)
+        if not 0 < curvature < math.inf:
+            break
+        alphas.append(residual / curvature)
+        residuals.append(residual)
+        system.step(alphas[-1])
+        energy -= alphas[-1] * residual
+        # The first steps leave rounding errors in the residual that would load a far softer phase.
+        if refreshed_at > energy and residual < 1e-6 * min(refreshed_at, first):
+            energy, refreshed_at = system.refresh(), residual
+        yield energy, min(excess(alphas, residuals, spectrum), max(energy, 1e-7 * first))
+    raise ConvergenceError(
+        f"the solver did not converge in {len(alphas)} steps; the solid is barely connected or its "
+        "phases differ too much, so loosen --tol"
+    )
+
+
+def excess(alphas: Sequence[float], residuals: Sequence[float], spectrum: Spectrum) -> float:
+    """The Gauss-Radau bound on the energy that remains to be gained.
+
+    `residuals` are the products r·z. See Meurant and Tichý, Numerical Algorithms 62 (2013), 163.
+    """
+    alpha, beta = np.array(alphas), np.divide(residuals[1:], residuals[:-1])
+    diagonal = 1 / alpha
+    diagonal[1:] += beta / alpha[:-1]
+    beside = np.sqrt(beta) / alpha[:-1]
+    ritz = eigvalsh_tridiagonal(diagonal, beside, select="i", select_range=(0, 0))[0]
+    lowest = 0.99 * min(spectrum.floor, ritz / RITZ_MARGIN if spectrum.voids else ritz)
+    if lowest <= 0:
+        return math.inf
+    gap = 1 / lowest - alphas[0]
+    for a, b in zip(alphas[1:], beta.tolist(), strict=True):
+        gap = gap / (lowest * gap + b) - a
+    return gap * residuals[-1] if gap > 0 else math.inf

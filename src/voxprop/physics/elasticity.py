@@ -1,0 +1,212 @@
+"""The effective stiffness of a volume of isotropic phases."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import psutil
+from numpy.typing import ArrayLike
+
+from voxprop.errors import InputError
+from voxprop.morphology.connectivity import pieces
+from voxprop.physics import lagrangian
+from voxprop.physics.boundary import hann, looks_periodic, padded, without_repeats
+from voxprop.physics.cell import Cell, bytes_needed
+from voxprop.physics.cg import Spectrum
+from voxprop.physics.load_cases import Progress, Solution, by_energy, by_window
+from voxprop.physics.materials import Isotropic, assign
+from voxprop.physics.tensors import bond, carried_stresses, rotate
+from voxprop.runtime.threads import Team, thread_count
+from voxprop.volume.core import Volume, as_volume
+
+# The weight of the hourglass modes. docs/solver.md has the refinement study behind `blended`.
+ELEMENTS = {"blended": 0.25, "hex8": 1.0}
+BOUNDARIES = ("auto", "periodic", "interior")
+SCHEMES = ("fem", "augmented-lagrangian")
+TOLERANCES = (1e-6, 0.5)
+# Single precision cannot follow a load through a phase this much softer than the stiffest.
+CONTRAST_LIMIT = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Stiffness:
+    """A Voigt stiffness (xx, yy, zz, yz, xz, xy; engineering shear), in the unit of `E`.
+
+    `error` estimates the relative Frobenius distance to the fully converged tensor of this grid.
+    `steps` counts each load case's iterations. `notes` are for whoever reads the result.
+    """
+
+    matrix: np.ndarray
+    boundary: str
+    element: str
+    error: float
+    steps: tuple[int, ...]
+    shape: tuple[int, ...]
+    fractions: dict[int, float]
+    percolates: tuple[bool, ...]
+    notes: tuple[str, ...]
+
+
+def stiffness(
+    volume: Volume | ArrayLike,
+    phases: Mapping[int, Isotropic],
+    *,
+    boundary: str = "auto",
+    element: str = "blended",
+    scheme: str = "fem",
+    tol: float = 1e-3,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Stiffness:
+    """Solve for the effective stiffness, to a relative Frobenius error of `tol`.
+
+    `phases` gives each label's material; label 0 is void unless named. `boundary` is `periodic`
+    for a unit cell, `interior` for a scan, or `auto` to decide from how well opposite faces match.
+    `progress` is called with the share of the work done.
+    """
+    check_choice("boundary", boundary, BOUNDARIES)
+    check_choice("element", element, ELEMENTS)
+    check_choice("scheme", scheme, SCHEMES)
+    if not TOLERANCES[0] <= tol <= TOLERANCES[1]:
+        raise InputError(
+            f"tol={tol:g} is out of range; give one from {TOLERANCES[0]:g} to {TOLERANCES[1]:g}"
+        )
+    threads = thread_count(threads)
+    volume = as_volume(volume)
+    fractions = volume.fractions()
+    materials = assign(fractions, phases)
+    labels = without_repeats(volume.labels)
+    _check_memory(labels.shape, scheme)
+    if boundary == "auto":
+        boundary = "periodic" if looks_periodic(labels) else "interior"
+    periodic = boundary == "periodic"
+
+    # Phase 0 is void, and the distinct solids follow.
+    solids = list(dict.fromkeys(material for material in materials.values() if material.E))
+    numbers = [solids.index(m) + 1 if m.E else 0 for _, m in sorted(materials.items())]
+    phase = np.array(numbers, np.min_scalar_type(len(solids)))[
+        np.searchsorted(sorted(materials), labels)
+    ]
+    spans = [np.eye(3)] if all(numbers) else pieces(phase > 0, periodic).spans.values()
+    carried = carried_stresses(span * volume.voxel_size for span in spans)
+
+    report = progress or (lambda _: None)
+    if not carried.any():
+        solution = Solution(np.zeros((6, 6)), 0.0, (0,) * 6)
+    elif set(numbers) == {1}:
+        solution = Solution(solids[0].matrix, 0.0, (0,) * 6)
+    elif scheme == "fem":
+        options = periodic, ELEMENTS[element], tol, threads, report
+        solution = _finite_elements(phase, solids, volume.voxel_size, carried, *options)
+    elif all(numbers) and periodic:
+        (lam, mu), unit = _lame_table(solids)
+        found = lagrangian.augmented_lagrangian(
+            lam[phase], mu[phase], volume.voxel_size, tol, report
+        )
+        solution = Solution(found.matrix * unit, found.error, found.steps)
+    else:
+        raise InputError(
+            "the augmented-Lagrangian scheme needs --boundary periodic and no true void; give the "
+            "void a small stiffness, as in --phase 0:E=0.7,nu=0.33, or leave out --scheme"
+        )
+    report(1.0)
+    percolates = tuple(bool(along) for along in carried.diagonal()[:3])
+    return Stiffness(
+        matrix=solution.matrix,
+        boundary=boundary,
+        element=element if scheme == "fem" else "spectral",
+        error=solution.error,
+        steps=solution.steps,
+        shape=volume.labels.shape,
+        fractions=fractions,
+        percolates=percolates,
+        notes=_notes(percolates, carried),
+    )
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(f"there is no {name} {value!r}; choose one of {', '.join(choices)}")
+
+
+def _check_memory(shape: Sequence[int], scheme: str) -> None:
+    voxels = int(np.prod(shape))
+    needed = bytes_needed(sorted(shape)) + 24 * voxels
+    if scheme != "fem":
+        needed = lagrangian.BYTES_A_VOXEL * voxels
+    if needed > (free := psutil.virtual_memory().available):
+        edge = int(0.95 * (voxels * free / needed) ** (1 / 3))
+        raise InputError(
+            f"solving {' x '.join(map(str, shape))} voxels needs {needed / 2**30:.1f} GiB and "
+            f"{free / 2**30:.1f} GiB is free; use --crop to cut it to about {edge} voxels a side"
+        )
+
+
+def _lame_table(solids: Sequence[Isotropic]) -> tuple[np.ndarray, float]:
+    """Lambda and mu of each phase, shape (2, phases), and their unit: the largest shear modulus."""
+    table = np.array([(0.0, 0.0), *(solid.lame for solid in solids)]).T
+    unit = float(table[1].max())
+    return (table / unit).astype(np.float32), unit
+
+
+def _finite_elements(
+    phase: np.ndarray,
+    solids: Sequence[Isotropic],
+    voxel_size: Sequence[float],
+    carried: np.ndarray,
+    periodic: bool,
+    blend: float,
+    tol: float,
+    threads: int,
+    progress: Progress,
+) -> Solution:
+    # Vectors run along z and threads share out x, so give z the longest axis and x the next.
+    z, *others = sorted((2, 0, 1), key=lambda axis: -phase.shape[axis])
+    order = [*others, z]
+    turn = np.eye(3)[order]
+    phase, carried = phase.transpose(order), bond(turn) @ carried @ bond(turn).T
+    window = [hann(n) for n in phase.shape]
+
+    (lam, mu), unit = _lame_table(solids)
+    bulk = lam + 2 / 3 * mu
+    softness = np.minimum(bulk / bulk.max(), mu)
+    firm = softness >= CONTRAST_LIMIT
+    if not firm[1:].all():
+        firm_spans = pieces(firm[phase], periodic).spans.values()
+        if np.trace(carried_stresses(firm_spans)) < np.trace(carried) - 0.5:
+            raise InputError(
+                f"the load must pass through a phase over {1 / CONTRAST_LIMIT:,.0f} times softer "
+                "than the stiffest; make that phase void, or stiffer"
+            )
+    spectrum = Spectrum(float(softness[firm].min()), voids=not firm[phase].all())
+
+    if not periodic:
+        # A layer of the commonest solid bonds each seam, unless that would bridge a crack.
+        commonest = int(np.argmax(np.bincount(phase.ravel(), minlength=2) * firm))
+        phase = padded(phase, [commonest if along else 0 for along in carried.diagonal()[:3]])
+    if not phase.all():
+        # Loose islands carry nothing, and would cost steps to relax.
+        phase = phase * pieces(phase > 0, corners=True).percolating()
+
+    with Team(min(threads, 1 + phase.size // 50_000)) as team:
+        reference = float(bulk.max()) - 2 / 3, 1.0
+        cell = Cell(lam[phase], mu[phase], reference, turn @ voxel_size, blend, team)
+        if periodic:
+            found = by_energy(cell, spectrum, carried, tol, progress)
+        else:
+            found = by_window(cell, spectrum, carried, window, tol, progress)
+    steps = tuple(int(count) for count in bond(turn).T @ found.steps)
+    return Solution(rotate(found.matrix, turn.T) * unit, found.error, steps)
+
+
+def _notes(percolates: Sequence[bool], carried: np.ndarray) -> tuple[str, ...]:
+    blocked = [axis for axis, along in zip("xyz", percolates, strict=True) if not along]
+    if blocked:
+        axes = " or ".join(blocked)
+        return (f"The solid does not percolate along {axes}, so it has no stiffness there.",)
+    if np.trace(carried) < 5.5:
+        return (
+            "No piece of the solid percolates in three directions, so some strains meet no "
+            "stiffness.",
+        )
+    return ()
