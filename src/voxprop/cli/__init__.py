@@ -1,0 +1,78 @@
+"""The command line: arguments in, tables and JSON out.
+
+Each command is a module of this package with `add_arguments(parser)` and `run(args)`. Only the
+chosen one is imported.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from typing import NoReturn
+
+from voxprop.errors import ConvergenceError, InputError
+
+COMMANDS = {
+    "info": "show a volume's shape, voxel size and phase fractions",
+    "stiffness": "solve for the effective stiffness tensor",
+    "generate": "write periodic porous structures as .npy files",
+    "describe": "write a volume's descriptors as named features",
+    "ui": "browse the pipeline's runs in MLflow",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 2 for bad input and 1 for a solver that did not converge."""
+    argv = sys.argv[1:] if argv is None else list(argv)
+    try:
+        args = _parser(argv[0] if argv else None).parse_args(argv)
+        args.run(args)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(str(error), 2)
+    except ConvergenceError as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader has left, as `head` does; the flush at exit must not fail
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        remedy = "check the path, its permissions and the free space"
+        return _fail(f"{place}{error.strerror or error}; {remedy}", 2)
+    except MemoryError:
+        return _fail("the memory ran out; work on a smaller volume, as with --crop", 2)
+    return 0
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="voxprop",
+        description="Effective properties of materials from segmented images.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"voxprop {version('voxprop')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(
+            name, help=summary, description=description, allow_abbrev=False
+        )
+        if name == chosen:
+            module = import_module(f"{__name__}.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _fail(message: str, status: int) -> int:
+    print("voxprop:", *message.splitlines(), file=sys.stderr)
+    return status

@@ -1,0 +1,98 @@
+"""`voxprop generate`: periodic porous structures as .npy files."""
+
+import argparse
+import io
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from voxprop import structures
+from voxprop.cli.options import add_json_argument, positive
+from voxprop.cli.output import print_json, progress_bar
+from voxprop.errors import InputError
+from voxprop.volume.stored import require_memory
+
+_BYTES_PER_VOXEL = 24
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    names = structures.FAMILIES
+    parser.add_argument("family", metavar="FAMILY", choices=names, help=", ".join(names))
+    parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="a folder")
+    parser.add_argument("-n", type=positive, default=1, help="how many structures (default: 1)")
+    parser.add_argument("--size", type=positive, default=80, help="voxels an edge (default: 80)")
+    parser.add_argument("--seed", type=int, default=0, help="selects the series (default: 0)")
+    parser.add_argument("--start", type=int, default=0, help="the first index (default: 0)")
+    parser.add_argument(
+        "--cif", metavar="DIR", help="zeolite, td, attd: take frameworks from these CIF files"
+    )
+    parser.add_argument(
+        "--scales",
+        metavar="X,Y,Z",
+        type=numbers,
+        help="rtp: factors on the wavevectors; a small one elongates (default: 1,1,0.2)",
+    )
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace files that hold other structures"
+    )
+    add_json_argument(parser)
+
+
+def numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split(",")))
+
+
+def run(args: argparse.Namespace) -> None:
+    options = {name: given for name in ("cif", "scales") if (given := vars(args)[name]) is not None}
+    require_memory((args.size,) * 3, _BYTES_PER_VOXEL, "give a smaller --size")
+    folder: Path = args.output
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest}: this is a file; give -o a folder")
+
+    # New files wait in a hidden folder until all are made, so a refusal leaves nothing behind.
+    solid_fractions: dict[Path, float] = {}
+    waiting: dict[Path, Path] = {}
+    with (
+        TemporaryDirectory(prefix=".voxprop-", dir=nearest) as scratch,
+        progress_bar("generating") as progress,
+    ):
+        for index in range(args.start, args.start + args.n):
+            solid = structures.generate(
+                args.family, size=args.size, seed=args.seed, index=index, **options
+            )
+            target = folder / f"{args.family}_seed{args.seed}_{index:05d}.npy"
+            np.save(content := io.BytesIO(), solid)
+            if _must_write(target, content.getvalue(), args.overwrite):
+                waiting[target] = Path(scratch, f"{index}.part")
+                waiting[target].write_bytes(content.getvalue())
+            solid_fractions[target] = float(solid.mean())
+            progress(len(solid_fractions) / args.n)
+        folder.mkdir(parents=True, exist_ok=True)
+        for target, part in waiting.items():
+            part.replace(target)
+
+    fractions = list(solid_fractions.values())
+    if args.json:
+        files = list(map(str, solid_fractions))
+        print_json({"files": files, "solid_fractions": fractions, "written": len(waiting)})
+    else:
+        print(
+            f"{folder}: {len(waiting)} written, {args.n - len(waiting)} already there; "
+            f"{args.family} of size {args.size}, "
+            f"solid fraction {min(fractions):.3f} to {max(fractions):.3f}"
+        )
+
+
+def _must_write(target: Path, content: bytes, overwrite: bool) -> bool:
+    if not target.exists():
+        return True
+    if target.stat().st_size == len(content) and target.read_bytes() == content:
+        return False
+    if not overwrite:
+        raise InputError(
+            f"{target}: the file exists and holds something else; "
+            "choose another folder, or give --overwrite"
+        )
+    return True

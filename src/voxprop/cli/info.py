@@ -1,0 +1,20 @@
+"""`voxprop info`: what a file holds."""
+
+import argparse
+
+from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume
+from voxprop.cli.output import print_json, rows, volume_fields, volume_record
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_volume_arguments(parser)
+    add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    record = volume_record(args.file, load_volume(args))
+    if args.json:
+        print_json(record)
+    else:
+        remarks = {label: f"{count} voxels" for label, count in record["counts"].items()}
+        print(rows(volume_fields(record, remarks)))
