@@ -1,0 +1,68 @@
+"""Split protocols. `groups` gives each sample's group, and a group is never divided."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxprop.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Disjoint, ascending sample indices."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+def cross_validation(
+    groups: np.ndarray, *, folds: int = 5, validation: float = 0.16, seed: int = 0
+) -> list[Split]:
+    """The stiffness paper's protocol: each fold is the test part once, the rest is split 84:16."""
+    rank = _shuffled(groups, [seed])
+    count = len(set(rank))
+    if folds < 2 or count < 2 * folds:
+        raise InputError(
+            f"{count} distinct structures cannot fill {folds} folds; "
+            "use at least two folds, and two structures for each"
+        )
+    splits = []
+    for fold in range(folds):
+        rest = np.flatnonzero(rank % folds != fold)
+        held = _pick(groups[rest], validation, [seed, 1, fold])
+        splits.append(Split(rest[~held], rest[held], np.flatnonzero(rank % folds == fold)))
+    return splits
+
+
+def final(groups: np.ndarray, *, validation: float = 0.16, seed: int = 0) -> Split:
+    """Every sample in the training or the validation part, for a model that is not scored."""
+    held = _pick(groups, validation, [seed, 2])
+    return Split(np.flatnonzero(~held), np.flatnonzero(held), np.empty(0, int))
+
+
+def reduced(split: Split, groups: np.ndarray, share: float, *, seed: int = 0) -> Split:
+    """The split with a share of its training groups. A smaller share lies within a larger one."""
+    if share == 1:
+        return split
+    kept = _pick(groups[split.train], share, [seed, 3])
+    return Split(split.train[kept], split.validation, split.test)
+
+
+def _pick(groups: np.ndarray, share: float, seed: list[int]) -> np.ndarray:
+    """A mask of a random share of the groups: at least one, and never all."""
+    rank = _shuffled(groups, seed)
+    count = len(set(rank))
+    if not 0 < share < 1 or count < 2:
+        raise InputError(
+            f"a share of {share:g} cannot be taken from {count} structures; "
+            "give a share between 0 and 1, and at least two structures"
+        )
+    return rank < np.clip(round(share * count), 1, count - 1)
+
+
+def _shuffled(groups: np.ndarray, seed: list[int]) -> np.ndarray:
+    """The place of each sample's group in a random order that ignores the groups' names."""
+    _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+    by_appearance = np.argsort(np.argsort(first))[inverse]
+    return np.random.default_rng(seed).permutation(len(first))[by_appearance]

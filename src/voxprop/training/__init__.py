@@ -1,0 +1,1 @@
+"""Models that are fitted to features: one module each, behind `model.Model`."""
