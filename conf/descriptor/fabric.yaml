@@ -1,0 +1,3 @@
+fabric:
+  path: voxprop.descriptors.fabric:compute
+  options: {}

@@ -1,0 +1,3 @@
+porosity:
+  path: voxprop.descriptors.porosity:compute
+  options: {}

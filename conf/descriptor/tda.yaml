@@ -1,0 +1,3 @@
+tda:
+  path: voxprop.descriptors.tda:compute
+  options: {}

@@ -1,0 +1,3 @@
+tda_undirected:
+  path: voxprop.descriptors.tda_undirected:compute
+  options: {}

@@ -1,0 +1,3 @@
+tpc:
+  path: voxprop.descriptors.tpc:compute
+  options: {}

@@ -1,0 +1,7 @@
+"""DVC loads this before it composes params.yaml, which gives `dvc exp run` the seal resolver."""
+
+from pathlib import Path
+
+from voxprop.pipeline import settings
+
+settings.register(Path(__file__).parents[2])

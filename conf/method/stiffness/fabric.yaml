@@ -1,0 +1,5 @@
+fabric:
+  descriptors: [fabric]
+  model: catboost
+  settings: {}
+  search: {trials: 8, target: full, dataset: rtp}

@@ -1,0 +1,3 @@
+mean:
+  descriptors: []
+  model: mean

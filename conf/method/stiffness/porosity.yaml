@@ -1,0 +1,5 @@
+porosity:
+  descriptors: [porosity]
+  model: catboost
+  settings: {}
+  search: {trials: 8, target: full, dataset: rtp}

@@ -1,0 +1,5 @@
+tda:
+  descriptors: [tda]
+  model: catboost
+  settings: {}
+  search: {trials: 8, target: full, dataset: rtp}

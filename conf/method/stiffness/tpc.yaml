@@ -1,0 +1,5 @@
+tpc:
+  descriptors: [tpc]
+  model: catboost
+  settings: {}
+  search: {trials: 8, target: full, dataset: rtp}

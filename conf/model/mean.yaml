@@ -1,0 +1,2 @@
+mean:
+  path: voxprop.training.mean:Mean

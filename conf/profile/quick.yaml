@@ -1,0 +1,9 @@
+# @package _global_
+# A first result in minutes: fewer structures on a smaller grid.
+profile: quick
+
+run:
+  datasets: [stiffness/rtp]
+
+dataset:
+  rtp: {samples: 300, tuning_samples: 80, generator: {options: {size: 40}}}

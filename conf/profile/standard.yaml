@@ -1,0 +1,3 @@
+# @package _global_
+# The published figures. The other groups hold its sizes.
+profile: standard

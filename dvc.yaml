@@ -1,0 +1,106 @@
+# `plan` cuts params.yaml and the source into one job file for each other stage: the settings that
+# it reads and a fingerprint of the code that it runs. A stage depends on both through that file.
+vars:
+  - package: src/voxprop
+
+stages:
+  plan:
+    cmd: python -m voxprop.pipeline plan
+    deps:
+      - conf
+      - constraints.txt
+      - ${package}
+    params:
+      - params.yaml:
+    outs:
+      - data/${profile}/plan
+
+  generate:
+    foreach: ${run.datasets}
+    do:
+      cmd: python -m voxprop.pipeline generate ${item}
+      deps:
+        - data/${profile}/plan/${item}/generate.json
+      outs:
+        - data/${profile}/structures/${item}
+
+  label:
+    foreach: ${run.datasets}
+    do:
+      cmd: python -m voxprop.pipeline label ${item}
+      deps:
+        - data/${profile}/plan/${item}/label.json
+        - data/${profile}/structures/${item}
+      outs:
+        - data/${profile}/labels/${item}
+        - data/${profile}/seconds/${item}/label.json
+
+  describe:
+    foreach: ${run.datasets}
+    do:
+      cmd: python -m voxprop.pipeline describe ${item}
+      deps:
+        - data/${profile}/plan/${item}/describe.json
+        - data/${profile}/structures/${item}
+      outs:
+        - data/${profile}/features/${item}
+        - data/${profile}/seconds/${item}/describe.json
+
+  tune:
+    foreach: ${run.studies}
+    do:
+      cmd: python -m voxprop.pipeline tune ${item}
+      deps:
+        - data/${profile}/plan/${item}/tune.json
+        - data/${profile}/labels/${item}
+        - data/${profile}/features/${item}
+      outs:
+        - data/${profile}/tuned/${item}
+
+  evaluate:
+    foreach: ${run.studies}
+    do:
+      cmd: python -m voxprop.pipeline evaluate ${item}
+      deps:
+        - data/${profile}/plan/${item}/evaluate.json
+        - data/${profile}/labels/${item}
+        - data/${profile}/features/${item}
+        - data/${profile}/tuned/${item}
+      outs:
+        - data/${profile}/predictions/${item}
+        - data/${profile}/seconds/${item}/evaluate.json
+
+  train:
+    foreach: ${run.studies}
+    do:
+      cmd: python -m voxprop.pipeline train ${item}
+      deps:
+        - data/${profile}/plan/${item}/train.json
+        - data/${profile}/labels/${item}
+        - data/${profile}/features/${item}
+        - data/${profile}/tuned/${item}
+      outs:
+        - models/${profile}/${item}
+
+  report:
+    foreach: ${run.studies}
+    do:
+      cmd: python -m voxprop.pipeline report ${item}
+      deps:
+        - data/${profile}/plan/${item}/report.json
+        - data/${profile}/structures/${item}
+        - data/${profile}/tuned/${item}
+        - data/${profile}/predictions/${item}
+        - data/${profile}/seconds/${item}
+      outs:
+        - reports/${profile}/${item}/report.md: {cache: false}
+        - reports/${profile}/${item}/summary.csv: {cache: false}
+        - reports/${profile}/${item}/tables: {cache: false}
+        - reports/${profile}/${item}/params.yaml: {cache: false}
+        - reports/${profile}/${item}/dvc.lock: {cache: false}
+      metrics:
+        - reports/${profile}/${item}/metrics.json: {cache: false}
+      plots:
+        - reports/${profile}/${item}/figures: {cache: false}
+        - reports/${profile}/${item}/r2.csv:
+            {cache: false, template: bar_horizontal, x: r2, y: case}

@@ -1,0 +1,1 @@
+"""The DVC stages, and all that knows Hydra, DVC, MLflow or Optuna."""

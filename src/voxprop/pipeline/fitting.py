@@ -1,0 +1,106 @@
+"""What tune, evaluate and train share: a run's data, settings and fits.
+
+A run is a method on a dataset, as the plan stage wrote it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.evaluation import splits
+from voxprop.evaluation.splits import Split
+from voxprop.pipeline import store
+from voxprop.pipeline.job import Job, Task
+from voxprop.runtime.cache import digest
+from voxprop.runtime.code import resolve
+from voxprop.training.model import Samples, Table
+
+Run = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """One part of a dataset, with a method's descriptors and all targets."""
+
+    names: np.ndarray
+    groups: np.ndarray
+    samples: Samples
+
+    @classmethod
+    def read(cls, job: Job, run: Run, part: str) -> "Data":
+        """The `scored` or the `tuning` part. The latter lacks any group that the former has."""
+        labels = store.read_arrays(job.data("labels") / run["dataset"] / "labels.npz")
+        groups, rows = labels["groups"], labels["parts"] == part
+        if part != "scored":
+            rows &= ~np.isin(groups, groups[labels["parts"] == "scored"])
+
+        def table(arrays: dict[str, np.ndarray]) -> Table:
+            if not np.array_equal(arrays["groups"], groups):
+                raise InputError(
+                    f"the labels and features of {run['dataset']} are of different structures; "
+                    "run `dvc repro`"
+                )
+            return Table(tuple(arrays["names"].tolist()), arrays["values"][rows])
+
+        folder = job.data("features") / run["dataset"]
+        features = {d: table(store.read_arrays(folder / f"{d}.npz")) for d in run["descriptors"]}
+        targets = table(labels)
+        wanted = {name for fit in run["fits"].values() for name in fit["components"]}
+        if missing := sorted(wanted - set(targets.names)):
+            raise InputError(
+                f"{run['dataset']} has no target {missing[0]}; use {', '.join(targets.names)}"
+            )
+        return cls(labels["samples"][rows], groups[rows], Samples(features, targets))
+
+    @cached_property
+    def hash(self) -> str:
+        """A digest of the structures, their features and their targets."""
+        return digest([self.groups, self.samples])[:16]
+
+    def true(self, rows: np.ndarray, components: list[str]) -> np.ndarray:
+        return self.samples.targets.columns(components).values[rows]
+
+
+def folds(job: Job, run: Run, data: Data) -> list[Split]:
+    """The study's splits, the same for every method but for its share of the training part."""
+    split, seed = job.settings["split"], job.settings["seed"]
+    return [
+        splits.reduced(fold, data.groups, run["train_share"], seed=seed)
+        for fold in resolve(split["path"])(data.groups, **split["options"])
+    ]
+
+
+def tuned_settings(job: Job, run: Run) -> dict[str, Any]:
+    """The model's settings, with the best that its search found."""
+    if run["search"] is None:
+        return run["settings"]
+    best = store.read_json(job.data("tuned") / "best.json")["searches"][run["search"]]["settings"]
+    return run["settings"] | {key: best[key] for key in run["tuned"]}
+
+
+def tasks(
+    job: Job, run: Run, data: Data, settings: dict[str, Any], parts: list[Split]
+) -> Iterator[Task]:
+    """A task for each of the run's fits and each split: of `fits.final` if it has no test part."""
+    for target, fit in run["fits"].items():
+        samples = Samples(data.samples.features, data.samples.targets.columns(fit["components"]))
+        for number, split in enumerate(parts):
+            arguments = {
+                "settings": dict(sorted({"seed": job.settings["seed"], **settings}.items())),
+                "train": samples.rows(split.train),
+                "validation": samples.rows(split.validation),
+            }
+            name = f"{run['method']} on {run['dataset']}, {target}"
+            if len(split.test):
+                arguments |= {"test": samples.rows(split.test).features, "count": len(split.test)}
+                name += f", fold {number}"
+            yield Task(name, run["model"], arguments)
+
+
+def columns(predicted: np.ndarray, fit: dict[str, Any], group: str) -> np.ndarray:
+    """A target group's columns of a fit's predictions."""
+    return Table(tuple(fit["components"]), predicted).columns(fit["groups"][group]).values

@@ -1,0 +1,45 @@
+"""Labelling and describing: one function applied to every structure of a dataset."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.pipeline import samples, store
+from voxprop.pipeline.job import Job, Task
+
+
+def measure(job: Job, calls: Mapping[str, dict[str, Any]], folder: Path) -> None:
+    """Write `folder/<name>.npz` for each call, with a row for each structure."""
+    structures = job.data("structures")
+    index = store.read_json(structures / "index.json")
+    tasks = [
+        Task(
+            f"{name} of {job.subject}/{sample}",
+            call["path"],
+            {"options": call["options"], "file": structures / f"{sample}.npz"},
+        )
+        for name, call in calls.items()
+        for sample in index["samples"]
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    names = [name for name in calls for _ in index["samples"]]
+    seconds: dict[str, list[float]] = {name: [] for name in calls}
+    rows: list[np.ndarray] = []
+    columns = b""
+    results = job.map(samples.measurement, tasks, len(tasks))
+    for result, task, name in zip(results, tasks, names, strict=True):
+        if not rows:
+            columns = result["names"].item()
+        elif result["names"].item() != columns:
+            raise InputError(f"{task.name} has other columns than the first; they must be the same")
+        rows.append(result["values"])
+        seconds[name].append(float(result["seconds"]))
+        if len(rows) == len(index["samples"]):
+            table = {"names": json.loads(columns), "values": np.stack(rows)}
+            store.write_arrays(folder / f"{name}.npz", **table, **index)
+            rows = []
+    job.keep_seconds(seconds)

@@ -1,0 +1,194 @@
+"""The plan stage: params.yaml and the source, cut into one job for each other stage.
+
+A job holds the settings that its stage reads and a fingerprint of the code that it runs, and is
+the stage's DVC dependency on both. So a stage runs again exactly when one of them changes.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+from typing import Any
+
+from voxprop.errors import InputError
+from voxprop.evaluation.metrics import METRICS
+from voxprop.pipeline import schema, store
+from voxprop.pipeline.job import job_file
+from voxprop.pipeline.schema import Options, build, is_range, known
+from voxprop.runtime.code import fingerprint
+
+
+def write(params: Options) -> None:
+    for (stage, subject), job in jobs(params).items():
+        store.write_json(job_file(params["profile"], stage, subject), job)
+
+
+def jobs(params: Options) -> dict[tuple[str, str], Options]:
+    """The job of each `(stage, subject)`."""
+    run = build(schema.Run, build(schema.Params, params, "params.yaml").run, "run")
+    for subject in run.datasets:
+        known(subject.partition("/")[0], run.studies, "study to run")
+    found = {}
+    for name in run.studies:
+        for stage, subject, settings, paths in _Study(params, name).jobs():
+            code = fingerprint([f"voxprop.pipeline.stages.{stage}", *paths])
+            found[stage, subject] = {"settings": settings, "code": code}
+    return found
+
+
+class _Study:
+    def __init__(self, params: Options, name: str) -> None:
+        self.params, self.name = params, name
+        self.study = self._entry(schema.Study, "study", name)
+        chosen = [subject.partition("/") for subject in params["run"]["datasets"]]
+        self.datasets = {
+            dataset: self._entry(schema.Dataset, "dataset", dataset)
+            for study, _, dataset in chosen
+            if study == name
+        }
+        seeds = {dataset.seed for dataset in self.datasets.values()}
+        if any(dataset.tuning_seed in seeds for dataset in self.datasets.values()):
+            raise InputError(
+                f"a tuning_seed of study {name} is also the seed of scored structures; "
+                "give it a value of its own"
+            )
+        self.searches: dict[str, Options] = {}
+
+    def jobs(self) -> Iterator[tuple[str, str, Options, Iterable[str]]]:
+        study = self.study
+        scored, final = self._runs(study.evaluate), self._runs(study.train)
+        if not scored:
+            raise InputError(f"study {self.name} has nothing to evaluate; add to run.datasets")
+        everything = [*scored, *final, *self.searches.values()]
+        for name, dataset in self.datasets.items():
+            subject = f"{self.name}/{name}"
+            generator = _call(dataset.generator, f"dataset.{name}.generator", dataset)
+            parts = {
+                "scored": {"samples": dataset.samples, "seed": dataset.seed},
+                "tuning": {"samples": dataset.tuning_samples, "seed": dataset.tuning_seed},
+            }
+            yield "generate", subject, {**generator, "parts": parts}, [generator["path"]]
+            labeller = _call(dataset.labeller, f"dataset.{name}.labeller", dataset)
+            yield "label", subject, labeller, [labeller["path"]]
+            used = {d for run in everything if run["dataset"] == name for d in run["descriptors"]}
+            descriptors = self._descriptors(sorted(used), name)
+            yield "describe", subject, descriptors, [d["path"] for d in descriptors.values()]
+
+        split = _call(study.split, f"study.{self.name}.split")
+        common = {"seed": study.seed, "split": split}
+        for stage, runs in {"tune": [*self.searches.values()], "evaluate": scored}.items():
+            paths = [split["path"], *(run["model"] for run in runs)]
+            yield stage, self.name, {**common, "runs": runs}, paths
+        yield "train", self.name, {**common, "runs": final}, [run["model"] for run in final]
+
+        sections = [_call(section, f"study.{self.name}.report") for section in study.report]
+        settings = {"params": self.params, "runs": scored, "sections": sections}
+        tables = [s["options"]["paper"] for s in sections if s["options"].get("paper")]
+        yield "report", self.name, settings, [*(s["path"] for s in sections), *tables]
+
+    def _entry(self, kind: type[schema.T], group: str, name: str) -> schema.T:
+        entries = self.params[group]
+        return build(kind, entries[known(name, entries, group)], f"{group}.{name}")
+
+    def _descriptors(self, names: Iterable[str], dataset: str) -> dict[str, Options]:
+        entries = self.params["descriptor"]
+        return {
+            name: _call(
+                entries[known(name, entries, "descriptor")],
+                f"descriptor.{name}",
+                self.datasets[dataset],
+            )
+            for name in names
+        }
+
+    def _runs(self, blocks: list[Options]) -> list[Options]:
+        """A run for each dataset and method that the blocks select."""
+        targets: dict[tuple[str, str], set[str]] = {}
+        for values in blocks:
+            block = build(schema.Block, values, f"a block of study.{self.name}")
+            groups = self.study.targets if block.targets is None else block.targets
+            for dataset in self.datasets if block.datasets is None else block.datasets:
+                if known(dataset, self.params["dataset"], "dataset") in self.datasets:
+                    for method in block.methods:
+                        targets.setdefault((dataset, method), set()).update(groups)
+        return [self._run(*key, groups) for key, groups in targets.items() if groups]
+
+    def _run(self, dataset: str, name: str, groups: set[str]) -> Options:
+        method, base, overrides = self._method(name)
+        run = self._fits(dataset, name, method, groups)
+        # A variant's own settings win over what its base's search finds.
+        run["settings"].update(overrides)
+        run["search"] = self._search(dataset, base)
+        run["tuned"] = [key for key, value in run["settings"].items() if is_range(value)]
+        for key in run["tuned"]:
+            run["settings"][key] = run["settings"][key]["default"]
+        return run
+
+    def _method(self, name: str) -> tuple[schema.Method, str, Options]:
+        """A method; the method whose search it uses; and the settings in which it differs."""
+        methods = self.params["method"][known(self.name, self.params["method"], "study")]
+        own = dict(methods[known(name, methods, "method")])
+        where = f"method.{self.name}.{name}"
+        if "like" not in own:
+            return build(schema.Method, own, where), name, {}
+        method, base, inherited = self._method(own.pop("like"))
+        overrides = own.pop("settings", {})
+        if {"search", "model"} & set(own) or any(map(is_range, overrides.values())):
+            raise InputError(
+                f"{where} shares the model and search of {base}; give it fixed settings only, "
+                "or make it a method of its own"
+            )
+        return build(schema.Method, asdict(method) | own, where), base, inherited | overrides
+
+    def _fits(self, dataset: str, name: str, method: schema.Method, groups: set[str]) -> Options:
+        """What to fit: for each fit its components, and the target groups that it is scored on."""
+        model = self._entry(schema.Model, "model", method.model)
+        targets = self.study.targets
+        for group in (*groups, *filter(None, [method.fit_on])):
+            known(group, targets, "target group")
+        fits: dict[str, Any] = {}
+        for group in (group for group in targets if group in groups):
+            fitted = method.fit_on or group
+            if not set(targets[group]) <= set(targets[fitted]):
+                raise InputError(
+                    f"method {name} is fitted on {fitted}, which lacks components of {group}; "
+                    "change its fit_on or its targets"
+                )
+            fit = fits.setdefault(fitted, {"components": targets[fitted], "groups": {}})
+            fit["groups"][group] = targets[group]
+        settings = model.settings | method.settings
+        for key in filter(lambda key: is_range(settings[key]), settings):
+            build(schema.Range, settings[key], f"the range of {key} in method {name}")
+        return {
+            "dataset": dataset,
+            "method": name,
+            "descriptors": self._descriptors(method.descriptors, dataset),
+            "model": model.path,
+            "settings": settings,
+            "train_share": method.train_share,
+            "fits": fits,
+        }
+
+    def _search(self, dataset: str, name: str) -> str | None:
+        """Note the search that tunes a method for a dataset, and return its name."""
+        method = self._method(name)[0]
+        if method.search is None:
+            return None
+        search = build(schema.Search, method.search, f"method.{self.name}.{name}.search")
+        search = replace(search, dataset=search.dataset or dataset)
+        dataset = known(str(search.dataset), self.datasets, "dataset to run, for a search,")
+        known(search.metric, METRICS, "metric")
+        run = self._fits(dataset, name, method, {search.target})
+        if search.trials < 1 or not any(map(is_range, run["settings"].values())):
+            return None
+        if self.datasets[dataset].tuning_samples < 1:
+            raise InputError(
+                f"method {name} is tuned on {dataset}, which has no structures for that; "
+                f"set dataset.{dataset}.tuning_samples, or search on another dataset"
+            )
+        self.searches[f"{dataset}/{name}"] = run | {"search": asdict(search)}
+        return f"{dataset}/{name}"
+
+
+def _call(values: Options, where: str, dataset: schema.Dataset | None = None) -> Options:
+    call = build(schema.Call, values, where)
+    materials = {"materials": dataset.materials} if call.materials and dataset else {}
+    return {"path": call.path, "options": call.options | materials}

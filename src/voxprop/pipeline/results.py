@@ -1,0 +1,107 @@
+"""A study's results, as the sections of its report see them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from voxprop.evaluation.metrics import score
+from voxprop.pipeline import store
+from voxprop.pipeline.job import Job
+
+
+@dataclass(frozen=True)
+class Results:
+    """Reads only what the settings name: other datasets' files may lie beside these."""
+
+    job: Job
+
+    @property
+    def folder(self) -> Path:
+        return Path("reports", self.job.profile, self.job.subject)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.job.settings["params"]
+
+    @property
+    def study(self) -> dict[str, Any]:
+        return self.params["study"][self.job.subject]
+
+    @property
+    def datasets(self) -> list[str]:
+        return list(dict.fromkeys(run["dataset"] for run in self.job.settings["runs"]))
+
+    @cached_property
+    def predictions(self) -> dict[tuple[str, str, str], dict[str, np.ndarray]]:
+        """By (dataset, method, target): `samples`, `folds`, `components`, `true`, `predicted`."""
+        keys = [
+            (run["dataset"], run["method"], group)
+            for run in self.job.settings["runs"]
+            for fit in run["fits"].values()
+            for group in fit["groups"]
+        ]
+        folder = self.job.data("predictions")
+        return {(d, m, t): store.read_arrays(folder / d / m / f"{t}.npz") for d, m, t in keys}
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """summary.csv: each metric's mean and sample standard deviation over the folds."""
+        rows = []
+        for key, table in self.predictions.items():
+            folds = [table["folds"] == fold for fold in np.unique(table["folds"])]
+            scores = pd.DataFrame([score(table["true"][f], table["predicted"][f]) for f in folds])
+            count = len(set(table["samples"]))
+            rows += [
+                (*key, metric, values.mean(skipna=False), values.std(skipna=False), count)
+                for metric, values in scores.items()
+            ]
+        columns = ["dataset", "method", "target", "metric", "mean", "std", "n_samples"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @cached_property
+    def costs(self) -> pd.DataFrame:
+        """Processor seconds by dataset, stage and name: the `median` and `total` of `count`."""
+        folder = self.job.data("seconds")
+        found: dict[tuple[str, str, str], list[float]] = {}
+        for dataset in self.datasets:
+            for stage in ("label", "describe"):
+                seconds = store.read_json(folder / dataset / f"{stage}.json")["seconds"]
+                found |= {(dataset, stage, name): values for name, values in seconds.items()}
+        for name, values in store.read_json(folder / "evaluate.json")["seconds"].items():
+            dataset, _, fit = name.partition("/")
+            found[dataset, "evaluate", fit] = values
+        rows = [
+            (*key, np.median(values), sum(values), len(values)) for key, values in found.items()
+        ]
+        return pd.DataFrame(rows, columns=["dataset", "stage", "name", "median", "total", "count"])
+
+    def structure(self, dataset: str, sample: str) -> np.ndarray:
+        return store.read_arrays(self.job.data("structures") / dataset / f"{sample}.npz")["labels"]
+
+    def origin(self, dataset: str) -> str:
+        """Where a dataset's figures come from, to go beside each of them."""
+        samples = next(t["samples"] for key, t in self.predictions.items() if key[0] == dataset)
+        shape = "×".join(map(str, self.structure(dataset, samples[0]).shape))
+        return f"{len(set(samples))} structures of {shape} voxels, profile `{self.job.profile}`"
+
+    def figure(self, name: str, figure: Figure, description: str) -> str:
+        """Save a figure in the report's folder, and return the Markdown that shows it."""
+        figure.savefig(self.folder / "figures" / f"{name}.png", dpi=100)
+        return f"![{description}](figures/{name}.png)"
+
+    def csv(self, name: str, frame: pd.DataFrame) -> str:
+        """Save a table in the report's folder, and return a Markdown link to it."""
+        frame.to_csv(self.folder / "tables" / f"{name}.csv", index=False, float_format="%.6g")
+        return f"[{name}.csv](tables/{name}.csv)"
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A Markdown table."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

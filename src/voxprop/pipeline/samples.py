@@ -1,0 +1,29 @@
+"""The work on one structure, as a worker does it. Every cache key includes this module."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.runtime.code import resolve
+from voxprop.volume.core import Volume
+
+
+def structure(path: str, options: dict[str, Any], seed: int, index: int) -> dict[str, Any]:
+    return {"labels": np.ascontiguousarray(resolve(path)(seed=seed, index=index, **options))}
+
+
+def measurement(path: str, options: dict[str, Any], file: Path) -> dict[str, Any]:
+    """The named values that a labeller or a descriptor gives for the structure in a file."""
+    function = resolve(path)
+    with np.load(file) as arrays:
+        volume = Volume(arrays["labels"])
+    start = time.process_time()
+    result = function(volume, **options)
+    seconds = time.process_time() - start
+    if not np.isfinite(result.values).all():
+        raise InputError(f"{path} gave a value that is not finite; check its options")
+    return {"names": json.dumps(result.names).encode(), "values": result.values, "seconds": seconds}

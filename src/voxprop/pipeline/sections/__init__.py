@@ -1,0 +1,1 @@
+"""Sections of a report: `section(results, **options)` returns Markdown."""

@@ -1,0 +1,107 @@
+"""Fit and score every method on every fold; keep the predictions, and log them to MLflow."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voxprop.evaluation.metrics import score
+from voxprop.evaluation.splits import Split
+from voxprop.pipeline import fits, fitting, store
+from voxprop.pipeline.job import Job
+from voxprop.pipeline.tracking import Record, Tracker
+from voxprop.runtime.cache import Arrays
+
+
+def run(job: Job) -> None:
+    tracker = Tracker(f"{job.subject}-{job.profile}")
+    evaluations = [_Evaluation(job, run) for run in job.settings["runs"]]
+    tasks = (
+        task
+        for each in evaluations
+        for task in fitting.tasks(job, each.run, each.data, each.settings, each.folds)
+    )
+    total = sum(len(each.run["fits"]) * len(each.folds) for each in evaluations)
+    results = job.map(fits.fold, tasks, total)
+    seconds = {}
+    for each in evaluations:
+        children: list[Record] = []
+        for target, fit in each.run["fits"].items():
+            fitted = [next(results) for _ in each.folds]
+            seconds[f"{each.name}/{target}"] = [float(result["seconds"]) for result in fitted]
+            for group in fit["groups"]:
+                children += each.keep(fit, group, fitted)
+        tracker.log(each.parent(children), children)
+    next(results, None)  # lets the executor finish
+    job.keep_seconds(seconds)
+
+
+class _Evaluation:
+    """A method on a dataset."""
+
+    def __init__(self, job: Job, run: fitting.Run) -> None:
+        self.run, self.name = run, f"{run['dataset']}/{run['method']}"
+        self.folder = job.data("predictions") / self.name
+        self.data = fitting.Data.read(job, run, "scored")
+        self.folds = fitting.folds(job, run, self.data)
+        self.settings = fitting.tuned_settings(job, run)
+        self.params = {
+            "dataset": run["dataset"],
+            "method": run["method"],
+            "model": run["model"],
+            "descriptors": ",".join(run["descriptors"]),
+            "train_share": run["train_share"],
+            "seed": job.settings["seed"],
+            "data_hash": self.data.hash,
+            "n_samples": len(self.data.samples),
+            **{f"split.{key}": value for key, value in job.settings["split"]["options"].items()},
+            **{f"model.{key}": value for key, value in self.settings.items()},
+            **{
+                f"{name}.{key}": value
+                for name, descriptor in run["descriptors"].items()
+                for key, value in descriptor["options"].items()
+            },
+        }
+
+    def keep(self, fit: dict[str, Any], group: str, fitted: list[Arrays]) -> Iterator[Record]:
+        """Store a target group's predictions, and give a record of each fold."""
+        components = fit["groups"][group]
+        predicted = [fitting.columns(result["predicted"], fit, group) for result in fitted]
+        rows = np.concatenate([fold.test for fold in self.folds])
+        store.write_arrays(
+            self.folder / f"{group}.npz",
+            samples=self.data.names[rows],
+            folds=np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds]),
+            components=components,
+            true=self.data.true(rows, components),
+            predicted=np.concatenate(predicted),
+        )
+        for number, fold in enumerate(self.folds):
+            true = self.data.true(fold.test, components)
+            table = {
+                "sample": np.repeat(self.data.names[fold.test], len(components)),
+                "component": np.tile(components, len(fold.test)),
+                "true": true.ravel(),
+                "predicted": predicted[number].ravel(),
+            }
+            yield Record(
+                f"{self.name}/{group}/fold-{number}",
+                self.params | {"target": group, "fold": number} | _sizes(fold),
+                score(true, predicted[number]),
+                json.loads(fitted[number]["curves"].item()),
+                {"predictions.csv": pd.DataFrame(table).to_csv(index=False)},
+            )
+
+    def parent(self, children: list[Record]) -> Record:
+        """The record of the whole, with each metric's mean over the folds."""
+        values: dict[str, list[float]] = {}
+        for child in children:
+            for metric, value in child.metrics.items():
+                values.setdefault(f"{metric}_{child.params['target']}", []).append(value)
+        return Record(self.name, self.params, {k: float(np.mean(v)) for k, v in values.items()})
+
+
+def _sizes(fold: Split) -> dict[str, int]:
+    return {f"n_{part}": len(rows) for part, rows in vars(fold).items()}

@@ -1,0 +1,23 @@
+"""Write a dataset's structures: those that are scored, and others for tuning."""
+
+from voxprop.pipeline import samples, store
+from voxprop.pipeline.job import Job, Task
+from voxprop.runtime.cache import digest
+
+
+def run(job: Job) -> None:
+    settings, folder = job.settings, job.data("structures")
+    index: dict[str, list[str]] = {"samples": [], "parts": [], "groups": []}
+    tasks = []
+    for part, draw in settings["parts"].items():
+        for number in range(draw["samples"]):
+            name = f"{part}-{number:05d}"
+            arguments = {"options": settings["options"], "seed": draw["seed"], "index": number}
+            tasks.append(Task(f"{job.subject}/{name}", settings["path"], arguments))
+            index["samples"].append(name)
+            index["parts"].append(part)
+    results = job.map(samples.structure, tasks, len(tasks))
+    for result, name in zip(results, index["samples"], strict=True):
+        store.write_arrays(folder / f"{name}.npz", labels=result["labels"])
+        index["groups"].append(digest(result["labels"])[:16])  # copies stay in one fold
+    store.write_json(folder / "index.json", index)
