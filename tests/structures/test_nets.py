@@ -93,7 +93,7 @@ def test_each_orthogonal_framework_is_used_before_any_repeats(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", r"x\.cif"),
+        ("", r"x\.cif: it holds no data"),
         ("not a CIF file", r"x\.cif: not a readable"),
         (SODALITE.replace("T1 Si", "T1 Al"), r"x\.cif: no silicon"),
         (SODALITE.replace("gamma 90", "gamma 120"), "orthogonal"),

@@ -72,7 +72,9 @@ def _read(path: Path) -> "gemmi.SmallStructure":
     remedy = "repair the file or take it out of the folder"
     try:
         crystal = gemmi.read_small_structure(str(path))
-    except (OSError, ValueError, RuntimeError, IndexError) as error:
+    except IndexError:
+        raise InputError(f"{path}: it holds no data block; {remedy}") from None
+    except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"{path}: not a readable CIF file ({error}); {remedy}") from None
     if not crystal.cell.is_crystal():
         raise InputError(f"{path}: it gives no unit cell; {remedy}")
