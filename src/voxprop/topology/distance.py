@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numba
 import numpy as np
 
+from voxprop.errors import InputError
+
 
 def signed_distance(
     solid: np.ndarray,
@@ -16,6 +18,10 @@ def signed_distance(
     Positive in the solid, negative outside it, and infinite if there is no other phase.
     """
     solid = np.asarray(solid, dtype=bool)
+    if not solid.ndim == len(periodic) == len(spacing) == 3 or not min(spacing) > 0:
+        raise InputError(
+            "a distance needs a 3D array; give it three flags and three positive edges"
+        )
     if solid.all() or not solid.any():
         return np.where(solid, np.inf, -np.inf)
     inside = _squared_distance(~solid, periodic, spacing)

@@ -20,7 +20,7 @@ def euler_profile(
 ) -> np.ndarray:
     """The Euler characteristic at each combination of thresholds: int64, one axis a channel.
 
-    `channels` are [x, y, z] arrays of one shape, and each is cut at `linspace(*limits, thresholds)`.
+    `channels` are [x, y, z] arrays of one shape, each cut at `linspace(*limits, thresholds)`.
     Voxels are top cells. A lower cell takes the channel-wise minimum of its voxels, and is present
     once every channel is at most its threshold.
     """
@@ -28,6 +28,8 @@ def euler_profile(
     shape = channels[0].shape
     if len(shape) != 3 or any(channel.shape != shape for channel in channels) or not low < high:
         raise InputError("an Euler profile needs 3D channels of one shape and rising limits")
+    if any(np.isnan(channel.min()) for channel in channels):
+        raise InputError("a channel contains NaN; replace it, by inf for voxels that never enter")
     if not 2 <= thresholds <= MAX_THRESHOLDS or (thresholds + 1) ** len(channels) > MAX_ENTRIES:
         raise InputError(
             f"{thresholds} thresholds are not supported; use 2 to {MAX_THRESHOLDS} a channel "
@@ -39,7 +41,7 @@ def euler_profile(
         _bin(
             np.ascontiguousarray(channel), low, (thresholds - 1) / (high - low), thresholds, framed
         )
-    for axis in np.flatnonzero(periodic):
+    for axis in np.flatnonzero(periodic).tolist():
         faces = np.moveaxis(bins, axis + 1, 0)
         faces[0] = faces[-2]
     corners = tuple(n + (not wraps) for n, wraps in zip(shape, periodic, strict=True))

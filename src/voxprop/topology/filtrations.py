@@ -7,6 +7,7 @@ flattened, so that every neighbourhood sum is a run of long contiguous additions
 
 import numba
 import numpy as np
+from numpy.polynomial import chebyshev
 
 from voxprop.errors import InputError
 
@@ -16,12 +17,10 @@ MAX_BALL = 8
 
 # The largest root of x³ - 3x = 4s² - 2 is 2 cos(2/3 arccos s). As a polynomial in 2s - 1 it is
 # exact to rounding on 0 <= s <= 1 and, unlike the cosines, vectorises.
-_ROOT = tuple(
-    np.polynomial.chebyshev.cheb2poly(
-        np.polynomial.chebyshev.chebinterpolate(
-            lambda t: 2 * np.cos(2 / 3 * np.arccos((t + 1) / 2)), 16
-        )
-    )[::-1].tolist()
+_DEGREE = 16
+_NODES = chebyshev.chebpts1(_DEGREE + 1)
+_ROOT = chebyshev.cheb2poly(
+    chebyshev.chebfit(_NODES, 2 * np.cos(2 / 3 * np.arccos((_NODES + 1) / 2)), _DEGREE)
 )
 _DOUBLE_ROOT = 1e-5  # Rounding leaves s near 1e-8 where it is truly zero.
 
@@ -50,7 +49,7 @@ def cone(padded: np.ndarray, halo: int, *, height: float = 6, radius: float = 3)
     """float64 [x, y, z]: the void fraction of the double cone at each solid voxel."""
     offsets = cone_offsets(height, radius)
     out = np.empty(_inner_shape(padded, halo, np.abs(offsets).max()))
-    _cone(np.ascontiguousarray(padded, dtype=np.uint8), halo, offsets, out)
+    _cone(_indicator(padded), halo, offsets, out)
     return out
 
 
@@ -63,8 +62,12 @@ def principal_direction(padded: np.ndarray, halo: int, *, radius: float = 3) -> 
     """
     _check_ball(radius)
     out = np.empty((2, *_inner_shape(padded, halo, int(radius))), dtype=np.float32)
-    _principal(np.ascontiguousarray(padded, dtype=np.uint8), halo, float(radius), out)
+    _principal(_indicator(padded), halo, float(radius), out)
     return out
+
+
+def _indicator(padded: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(padded, dtype=bool).view(np.uint8)
 
 
 def _check_ball(radius: float) -> None:
@@ -146,7 +149,7 @@ def _main_axis(moments: np.ndarray, count: int, along_z: np.ndarray, along_y: np
 
     The covariance's deviator B is formed in exact integers and scaled so that its eigenvalues
     solve x³ - 3x = det B. Then v vᵀ = adj(x I - B) / (3x² - 3) at the largest root x. At a double
-    root the eigenvalues are 1, 1, -2, and the mean of v vᵀ is (B + 2I) / 6.
+    root the eigenvalues are 1, 1, -2, and the mean of v vᵀ is (B + 2I) / 6; so it is at B = 0.
     """
     for i in range(count):
         n, sx = np.float64(moments[0, i]), np.float64(moments[1, i])
@@ -166,9 +169,9 @@ def _main_axis(moments: np.ndarray, count: int, along_z: np.ndarray, along_y: np
         det = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
         s = np.sqrt(max(0.5 + 0.25 * det, 0.0))
         root = 0.0
-        for coefficient in _ROOT:
-            root = root * (2 * s - 1) + coefficient
-        simple = s > _DOUBLE_ROOT
+        for power in range(_DEGREE, -1, -1):
+            root = root * (2 * s - 1) + _ROOT[power]
+        simple = (s > _DOUBLE_ROOT) & (norm > 0)
         share = 1 / (3 * root * root - 3 if simple else 6.0)
         vz = (root - xx) * (root - yy) - xy * xy if simple else zz + 2
         vy = (root - xx) * (root - zz) - xz * xz if simple else yy + 2

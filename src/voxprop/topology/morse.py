@@ -11,6 +11,9 @@ voxel's `star` has a bit for each place that it owns; its five highest bits are 
 voxel itself on the faces of the box, which picks the row of `steps` that wraps correctly.
 """
 
+# To numba, int and np.int64 are one type, and an intrinsic has no context argument.
+# mypy: disable-error-code="arg-type, assignment, call-arg, return-value"
+
 import itertools
 from typing import NamedTuple
 
@@ -36,7 +39,7 @@ _CORNERS = np.array(
     ]
 )
 _AXES = np.argsort(_PLACES == 0, axis=1, kind="stable")
-_UNKNOWN, _EMPTY = 0, 1  # Starts in the pool; both hold a length of zero.
+_EMPTY = 0  # The start in the pool of the empty set.
 
 _kernel = numba.njit(cache=True, nogil=True)
 _inline = numba.njit(cache=True, nogil=True, inline="always")
@@ -95,14 +98,14 @@ def square_boundaries(
     and the critical edges' numbers follow it in rising order.
     """
     cells = morse.cells[2][squares]
-    flows = np.zeros(3 * morse.stars.size, dtype=np.int32)
+    flows = np.full(3 * morse.stars.size, -1, dtype=np.int32)
     pool = np.zeros(64 + 2 * len(edges) + 16 * len(cells), dtype=np.int32)
-    starts = np.zeros(len(cells), dtype=np.int32)
+    starts = np.full(len(cells), -1, dtype=np.int32)
     used = _seed_flows(morse.stars, morse.steps, morse.cells[1], edges, flows, pool)
     order = np.argsort(cells)  # Neighbours in memory share much of their flow.
     while True:
         used = _boundaries(morse.stars, morse.steps, cells, order, flows, pool, used, starts)
-        if starts.all():
+        if (starts >= 0).all():
             return pool[:used], starts
         if pool.size >= 2**30:
             raise MemoryError("the image has too many critical cells; crop or smooth it")
@@ -258,11 +261,17 @@ def _seed_flows(
     flows: np.ndarray,
     pool: np.ndarray,
 ) -> int:
-    """A critical edge flows to itself, or to nothing if it is not kept. Returns the pool's use."""
+    """Sets the flows that are known at once, and returns the pool's use.
+
+    A kept critical edge flows to itself. Any other, and an edge matched with a vertex, to nothing.
+    """
+    for v in range(stars.size):
+        place = _match(stars[v], _CENTRE)[0]
+        if place != _CENTRE:
+            flows[_edge(stars, steps, v, place)] = _EMPTY
     used = _EMPTY + 1
     for number, cell in enumerate(edges):
-        edge = 3 * _neighbour(stars, steps, cell >> 5, _LOWEST[cell & 31]) + _AXES[cell & 31, 0]
-        flows[edge] = used if kept[number] else _EMPTY
+        flows[_edge(stars, steps, cell >> 5, cell & 31)] = used if kept[number] else _EMPTY
         if kept[number]:
             pool[used], pool[used + 1] = 1, number
             used += 2
@@ -270,10 +279,34 @@ def _seed_flows(
 
 
 @_inline
+def _edge(stars: np.ndarray, steps: np.ndarray, v: int, place: int) -> int:
+    """An edge's number: 3 times its lower end, plus its axis."""
+    return 3 * _neighbour(stars, steps, v, _LOWEST[place]) + _AXES[place, 0]
+
+
+@_inline
+def _matched_sides(stars: np.ndarray, steps: np.ndarray, edge: int) -> tuple[int, int, int]:
+    """The other three edges of the square that an edge is matched with."""
+    low, axis = np.int64(np.uint32(edge) // np.uint32(3)), np.int64(np.uint32(edge) % np.uint32(3))
+    stride = 9 - 2 * axis * (4 - axis)  # _STRIDES[axis], without a branch
+    high = _neighbour(stars, steps, low, _CENTRE + stride)
+    owned_low = stars[np.uint64(low)] >> (_CENTRE + stride) & 1
+    place = _CENTRE + stride if owned_low else _CENTRE - stride
+    across = _CENTRE + _match(stars[np.uint64(low if owned_low else high)], place)[0] - place
+    far_low, far_high = (
+        _neighbour(stars, steps, low, across),
+        _neighbour(stars, steps, high, across),
+    )
+    other = _AXES[np.uint64(across), 0]
+    if across < _CENTRE:
+        low, high = far_low, far_high
+    return 3 * far_low + axis, 3 * low + other, 3 * high + other
+
+
+@_inline
 def _square_edges(
     stars: np.ndarray, steps: np.ndarray, v: int, place: int
 ) -> tuple[int, int, int, int]:
-    """A square's edges, each numbered 3 (its lower end) + its axis."""
     low = _neighbour(stars, steps, v, _LOWEST[place])
     a, b = _AXES[place, 0], _AXES[place, 1]
     after_a = _neighbour(stars, steps, low, _CENTRE + _STRIDES[a])
@@ -284,6 +317,8 @@ def _square_edges(
 @_kernel
 def _sum(pool: np.ndarray, a: int, b: int, used: int) -> tuple[int, int]:
     """The sum modulo 2 of two sets in the pool, written at `used`: its start, and the new use."""
+    if a == _EMPTY or b == _EMPTY:
+        return a + b, used
     i, j, k = a + 1, b + 1, used + 1
     i_end, j_end = i + pool[a], j + pool[b]
     while i < i_end and j < j_end:
@@ -299,30 +334,6 @@ def _sum(pool: np.ndarray, a: int, b: int, used: int) -> tuple[int, int]:
     return (used, k) if pool[used] else (_EMPTY, used)
 
 
-@_inline
-def _sum_of_four(pool: np.ndarray, a: int, b: int, c: int, d: int, used: int) -> tuple[int, int]:
-    """Most sums cancel or repeat a set that is already in the pool, and then write nothing."""
-    if a == b:
-        a = b = _EMPTY
-    if c == d:
-        c = d = _EMPTY
-    if a == c:
-        a = c = _EMPTY
-    if b == d:
-        b = d = _EMPTY
-    if a == d:
-        a = d = _EMPTY
-    if b == c:
-        b = c = _EMPTY
-    total = np.int64(a)
-    for term in (np.int64(b), np.int64(c), np.int64(d)):
-        if total <= _EMPTY:
-            total = max(term, _EMPTY)
-        elif term > _EMPTY:
-            total, used = _sum(pool, total, term, used)
-    return total, used
-
-
 @_kernel
 def _boundaries(
     stars: np.ndarray,
@@ -336,40 +347,38 @@ def _boundaries(
 ) -> int:
     """Fills `starts`, or as much as the pool has room for; a second call goes on from there.
 
-    An edge matched with a vertex flows to nothing. One matched with a square flows to the sum of
-    that square's other edges. Flows are found depth first and remembered; the stack of edges in
-    waiting grows down from the pool's far end.
+    An edge flows to the sum of the other edges of its matched square. Flows are found depth first
+    and remembered. The edges in waiting, each with those three others, are stacked down from the
+    pool's far end.
     """
     for number in order:
-        top = pool.size
-        while starts[number] == _UNKNOWN:
-            if top == pool.size:
-                edge, v, square = -1, squares[number] >> 5, squares[number] & 31
-            else:
-                edge = pool[top]
-                if flows[edge] != _UNKNOWN:
-                    top += 1
+        if starts[number] >= 0:
+            continue
+        total = _EMPTY
+        for side in _square_edges(stars, steps, squares[number] >> 5, squares[number] & 31):
+            top, edge = pool.size, side
+            while flows[side] < 0:
+                if edge >= 0:
+                    top -= 4
+                    if used > top:
+                        return used
+                    pool[top] = edge
+                    pool[top + 1], pool[top + 2], pool[top + 3] = _matched_sides(stars, steps, edge)
+                a, b, c = flows[pool[top + 1]], flows[pool[top + 2]], flows[pool[top + 3]]
+                if (a | b | c) < 0:
+                    edge = pool[top + (1 if a < 0 else 2 if b < 0 else 3)]
                     continue
-                v, place = _owner(stars, steps, edge // 3, _CENTRE + _STRIDES[edge % 3])
-                square = _match(stars[v], place)[0]
-                if square == _CENTRE:
-                    flows[edge] = _EMPTY
-                    top += 1
-                    continue
-            sides = _square_edges(stars, steps, v, square)
-            a, b, c, d = flows[sides[0]], flows[sides[1]], flows[sides[2]], flows[sides[3]]
-            if used + 3 * (np.int64(pool[a]) + pool[b] + pool[c] + pool[d]) + 8 > top:
-                return used
-            waiting = top
-            for side in sides:
-                if side != edge and flows[side] == _UNKNOWN:
-                    top -= 1
-                    pool[top] = side
-            if top == waiting:
-                total, used = _sum_of_four(pool, a, b, c, d, used)
-                if edge < 0:
-                    starts[number] = total
+                if (a == b) | (a == c) | (b == c):  # Most sums cancel, and write nothing.
+                    flow = np.int64(a ^ b ^ c)
                 else:
-                    flows[edge] = total
-                    top += 1
+                    if used + 2 * (np.int64(pool[a]) + pool[b] + pool[c] + 1) > top:
+                        return used
+                    flow, used = _sum(pool, np.int64(a), np.int64(b), used)
+                    flow, used = _sum(pool, flow, np.int64(c), used)
+                flows[pool[top]] = flow
+                top, edge = top + 4, -1
+            if used + pool[total] + pool[flows[side]] + 1 > pool.size:
+                return used
+            total, used = _sum(pool, total, np.int64(flows[side]), used)
+        starts[number] = total
     return used

@@ -11,7 +11,7 @@ _ROUND = 0.5 + 1e-7  # A point halfway between two voxels goes up, whatever its 
 
 
 def unit_vector(direction: ArrayLike) -> np.ndarray:
-    """`direction` at length one, with its first non-zero component positive: d and -d are one axis."""
+    """`direction` at length one, its first non-zero component positive: d and -d are one axis."""
     try:
         vector = np.asarray(direction, dtype=np.float64)
     except (TypeError, ValueError):
@@ -46,7 +46,7 @@ def turn(solid: np.ndarray, direction: ArrayLike, halo: int = 0) -> np.ndarray:
     centre. The result has the cell's shape (permuted, for a grid axis) plus `halo` voxels on every
     side, so neighbourhoods at its faces see the real structure and not a seam.
     """
-    solid = np.ascontiguousarray(solid, dtype=np.uint8)
+    solid = np.ascontiguousarray(solid, dtype=bool).view(np.uint8)
     axes = frame(direction)
     if np.count_nonzero(axes) == 3:
         permuted = solid.transpose(np.argmax(axes, axis=0))
@@ -74,7 +74,7 @@ def _steps(shape: tuple[int, ...]) -> tuple[int, int, int]:
 def _sample(
     flat: np.ndarray, wrapped: np.ndarray, axes: np.ndarray, origin: np.ndarray, out: np.ndarray
 ) -> None:
-    """`wrapped[a, c]` is the flat offset of coordinate c along axis a; `origin` keeps c positive."""
+    """`wrapped[a, c]` is the flat offset of coordinate c on axis a; `origin` keeps c positive."""
     dx, dy, dz = axes[0, 2], axes[1, 2], axes[2, 2]
     for i in range(out.shape[0]):
         for j in range(out.shape[1]):

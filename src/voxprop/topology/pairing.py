@@ -1,5 +1,8 @@
 """Persistence pairs of a small complex: union-find for a graph, column reduction for the rest."""
 
+# To numba, int and np.int64 are one type, and an intrinsic has no context argument.
+# mypy: disable-error-code="arg-type, assignment, call-arg, return-value"
+
 import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
@@ -73,8 +76,8 @@ def _reduce(
     """Reduces from column `first` while the pool has room. Returns the next column and the use.
 
     `stored[row]` is the start of the reduced column that ends at that row. The working column is
-    a tree of bits, as in PHAT (Bauer et al., J. Symb. Comput. 78, 2017): adding to it costs only
-    the length of what is added.
+    a tree of bits, as in the PHAT library: adding to it costs only the
+    length of what is added.
     """
     levels = np.zeros(_LEVELS + 1, np.int64)
     for level in range(_LEVELS):

@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from voxprop.errors import InputError
 from voxprop.topology import morse, pairing
 
-CONSTRUCTIONS = ("voxels", "vertices")
-
 
 def persistence(
     values: ArrayLike, periodic: bool | Sequence[bool] = False, *, construction: str = "voxels"
@@ -61,7 +59,7 @@ def _diagrams(values: np.ndarray, periodic: list[bool]) -> list[np.ndarray]:
     """Bars of dimensions 0 to 3, those of length zero among them.
 
     On a torus, the complex of voxels as top cells, rising, is dual to that of voxels as vertices,
-    falling (Bleile et al., arXiv 2102.11397): a dual pair of a k-cell and a (k + 1)-cell is a bar
+    falling: a dual pair of a k-cell and a (k + 1)-cell is a bar
     of dimension 2 - k, and an unpaired dual k-cell is a class of dimension 3 - k that never dies.
     Union-find pairs the vertices and the cubes. Only the edges and squares left over are reduced.
     """
