@@ -25,7 +25,7 @@ def compute(
     solid = _common.solid_of(volume).astype(np.int8)
     gradient = np.array([np.roll(solid, -1, axis) - np.roll(solid, 1, axis) for axis in range(3)])
     interface = np.nonzero(gradient.any(axis=0))
-    normals = gradient[:, *interface]
+    normals = np.array([component[interface] for component in gradient])
     squared_length = (normals**2).sum(axis=0)
     blocks = []
     for direction in _common.checked_directions(directions):

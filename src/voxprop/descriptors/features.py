@@ -83,7 +83,7 @@ class Features:
         return cls(rows[0].names, values, rows[0].parts, rows[0].directions)
 
     def _any_of(self, masks: list[np.ndarray]) -> np.ndarray:
-        return np.reshape(masks, (-1, len(self.names))).any(axis=0)
+        return np.logical_or.reduce(masks, initial=False)
 
     def _in_part(self, part: str) -> np.ndarray:
         found = self.parts == part

@@ -15,8 +15,21 @@ from voxprop.topology.persistence import persistence
 from voxprop.volume import Volume
 
 PARTS = ("persistence", "euler")
-RANGE = (0.0, filtrations.VOID)
+RANGE = LIFETIMES = (0.0, filtrations.VOID)
 PERIODIC = (False, False, True)
+
+
+def filtration(
+    volume: Volume | ArrayLike,
+    direction: Direction = (0, 0, 1),
+    *,
+    cone_height: float = 6,
+    cone_radius: float = 3,
+) -> np.ndarray:
+    """The cone filtration whose persistence `compute` takes, with `direction` along z."""
+    halo = filtrations.halo_for(cone_height, cone_radius, 1)
+    turned = turn(_common.solid_of(volume), direction, halo)
+    return filtrations.cone(turned, halo, height=cone_height, radius=cone_radius)
 
 
 def compute(
@@ -51,7 +64,7 @@ def compute(
         if "persistence" in parts:
             diagrams = persistence(cone, PERIODIC, construction=construction)[:3]
             images = np.array(
-                [persistence_image(d, RANGE, RANGE, image_size, blur) for d in diagrams]
+                [persistence_image(d, RANGE, LIFETIMES, image_size, blur) for d in diagrams]
             )
             blocks.append(_common.block(images, "persistence", ["h", "birth", "life"], direction))
         if "euler" in parts:

@@ -20,7 +20,7 @@ LIFETIMES = (0.0, 2.0)
 PERIODIC = (True, True, True)
 
 
-def filtration(volume: Volume | ArrayLike, scale: float = 4) -> np.ndarray:
+def filtration(volume: Volume | ArrayLike, *, scale: float = 4) -> np.ndarray:
     """d / (|d| + scale) for the signed distance d in voxels, which is positive in the solid.
 
     The map keeps the order of the voxels, so it keeps the topology, and it puts every structure in
@@ -49,7 +49,7 @@ def compute(
     parts = _common.checked_parts(parts, PARTS)
     _common.check_count("image_size", image_size, 1, MAX_SIZE)
     _common.check_count("profile_grid", profile_grid, 1, MAX_THRESHOLDS - 1)
-    values = filtration(volume, scale)
+    values = filtration(volume, scale=scale)
     blocks = []
     if "persistence" in parts:
         diagrams = persistence(values, PERIODIC, construction=construction)[:3]

@@ -1,0 +1,56 @@
+"""The descriptors as a scikit-learn transformer. Importing this module needs scikit-learn."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from voxprop.descriptors import describe
+from voxprop.errors import InputError
+from voxprop.volume import Volume
+
+
+class Describer(TransformerMixin, BaseEstimator):
+    """Turns structures, of any shapes, into a (structures, features) table.
+
+    `name` and `options` are those of `describe`; `n_jobs` is a number of threads. Nothing is
+    learnt from the data, so a row depends on its own structure alone.
+    """
+
+    def __init__(
+        self, name: str = "tda", options: Mapping[str, Any] | None = None, n_jobs: int | None = None
+    ) -> None:
+        self.name = name
+        self.options = options
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[Volume | ArrayLike], y: object = None) -> Self:
+        """Only checks the settings."""
+        self.get_feature_names_out()
+        return self
+
+    def transform(self, X: Iterable[Volume | ArrayLike]) -> np.ndarray:
+        if isinstance(X, Volume) or (isinstance(X, np.ndarray) and X.ndim in (2, 3)):
+            raise InputError("this looks like one structure, not several; pass a list of them")
+        rows = Parallel(self.n_jobs, prefer="threads")(
+            delayed(_values)(volume, self.name, self.options or {}) for volume in X
+        )
+        return np.stack(rows) if rows else np.empty((0, len(self.get_feature_names_out())))
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        # The names do not depend on the structure or its shape.
+        features = describe(np.ones((2, 2, 2), np.uint8), self.name, **(self.options or {}))
+        return np.array(features.names, dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _values(volume: Volume | ArrayLike, name: str, options: Mapping[str, Any]) -> np.ndarray:
+    return describe(volume, name, **options).values
