@@ -1,4 +1,4 @@
-"""The errors that voxprop raises on purpose. Each message is one line: the cause, then the remedy."""
+"""Errors raised on purpose. Each message is one line: the cause, then the remedy."""
 
 
 class InputError(ValueError):

@@ -1,6 +1,7 @@
 """Whether a volume is a periodic cell, and how one that is not is closed into a cell."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.fft import next_fast_len
@@ -15,7 +16,7 @@ def looks_periodic(labels: np.ndarray) -> bool:
     for axis in range(3):
         slices = np.moveaxis(labels, axis, 0)
         seam = np.count_nonzero(slices[0] != slices[-1])
-        steps = (np.count_nonzero(a != b) for a, b in zip(slices, slices[1:], strict=False))
+        steps = (np.count_nonzero(a != b) for a, b in pairwise(slices))
         if seam and not any(seam <= SEAM_LIMIT * step for step in steps):
             return False
     return True

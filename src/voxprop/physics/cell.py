@@ -114,7 +114,7 @@ class Cell:
         self._settle()
         sums = np.zeros((len(self._moduli), 6, 6))
         arrays = self._moduli, self._element, self._solutions, sums
-        self._team.share(len(sums), lambda _, *part: hexahedra.mutual_energies(*part, *arrays))
+        self._team.share(len(sums), lambda _, a, b: hexahedra.mutual_energies(a, b, *arrays))
         upper = sums.sum(0) / self._voxels
         return upper + np.triu(upper, 1).T
 
@@ -129,7 +129,7 @@ class Cell:
         sums = np.zeros((nx, 2, 6))
         strain, field = UNIT_STRAINS[self._case], self._solutions[self._case]
         arrays = self._moduli, self._element, strain, field, weights, sums
-        self._team.share(nx, lambda _, *part: hexahedra.windowed_means(*part, *arrays))
+        self._team.share(nx, lambda _, a, b: hexahedra.windowed_means(a, b, *arrays))
         return sums.sum(0)
 
     def _settle(self) -> None:

@@ -20,7 +20,7 @@ from voxprop.runtime.threads import Team, thread_count
 from voxprop.volume.core import Volume, as_volume
 
 # The weight of the hourglass modes. docs/solver.md has the refinement study behind `blended`.
-ELEMENTS = {"blended": 0.25, "hex8": 1.0}
+ELEMENTS = {"blended": 0.5, "hex8": 1.0}
 BOUNDARIES = ("auto", "periodic", "interior")
 SCHEMES = ("fem", "augmented-lagrangian")
 TOLERANCES = (1e-6, 0.5)
@@ -181,16 +181,17 @@ def _finite_elements(
     spectrum = Spectrum(float(softness[firm].min()), voids=not firm[phase].all())
 
     if not periodic:
-        # A layer of the commonest solid bonds each seam, unless that would bridge a crack.
-        commonest = int(np.argmax(np.bincount(phase.ravel(), minlength=2) * firm))
-        phase = padded(phase, [commonest if along else 0 for along in carried.diagonal()[:3]])
+        # A layer of the stiffest solid bonds each seam, unless that would bridge a crack.
+        stiffest = int(mu.argmax())
+        phase = padded(phase, [stiffest if along else 0 for along in carried.diagonal()[:3]])
     if not phase.all():
         # Loose islands carry nothing, and would cost steps to relax.
         phase = phase * pieces(phase > 0, corners=True).percolating()
 
     with Team(min(threads, 1 + phase.size // 50_000)) as team:
         reference = float(bulk.max()) - 2 / 3, 1.0
-        cell = Cell(lam[phase], mu[phase], reference, turn @ voxel_size, blend, team)
+        edges = [voxel_size[axis] for axis in order]
+        cell = Cell(lam[phase], mu[phase], reference, edges, blend, team)
         if periodic:
             found = by_energy(cell, spectrum, carried, tol, progress)
         else:

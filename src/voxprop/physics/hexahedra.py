@@ -47,7 +47,12 @@ def _rows(shape: tuple[int, ...], x: int, y: int) -> tuple[int, int, int, int]:
     nx, _, ny, pitch = shape
     here, ahead = x * 3 * ny, (x + 1 if x + 1 < nx else 0) * 3 * ny
     beside = y + 1 if y + 1 < ny else 0
-    return (here + y) * pitch, (here + beside) * pitch, (ahead + y) * pitch, (ahead + beside) * pitch
+    return (
+        (here + y) * pitch,
+        (here + beside) * pitch,
+        (ahead + y) * pitch,
+        (ahead + beside) * pitch,
+    )
 
 
 @inlined
@@ -196,8 +201,8 @@ def apply_stiffness(
 ) -> None:
     """Nodal `forces` of the displacement `field` under the mean `strain`, and twice its `energy`.
 
-    `scratch`, shape (6 ny + 24, width + 16), holds the shares that wait for the next row and plane. One
-    extra plane, and one extra row in each plane, are swept first to fill it.
+    `scratch`, shape (6 ny + 24, width + 16), holds the shares that wait for the next row and plane.
+    One extra plane, and one extra row in each plane, are swept first to fill it.
     """
     nx, _, ny, pitch = field.shape
     width, line = moduli.shape[3], scratch.shape[1]

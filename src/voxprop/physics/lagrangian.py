@@ -27,10 +27,12 @@ def _isotropic(field: np.ndarray, on_mean: Modulus, on_deviator: Modulus) -> np.
     return result
 
 
-def _wave_directions(shape: Sequence[int], voxel_size: Sequence[float]) -> np.ndarray:
-    waves = [np.fft.fftfreq(n, edge) for n, edge in zip(shape, voxel_size, strict=True)]
-    waves[2] = np.fft.rfftfreq(shape[2], voxel_size[2])
-    grid = np.array(np.meshgrid(*waves, indexing="ij"))
+def _wave_directions(shape: Sequence[int], voxel_size: Sequence[float], sign: int) -> np.ndarray:
+    """Unit vectors of the half spectrum, with the given `sign` for an even axis's highest wave."""
+    waves = []
+    for n, edge in zip(shape, voxel_size, strict=True):
+        waves.append(np.where(2 * np.arange(n) == n, sign / 2, np.fft.fftfreq(n)) / edge)
+    grid = np.array(np.meshgrid(*waves[:2], waves[2][: shape[2] // 2 + 1], indexing="ij"))
     return (grid / np.maximum(np.linalg.norm(grid, axis=0), 1e-300)).astype(np.float32)
 
 
@@ -51,13 +53,16 @@ def augmented_lagrangian(
     bulk, shear = (math.sqrt(float(m.min()) * float(m.max())) for m in moduli)
     # A step removes at least about this share of what is left.
     rate = min(math.sqrt(float(m.min()) / float(m.max())) for m in moduli)
-    directions = _wave_directions(mu.shape, voxel_size)
+    reference = (bulk - shear) / 3, shear / 2
+    # The highest wave on an even axis has no sign. Taking the mean over both keeps fields real.
+    directions, mirrored = (_wave_directions(mu.shape, voxel_size, sign) for sign in (1, -1))
+    highest = (directions != mirrored).any(0)
     field = pyfftw.empty_aligned((6, *mu.shape), np.float32)
     waves = pyfftw.empty_aligned((6, *directions.shape[1:]), np.complex64)
     forward, backward = plan(field, waves, (1, 2, 3)), plan(waves, field, (1, 2, 3), backward=True)
 
     columns, errors, steps = [], [], []
-    for case, mean in enumerate(np.diag(np.float32([1, 1, 1, 0.5, 0.5, 0.5]))):
+    for case, mean in enumerate(np.diag(np.array([1, 1, 1, 0.5, 0.5, 0.5], np.float32))):
         local, stress = np.zeros_like(field), np.zeros_like(field)
         means = [np.zeros(6)]
         error = math.inf
@@ -69,7 +74,9 @@ def augmented_lagrangian(
                 )
             field[:] = stress - _isotropic(local, bulk, shear)
             forward.execute()
-            waves[:] = _green(waves, directions, (bulk - shear) / 3, shear / 2)
+            other = _green(waves[:, highest], mirrored[:, highest], *reference)
+            waves[:] = _green(waves, directions, *reference)
+            waves[:, highest] = (waves[:, highest] + other) / 2
             backward.execute()
             compatible = mean[:, None, None, None] - field / mu.size
             total = stress + _isotropic(compatible, bulk, shear)

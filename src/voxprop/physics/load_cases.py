@@ -8,7 +8,7 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.physics.cell import Cell
-from voxprop.physics.cg import Spectrum, descend
+from voxprop.physics.cg import ROUNDING, Spectrum, descend
 from voxprop.physics.tensors import relax
 
 Progress = Callable[[float], object]
@@ -72,27 +72,29 @@ def by_window(
     These means are first order in the solution's error, so the energy does not bound theirs. A
     load case stops when they have stayed within the tolerance over the last quarter of its steps.
     """
-    cases = np.flatnonzero(carried.diagonal() > 0.5)
+    cases = np.flatnonzero(carried.diagonal() > 0.5).tolist()
     steps, errors, columns = [0] * 6, [], []
     squares = 0.0
     for done, case in enumerate(cases):
         cell.select(case)
         history = []
+        error = ROUNDING**0.5
         for energy, excess in descend(cell, spectrum):
             steps[case] += 1
+            progress((done + _share_done(excess / energy, tol**1.5)) / len(cases))
             if excess > 30 * tol * energy:
-                progress((done + _share_done(excess / energy, tol**2)) / len(cases))
-                continue
+                continue  # too early to be worth a look
             history.append(cell.means(window)[:, cases])
-            strain, stress = np.linalg.norm(history[-1], axis=1)
-            scale = strain * np.array([1, math.sqrt(squares + (stress / strain) ** 2)])
-            recent = np.array(history[-(looked_at := 3 + steps[case] // 4) :]) - history[-1]
-            error = (np.linalg.norm(recent, axis=2) / scale).sum(1).max()
-            progress((done + _share_done(excess / energy, tol**2)) / len(cases))
-            if len(recent) == looked_at and error <= tol / 2:
-                break
-        else:
-            error = 0.0  # solved to rounding
+            if len(history) >= (recent := 3 + steps[case] // 4):
+                strain, stress = np.linalg.norm(history[-1], axis=1)
+                scale = strain * np.array([1, math.sqrt(squares + (stress / strain) ** 2)])
+                drift = np.linalg.norm(np.array(history[-recent:]) - history[-1], axis=2) / scale
+                # Stiff padding may hold most of the energy and converge first: compare the excess
+                # with the energy under the window too.
+                settled = excess <= tol * strain * stress
+                if settled and drift.sum(1).max() <= tol / math.sqrt(6):
+                    error = drift.sum(1).max()
+                    break
         columns.append(cell.means(window)[:, cases])
         strain, stress = np.linalg.norm(columns[-1], axis=1)
         squares += (stress / strain) ** 2

@@ -19,7 +19,7 @@ def _planes_in_slab(count: int, plane_bytes: int) -> int:
 
 
 class Slabs:
-    """One thread's buffers and plans. A spectrum is stored interleaved, in an array like a field."""
+    """One thread's buffers and plans. A spectrum is interleaved, in an array like a field."""
 
     def __init__(self, field_shape: tuple[int, ...], nz: int) -> None:
         nx, components, ny, pitch = field_shape

@@ -8,7 +8,7 @@ import numpy as np
 VOIGT = ("xx", "yy", "zz", "yz", "xz", "xy")
 _I, _J = np.array([[0, 1, 2, 1, 0, 0], [0, 1, 2, 2, 2, 1]])
 
-# Voigt times MANDEL is the Mandel matrix, whose eigenvalues and logarithm do not depend on the axes.
+# Voigt times MANDEL is the Mandel matrix, whose eigenvalues do not depend on the axes.
 MANDEL = np.sqrt(np.outer(1.0 + (_I != _J), 1.0 + (_I != _J)))
 
 # The 48 turns and mirrors of the cube, the identity first.
@@ -35,6 +35,12 @@ def rotate(matrix: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     """The stiffness of the body after each of its points x has moved to `rotation @ x`."""
     turn = bond(rotation)
     return turn @ matrix @ turn.T
+
+
+def turn_volume(labels: np.ndarray, operation: np.ndarray) -> np.ndarray:
+    """The volume after one of the operations in `CUBE`. `rotate` gives its stiffness."""
+    mirrored = tuple(np.flatnonzero(operation.sum(1) < 0).tolist())
+    return np.flip(labels.transpose(abs(operation).argmax(1)), mirrored)
 
 
 def relative_error(matrix: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -93,7 +99,8 @@ def engineering_constants(matrix: np.ndarray) -> dict[str, float | None]:
     reuss = 2.5 / (np.trace(compliance / MANDEL) - give / 3)
     shear = float(voigt + reuss) / 2
     young = 9 * bulk * shear / (3 * bulk + shear)
-    return constants | dict(K_hill=bulk, G_hill=shear, E_hill=young, nu_hill=young / shear / 2 - 1)
+    poisson = young / shear / 2 - 1
+    return constants | {"K_hill": bulk, "G_hill": shear, "E_hill": young, "nu_hill": poisson}
 
 
 def _compliance(matrix: np.ndarray) -> np.ndarray:

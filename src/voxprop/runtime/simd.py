@@ -56,7 +56,10 @@ def _is_packed(array: Any) -> bool:
 
 @intrinsic
 def _splat(_: Any, value: Any) -> Any:
-    return _VEC(value), lambda context, builder, _, args: _as_vector(context, builder, *args, value)
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_vector(context, builder, args[0], value)
+
+    return _VEC(value), build
 
 
 @intrinsic
