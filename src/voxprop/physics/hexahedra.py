@@ -308,7 +308,7 @@ def windowed_means(
     element: np.ndarray,
     strain: np.ndarray,
     field: np.ndarray,
-    window: tuple[np.ndarray, np.ndarray, np.ndarray],
+    window: tuple[np.ndarray, ...],
     sums: np.ndarray,
 ) -> None:
     """Add the strain to `sums[x, 0]` and the stress to `sums[x, 1]`, under a separable window."""

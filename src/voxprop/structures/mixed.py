@@ -1,0 +1,41 @@
+"""Several families at several sizes, for a model that must serve them all."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from voxprop import structures
+from voxprop.structures import td
+
+
+class Recipe(NamedTuple):
+    family: str
+    size: int
+    elongated: bool
+    options: dict[str, Any]
+
+
+def recipe(*, seed: int, index: int, families: Sequence[str], sizes: Sequence[int]) -> Recipe:
+    """Families take turns, and the size is drawn.
+
+    A quarter of the structures of the `td` families are elongated as in `attd`. Half of the `rtp`
+    structures have their own wavelength and anisotropy.
+    """
+    rng = np.random.default_rng([seed, index])
+    family, size = families[index % len(families)], int(rng.choice(sizes))
+    options = {}
+    if family == "rtp" and rng.random() < 0.5:
+        scales = [1.0, *rng.choice([0.2, 0.5, 1.0, 1.0], 2).tolist()]
+        options = {"scales": scales, "n_max": max(3, round(rng.uniform(3, 12) * size / 80))}
+    return Recipe(family, size, family in td.MEMBERS and rng.random() < 0.25, options)
+
+
+def generate(*, seed: int, index: int, families: Sequence[str], sizes: Sequence[int]) -> np.ndarray:
+    """The structure that `recipe` describes."""
+    family, size, elongated, options = recipe(
+        seed=seed, index=index, families=families, sizes=sizes
+    )
+    if elongated:
+        family, index = "attd", index * len(td.MEMBERS) + td.MEMBERS.index(family)
+    return structures.generate(family, size=size, seed=seed, index=index, **options)
