@@ -98,9 +98,9 @@ stages:
         - reports/${profile}/${item}/tables: {cache: false}
         - reports/${profile}/${item}/params.yaml: {cache: false}
         - reports/${profile}/${item}/dvc.lock: {cache: false}
+      # In DVC's cache, so that experiments can be compared though Git ignores their reports.
       metrics:
-        - reports/${profile}/${item}/metrics.json: {cache: false}
+        - data/${profile}/scores/${item}/metrics.json
       plots:
         - reports/${profile}/${item}/figures: {cache: false}
-        - reports/${profile}/${item}/r2.csv:
-            {cache: false, template: bar_horizontal, x: r2, y: case}
+        - data/${profile}/scores/${item}/r2.csv: {template: bar_horizontal, x: r2, y: case}

@@ -1,7 +1,7 @@
 seal:
   profile: quick
-  conf: sha256:9d69c2da0f82c88b
-  settings: sha256:33a9d2d48896b104
+  conf: sha256:e4043b69e7026b9b
+  settings: sha256:6a6b7b635337bed8
 run:
   studies:
   - stiffness
@@ -196,18 +196,19 @@ model:
   catboost:
     path: voxprop.training.boosting:CatBoost
     settings:
-      iterations: 300
-      early_stopping_rounds: 30
+      iterations: 200
+      early_stopping_rounds: 25
       border_count: 15
-      rsm: 0.1
+      rsm: 0.03
+      sampling_frequency: PerTreeLevel
       depth:
         default: 3
         low: 2
         high: 4
       learning_rate:
-        default: 0.15
-        low: 0.08
-        high: 0.4
+        default: 0.1
+        low: 0.06
+        high: 0.3
         log: true
       l2_leaf_reg:
         default: 3.0

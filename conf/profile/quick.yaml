@@ -7,3 +7,6 @@ run:
 
 dataset:
   rtp: {samples: 300, tuning_samples: 80, generator: {options: {size: 40}}}
+
+model:
+  catboost: {settings: {iterations: 200, early_stopping_rounds: 25, rsm: 0.03}}

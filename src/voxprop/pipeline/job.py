@@ -50,7 +50,7 @@ class Job:
         return cls(params["profile"], stage, subject, settings, workers)
 
     def data(self, kind: str) -> Path:
-        """The subject's folder of structures, labels, features, tuned, predictions or seconds."""
+        """The subject's folder for one kind of data, such as structures, labels or features."""
         return Path("data", self.profile, kind, self.subject)
 
     def map(

@@ -66,15 +66,12 @@ def read(root: Path = Path()) -> Params:
 def register(root: Path, *, protect: bool = True) -> None:
     """Give Hydra the `seal` resolver. With `protect` it refuses to overwrite an edit by hand."""
 
-    def seal(*, _root_: DictConfig) -> dict[str, str]:
+    def seal(*, _root_: DictConfig) -> DictConfig:
         if protect and _edited(root / "params.yaml") is not None:
             raise InputError(_WOULD_OVERWRITE)
         settings = {str(key): _plain(_root_[key]) for key in _root_ if key != "seal"}
-        return {
-            "profile": settings["profile"],
-            "conf": _conf_digest(root),
-            "settings": _short(settings),
-        }
+        digests = {"conf": _conf_digest(root), "settings": _short(settings)}
+        return DictConfig({"profile": settings["profile"], **digests})
 
     OmegaConf.register_new_resolver("seal", seal, replace=True)
 

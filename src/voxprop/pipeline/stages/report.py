@@ -33,16 +33,18 @@ def run(job: Job) -> None:
 
 def _for_dvc(results: Results) -> None:
     """metrics.json for `dvc metrics` and `dvc exp show`, and r2.csv for `dvc plots`."""
+    folder = results.job.data("scores")
+    folder.mkdir(parents=True, exist_ok=True)
     metrics: dict = {}
     for row in results.summary.itertuples():
         method = metrics.setdefault(row.dataset, {}).setdefault(row.method, {})
         value = float(f"{row.mean:.6g}") if math.isfinite(row.mean) else None
         method.setdefault(row.target, {})[row.metric] = value
     text = json.dumps(metrics, indent=1) + "\n"
-    (results.folder / "metrics.json").write_text(text, encoding="utf-8")
+    (folder / "metrics.json").write_text(text, encoding="utf-8")
     r2 = results.summary.query("metric == 'r2'").rename(columns={"mean": "r2"})
     r2["case"] = r2["dataset"] + " " + r2["target"] + " " + r2["method"]
-    r2[["case", "r2"]].to_csv(results.folder / "r2.csv", index=False, float_format="%.6g")
+    r2[["case", "r2"]].to_csv(folder / "r2.csv", index=False, float_format="%.6g")
 
 
 def _provenance(results: Results) -> None:
