@@ -1,0 +1,134 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from voxprop.errors import InputError
+from voxprop.pipeline import plan, settings
+from voxprop.runtime.code import resolve, source
+from voxprop.volume import Volume
+
+ROOT = Path(__file__).parents[2]
+FITTING = {"tune", "evaluate", "train"}
+
+
+def jobs(*overrides):
+    return plan.jobs(settings.compose(overrides, ROOT))
+
+
+def runs(*overrides, stage="evaluate"):
+    found = jobs(*overrides)[stage, "stiffness"]["settings"]["runs"]
+    return {f"{run['dataset']}/{run['method']}": run for run in found}
+
+
+@pytest.fixture(scope="module")
+def default():
+    return jobs()
+
+
+@pytest.mark.parametrize("profile", [file.stem for file in (ROOT / "conf/profile").glob("*.yaml")])
+def test_every_profile_has_its_own_name_and_plans(profile):
+    params = settings.compose([f"profile={profile}"], ROOT)
+    assert params["profile"] == profile
+    run = params["run"]
+    assert len(plan.jobs(params)) == 3 * len(run["datasets"]) + 4 * len(run["studies"])
+
+
+@pytest.mark.parametrize(
+    ("override", "stages"),
+    [
+        ("model.catboost.settings.iterations=7", FITTING),
+        ("+descriptor.tpc.options.points=9", {"describe", "tune", "evaluate"}),
+        ("+dataset.rtp.labeller.options.tol=0.01", {"label"}),
+        ("dataset.td.samples=7", set()),
+        ("compute.workers=1", set()),
+    ],
+)
+def test_a_setting_reaches_only_the_stages_that_read_it(default, override, stages):
+    changed = {key[0] for key, job in jobs(override).items() if job != default[key]}
+    assert changed == stages | {"report"}
+
+
+def test_a_stage_depends_only_on_the_code_that_it_runs(default):
+    def users(module):
+        return {stage for (stage, _), job in default.items() if module in job["code"]}
+
+    assert users("voxprop.training.boosting") == users("catboost") == FITTING
+    assert users("voxprop.training.model") == FITTING
+    assert users("voxprop.descriptors.tda") == {"describe"}
+    assert users("voxprop.structures.rtp") == {"generate"}
+    assert users("voxprop.plots.parity") == {"report"}
+    assert "label" in users("voxprop.physics.elasticity") <= {"label", "describe"}
+
+
+def test_the_fingerprint_covers_all_code_that_really_runs():
+    """An import by computed name would escape the fingerprint, and leave stale results."""
+    structure = None
+    for (stage, _), job in jobs("profile=standard").items():
+        if stage not in ("generate", "label", "describe"):
+            continue
+        for call in job["settings"].values() if stage == "describe" else [job["settings"]]:
+            function, files = resolve(call["path"]), set()
+            if stage == "generate":
+                arguments, options = [], call["options"] | {"size": 24, "seed": 0, "index": 0}
+            else:
+                arguments, options = [Volume(structure)], call["options"]
+            sys.setprofile(lambda frame, *_, files=files: files.add(frame.f_code.co_filename))
+            try:
+                result = function(*arguments, **options)
+            finally:
+                sys.setprofile(None)
+            structure = result if stage == "generate" else structure
+            ours = {file for file in files if file.startswith(str(source("voxprop").parent))}
+            assert ours
+            assert ours <= {str(source(module)) for module in job["code"]}
+
+
+def test_a_fixed_value_takes_a_setting_out_of_the_search():
+    assert "depth" in runs()["rtp/tda"]["tuned"]
+    run = runs("model.catboost.settings.depth=6")["rtp/tda"]
+    assert run["settings"]["depth"] == 6
+    assert "depth" not in run["tuned"]
+
+
+def test_a_variant_shares_the_search_and_overrides_the_rest():
+    found = runs(
+        "+method.stiffness.small={like: tda, train_share: 0.5, fit_on: full, settings: {depth: 1},"
+        " descriptors: [tda, tpc]}",
+        "study.stiffness.evaluate=[{methods: [tda]}, {methods: [small], targets: [shear,poisson]}]",
+    )
+    base, variant = found["rtp/tda"], found["rtp/small"]
+    assert variant["search"] == base["search"] == "rtp/tda"
+    assert set(base["tuned"]) - set(variant["tuned"]) == {"depth"}
+    assert variant["settings"] == base["settings"] | {"depth": 1}
+    assert list(variant["descriptors"]) == ["tda", "tpc"]
+    assert len(base["fits"]) == 5
+    assert {name: list(fit["groups"]) for name, fit in variant["fits"].items()} == {
+        "full": ["poisson", "shear"]
+    }
+
+
+def test_a_descriptor_can_take_the_datasets_materials():
+    found = jobs("profile=standard", "+descriptor.tpc.materials=true")
+    for dataset, modulus in {"rtp": 81.5, "td": 70}.items():
+        options = found["describe", f"stiffness/{dataset}"]["settings"]["tpc"]["options"]
+        assert options["materials"]["1"]["E"] == modulus
+        assert options["materials"]["0"]["E"] == pytest.approx(modulus / 100)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("+dataset.rtp.sampels=3", "dataset.rtp: .*sampels"),
+        ("+depth=3", "params.yaml: .*depth"),
+        ("dataset.rtp.tuning_seed=0", "also the seed of scored"),
+        ("dataset.rtp.tuning_samples=0", "no structures for that"),
+        ("method.stiffness.tda.descriptors=[tad]", "no descriptor 'tad'"),
+        ("+method.stiffness.tda.fit_on=shear", "lacks components"),
+        ("model.catboost.path=voxprop.training.trees:Trees", "no module voxprop.training.trees"),
+        ("run.datasets=[rtp]", "no study to run 'rtp'"),
+    ],
+)
+def test_wrong_settings_are_refused_before_any_work(override, message):
+    with pytest.raises(InputError, match=message):
+        jobs(override)

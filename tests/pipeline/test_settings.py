@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from voxprop.errors import InputError
+from voxprop.pipeline import settings
+
+ROOT = Path(__file__).parents[2]
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def folds():
+    return settings.read()["study"]["stiffness"]["split"]["options"]["folds"]
+
+
+def test_the_committed_params_are_composed_from_the_committed_conf():
+    seal = yaml.safe_load((ROOT / "params.yaml").read_text())["seal"]
+    assert seal["conf"] == settings.compose(root=ROOT)["seal"]["conf"], "run `make params`"
+
+
+def test_an_edit_to_conf_stops_the_pipeline_until_it_is_composed(project):
+    settings.write()
+    edit(project / "conf/study/stiffness.yaml", "folds: 5", "folds: 4")
+    with pytest.raises(InputError, match="conf/ has changed"):
+        folds()
+    settings.write()
+    assert folds() == 4
+
+
+def test_an_edit_to_params_is_used_and_never_overwritten(project):
+    settings.write()
+    edit(project / "params.yaml", "folds: 5", "folds: 3")
+    settings.write()
+    assert folds() == 3
+    with pytest.raises(InputError, match="edited by hand"):
+        settings.write(["profile=smoke"])
+    assert folds() == 3
+
+
+def test_one_profiles_settings_cannot_write_to_anothers_folders(project):
+    settings.write()
+    edit(project / "params.yaml", "\nprofile: quick", "\nprofile: standard")
+    with pytest.raises(InputError, match="holds the settings of quick"):
+        settings.read()
+
+
+@pytest.mark.parametrize("override", ["profile=huge", "dataset.rtp.sample=3", "a b"])
+def test_a_wrong_override_gets_one_line(project, override):
+    with pytest.raises(InputError, match=r"^conf/ does not compose[^\n]*$"):
+        settings.write([override])
+    assert not (project / "params.yaml").exists()

@@ -1,0 +1,186 @@
+"""The smoke profile through make and DVC, in temporary copies. The tests share two runs."""
+
+import itertools
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from voxprop.pipeline import store, tracking
+from voxprop.training import saved
+from voxprop.training.model import Table
+
+REPORT = "reports/smoke/stiffness"
+TARGETS = ("uniaxial", "poisson", "shear", "offdiagonal", "full")
+# Labels as usual, but with HOLD set it stops at the sixth structure, where the test kills it.
+HELD_LABELLER = """
+import itertools, os, pathlib, time
+from voxprop.pipeline.labels import stiffness
+calls = itertools.count()
+def compute(volume, **options):
+    if next(calls) == 5 and "HOLD" in os.environ:
+        pathlib.Path(os.environ["HOLD"]).touch()
+        time.sleep(600)
+    return stiffness.compute(volume, **options)
+"""
+
+
+def stages(output):
+    return set(re.findall(r"Running stage '(\w+)", output))
+
+
+def methods(copy):
+    job = store.read_json(copy.root / "data/smoke/plan/stiffness/evaluate.json")
+    return [run["method"] for run in job["settings"]["runs"]]
+
+
+def results(copy):
+    folders = [f"data/smoke/{kind}" for kind in ("labels", "features", "tuned", "predictions")]
+    files = [file for name in (*folders, "models") for file in (copy.root / name).rglob("*.*")]
+    files += [copy.root / REPORT / name for name in ("summary.csv", "report.md")]
+    return {str(file.relative_to(copy.root)): file.read_bytes() for file in files}
+
+
+def logged(copy):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(tracking.uri(copy.root))
+    runs = client.search_runs([client.get_experiment_by_name("stiffness-smoke").experiment_id])
+    assert {run.info.status for run in runs} == {"FINISHED"}
+    parents = {r.info.run_id: r for r in runs if "mlflow.parentRunId" not in r.data.tags}
+    return client, parents, [run for run in runs if run.info.run_id not in parents]
+
+
+@pytest.fixture(scope="module")
+def first(checkout):
+    copy = checkout()
+    copy.run("make", "repro", "PROFILE=smoke")
+    return copy
+
+
+@pytest.fixture(scope="module")
+def resumed(checkout):
+    """A copy, with one worker, that was killed while labelling and run again; and its output."""
+    copy = checkout()
+    (copy.root / "src/voxprop/pipeline/labels/held.py").write_text(HELD_LABELLER)
+    copy.edit("conf/dataset/rtp.yaml", "labels.stiffness:", "labels.held:")
+    command, held = ["make", "repro", "PROFILE=smoke", "SET=compute.workers=1"], copy.root / "held"
+    env = copy.env | {"HOLD": str(held)}
+    copy.run("make", "params", *command[2:])
+    with subprocess.Popen(["dvc", "repro"], cwd=copy.root, env=env, start_new_session=True) as dvc:
+        try:
+            while not held.exists():
+                assert dvc.poll() is None
+                time.sleep(0.1)
+        finally:
+            os.killpg(dvc.pid, signal.SIGKILL)
+    assert json.loads((copy.root / ".dvc/tmp/rwlock").read_text())["write"]
+    return copy, copy.run(*command)
+
+
+def test_it_ends_in_a_report(first):
+    folder = first.root / REPORT
+    text = (folder / "report.md").read_text()
+    links = re.findall(r"\]\((.+?)\)", text)
+    assert {"figures/parity_rtp.png", "figures/structures_rtp.png", "dvc.lock"} <= set(links)
+    assert all((folder / link).stat().st_size for link in links)
+    assert "*tda, the paper's* | *0.98* | *0.98* | *0.982* | *0.468* | *0.672*" in text
+    summary = pd.read_csv(folder / "summary.csv")
+    assert ",".join(summary) == "dataset,method,target,metric,mean,std,n_samples"
+    assert len(summary) == len(methods(first)) * 5 * 3
+    assert np.isfinite(summary[["mean", "std"]]).all(axis=None)
+    mae = summary.query("metric == 'mae' and target == 'uniaxial'").set_index("method")["mean"]
+    assert mae["tpc"] < mae["mean"]
+    lock = yaml.safe_load((folder / "dvc.lock").read_text())["stages"]
+    assert lock["evaluate@stiffness"]["outs"][0]["path"] == "data/smoke/predictions/stiffness"
+    assert (folder / "params.yaml").read_text().count("profile: smoke") == 2
+    for name in ("report.md", "params.yaml", "dvc.lock"):
+        assert str(first.root.parent) not in (folder / name).read_text()
+
+
+def test_a_second_run_does_nothing(first):
+    output = first.run("make", "repro", "PROFILE=smoke")
+    assert "up to date" in output
+    assert not stages(output)
+    assert "pip" not in output.replace("pipeline", "")
+
+
+def test_dvc_reads_the_metrics_and_plots(first):
+    assert "rtp.tda.full.r2" in first.run("dvc", "metrics", "show")
+    plots = json.loads(first.run("dvc", "plots", "show", "--json"))
+    assert "errors" not in plots
+    assert {"data/smoke/scores/stiffness/r2.csv", f"{REPORT}/figures/parity_rtp.png"} <= set(
+        plots["data"]
+    )
+
+
+def test_the_final_model_loads_and_has_learnt(first):
+    model, card = saved.load(first.root / "models/smoke/stiffness/rtp/tda/full")
+    features = store.read_arrays(first.root / "data/smoke/features/stiffness/rtp/tda.npz")
+    labels = store.read_arrays(first.root / "data/smoke/labels/stiffness/rtp/labels.npz")
+    predicted = model.predict({"tda": Table(tuple(features["names"]), features["values"])})
+    assert card["targets"] == labels["names"].tolist()
+    assert np.corrcoef(predicted[:, 0], labels["values"][:, 0])[0, 1] > 0.5
+
+
+def test_mlflow_holds_every_fold_once_cached_ones_too(first):
+    (first.root / "mlflow.db").unlink()
+    output = first.run("dvc", "repro", "--force", "--single-item", "evaluate@stiffness")
+    assert " 0 computed" in output
+    client, parents, children = logged(first)
+    assert len(parents) == len(methods(first))
+    cases = [
+        tuple(run.data.params[key] for key in ("method", "target", "fold")) for run in children
+    ]
+    assert sorted(cases) == sorted(itertools.product(methods(first), TARGETS, "01234"))
+    for child in children:
+        parent = parents[child.data.tags["mlflow.parentRunId"]]
+        assert parent.data.params.items() <= child.data.params.items()
+        assert len(child.data.params["data_hash"]) == 16
+    table = pd.read_csv(client.download_artifacts(child.info.run_id, "predictions.csv"))
+    error = (table["predicted"] - table["true"]).abs().mean()
+    assert child.data.metrics["mae"] == pytest.approx(error)
+
+
+def test_a_run_killed_while_labelling_resumes_to_the_same_results(first, resumed):
+    copy, output = resumed
+    assert "generate" not in stages(output)
+    assert "label stiffness/rtp: 25 computed, 5 cached" in output
+    ours, theirs = results(copy), results(first)
+    assert ours.keys() == theirs.keys()
+    assert [name for name in ours if ours[name] != theirs[name]] == []
+
+
+def test_a_catboost_setting_recomputes_no_label_or_descriptor(resumed):
+    copy, _ = resumed
+    before, earlier = results(copy), len(logged(copy)[1])
+    copy.edit("src/voxprop/training/mean.py", "import numpy", "# a comment\nimport numpy")
+    changes = ["profile=smoke", "+method.stiffness.tda.settings.depth=2"]
+    output = copy.run("dvc", "exp", "run", *(f"-S{change}" for change in changes))
+    assert stages(output) == {"plan", "tune", "evaluate", "train", "report"}
+    assert "evaluate stiffness: 25 computed" in output
+    changed = {name for name, content in results(copy).items() if content != before[name]}
+    assert "data/smoke/predictions/stiffness/rtp/tda/full.npz" in changed
+    parents = logged(copy)[1].values()
+    assert len(parents) == earlier + 1
+    assert max(parents, key=lambda run: run.info.start_time).data.params["model.depth"] == "2"
+    name = re.search(r"Ran experiment\(s\): (\S+)", output)[1]
+    compared = json.loads(copy.run("dvc", "metrics", "diff", "--all", "--json", name))
+    r2 = compared["data/smoke/scores/stiffness/metrics.json"]["rtp.tda.full.r2"]
+    assert r2["old"] == r2["new"]
+
+
+def test_dvc_ignores_no_edit_to_the_settings(checkout):
+    copy = checkout()
+    copy.edit("conf/study/stiffness.yaml", "folds: 5", "folds: 4")
+    assert "conf/ has changed" in copy.run("dvc", "repro", fails=True)
+    copy.edit("params.yaml", "folds: 5", "folds: 3")
+    assert "edited by hand" in copy.run("dvc", "exp", "run", fails=True)
+    assert "folds: 3" in (copy.root / "params.yaml").read_text()

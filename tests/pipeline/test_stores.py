@@ -1,0 +1,92 @@
+"""The Optuna and MLflow stores, through reruns, kills and moves."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import optuna
+import pytest
+
+from voxprop.cli import ui
+from voxprop.errors import InputError
+from voxprop.pipeline import search, store
+from voxprop.pipeline.tracking import Record, Tracker
+
+SPACE = {
+    "x": {"default": 2.0, "low": 0.1, "high": 10, "log": True},
+    "n": {"default": 3, "low": 1, "high": 5},
+    "kind": {"default": "b", "choices": ["a", "b"]},
+}
+PARENT = Record("parent", {"depth": 3}, {"r2": 0.5})
+CHILDREN = [Record("child", {"fold": n}, {}, {"loss": [3, 2]}, {"a.csv": "text"}) for n in range(3)]
+
+
+def tried(name, count, calls):
+    def objective(drawn):
+        calls.append(drawn)
+        return (drawn["x"] - 1) ** 2 + drawn["n"]
+
+    options = {"count": count, "maximise": False, "random_trials": 3, "seed": 0}
+    return [trial.params for trial in search.trials(name, SPACE, objective, **options)]
+
+
+def test_a_killed_search_goes_on_as_if_it_had_not_been(project):
+    whole = tried("whole", 8, [])
+    assert whole[0] == {"x": 2.0, "n": 3, "kind": "b"}
+    assert len({drawn["x"] for drawn in whole}) == 8
+    tried("killed", 5, [])
+    study = optuna.load_study(study_name="killed", storage="sqlite:///optuna.db")
+    study.ask().suggest_float("x", 0.1, 10, log=True)  # left running
+    calls = []
+    assert tried("killed", 8, calls) == whole
+    assert calls == whole[5:]
+    assert not study.get_trials(states=[optuna.trial.TrialState.RUNNING])
+    assert tried("killed", 2, calls) == whole[:2]
+
+
+def test_runs_are_logged_once_through_kills_reruns_and_a_move(project, monkeypatch):
+    def runs(tracker, view=1):
+        return tracker.client.search_runs([tracker.experiment], run_view_type=view)
+
+    monkeypatch.setenv("DVC_ROOT", str(project / "old"))
+    (project / "old").mkdir()
+    killed = Tracker("study")
+    finish, budget = killed.client.set_terminated, iter([None])
+    killed.client.set_terminated = lambda run_id: next(budget) or finish(run_id)
+    with pytest.raises(StopIteration):
+        killed.log(PARENT, CHILDREN)
+    assert sorted(run.info.status for run in runs(killed)) == ["FINISHED", "RUNNING", "RUNNING"]
+
+    tracker = Tracker("study")
+    for _ in range(2):
+        tracker.log(PARENT, CHILDREN)
+    assert [run.info.status for run in runs(tracker)] == 4 * ["FINISHED"]
+    assert "RUNNING" not in {run.info.status for run in runs(tracker, view=3)}
+
+    monkeypatch.setenv("DVC_ROOT", str(shutil.move(project / "old", project / "new")))
+    moved = Tracker("study")
+    child = next(run for run in runs(moved) if run.info.run_name == "child")
+    assert Path(moved.client.download_artifacts(child.info.run_id, "a.csv")).read_text() == "text"
+
+
+def test_the_ui_listens_on_loopback_without_telemetry(project, monkeypatch):
+    with pytest.raises(InputError, match=r"no mlflow\.db"):
+        ui.run(argparse.Namespace(port=5000))
+    (project / "mlflow.db").touch()
+    monkeypatch.chdir(project / "conf")
+    monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
+    started = []
+    monkeypatch.setattr(os, "execve", lambda *call: started.extend(call))
+    ui.run(argparse.Namespace(port=5001))
+    program, command, env = started
+    assert program == sys.executable
+    assert f"sqlite:///{project}/mlflow.db --host 127.0.0.1 --port 5001" in " ".join(command)
+    assert env["MLFLOW_DISABLE_TELEMETRY"] == "true"
+
+
+def test_a_file_of_another_format_version_is_refused(tmp_path):
+    (tmp_path / "a.json").write_text('{"version": 2}')
+    with pytest.raises(InputError, match="format version 2, not 1"):
+        store.read_json(tmp_path / "a.json")
