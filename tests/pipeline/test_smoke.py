@@ -18,6 +18,7 @@ from voxprop.training import saved
 from voxprop.training.model import Table
 
 REPORT = "reports/smoke/stiffness"
+METHODS = ("mean", "porosity", "tpc", "fabric", "tda")
 TARGETS = ("uniaxial", "poisson", "shear", "offdiagonal", "full")
 # Labels as usual, but with HOLD set it stops at the sixth structure, where the test kills it.
 HELD_LABELLER = """
@@ -36,9 +37,17 @@ def stages(output):
     return set(re.findall(r"Running stage '(\w+)", output))
 
 
-def methods(copy):
+def cases(copy):
+    """The (dataset, method, target) that the settings ask for."""
     job = store.read_json(copy.root / "data/smoke/plan/stiffness/evaluate.json")
-    return [run["method"] for run in job["settings"]["runs"]]
+    found = {
+        (run["dataset"], run["method"], group)
+        for run in job["settings"]["runs"]
+        for fit in run["fits"].values()
+        for group in fit["groups"]
+    }
+    assert found >= set(itertools.product(["rtp"], METHODS, TARGETS))
+    return found
 
 
 def results(copy):
@@ -94,7 +103,7 @@ def test_it_ends_in_a_report(first):
     assert "*tda, the paper's* | *0.98* | *0.98* | *0.982* | *0.468* | *0.672*" in text
     summary = pd.read_csv(folder / "summary.csv")
     assert ",".join(summary) == "dataset,method,target,metric,mean,std,n_samples"
-    assert len(summary) == len(methods(first)) * 5 * 3
+    assert len(summary) == 3 * len(cases(first))
     assert np.isfinite(summary[["mean", "std"]]).all(axis=None)
     mae = summary.query("metric == 'mae' and target == 'uniaxial'").set_index("method")["mean"]
     assert mae["tpc"] < mae["mean"]
@@ -135,11 +144,10 @@ def test_mlflow_holds_every_fold_once_cached_ones_too(first):
     output = first.run("dvc", "repro", "--force", "--single-item", "evaluate@stiffness")
     assert " 0 computed" in output
     client, parents, children = logged(first)
-    assert len(parents) == len(methods(first))
-    cases = [
-        tuple(run.data.params[key] for key in ("method", "target", "fold")) for run in children
-    ]
-    assert sorted(cases) == sorted(itertools.product(methods(first), TARGETS, "01234"))
+    assert len(parents) == len({case[:2] for case in cases(first)})
+    keys = ("dataset", "method", "target", "fold")
+    found = sorted(tuple(run.data.params[key] for key in keys) for run in children)
+    assert found == sorted((*case, fold) for case in cases(first) for fold in "01234")
     for child in children:
         parent = parents[child.data.tags["mlflow.parentRunId"]]
         assert parent.data.params.items() <= child.data.params.items()

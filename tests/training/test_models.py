@@ -28,10 +28,11 @@ def boosted(**settings):
 
 @pytest.mark.parametrize("targets", [("large", "small", "constant"), ("small",)])
 def test_catboost_learns_small_targets_beside_large_ones(targets):
-    model, test = boosted(), planted(100, 2, targets)
+    # So few trees that, unless the targets are standardised, all go to the large one.
+    model, test = boosted(iterations=15), planted(100, 2, targets)
     model.fit(planted(200, 0, targets), planted(40, 1, targets))
     predicted = model.predict(test.features)
-    assert r2(test.targets.values, predicted) > 0.98
+    assert r2(test.targets.values, predicted) > 0.9
     np.testing.assert_allclose(predicted[:, 2:], 7)
 
 

@@ -70,8 +70,8 @@ def register(root: Path, *, protect: bool = True) -> None:
         if protect and _edited(root / "params.yaml") is not None:
             raise InputError(_WOULD_OVERWRITE)
         settings = {str(key): _plain(_root_[key]) for key in _root_ if key != "seal"}
-        digests = {"conf": _conf_digest(root), "settings": _short(settings)}
-        return DictConfig({"profile": settings["profile"], **digests})
+        conf, values = _conf_digest(root), _short(settings)
+        return DictConfig({"profile": settings["profile"], "conf": conf, "settings": values})
 
     OmegaConf.register_new_resolver("seal", seal, replace=True)
 

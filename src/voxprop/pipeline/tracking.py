@@ -47,7 +47,8 @@ class Tracker:
             self.client = MlflowClient(uri(root), uri(root))
             if (found := self.client.get_experiment_by_name(experiment)) is None:
                 location = str(root / "mlartifacts" / experiment)
-                self.experiment = self.client.create_experiment(experiment, location)
+                kind = {"mlflow.experimentKind": "custom_model_development"}
+                self.experiment = self.client.create_experiment(experiment, location, kind)
             else:
                 self.experiment = found.experiment_id
                 if found.lifecycle_stage == "deleted":

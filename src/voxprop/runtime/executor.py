@@ -33,7 +33,7 @@ class TaskError(RuntimeError):
         self.failures = failures
         name, error = next(iter(failures.items()))
         names = list(failures)
-        listed = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
+        listed = ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
         super().__init__(f"{len(names)} failed ({listed}); {name}: {type(error).__name__}: {error}")
 
 
