@@ -15,7 +15,7 @@ from voxprop.volume import Volume
 
 __all__ = ["DESCRIPTORS", "Features", "describe"]
 
-DESCRIPTORS = ("porosity", "tpc", "fabric", "tda", "tda_undirected")
+DESCRIPTORS = ("porosity", "tpc", "fabric", "tda", "tda_undirected", "tensors")
 
 
 def describe(volume: Volume | ArrayLike, name: str, **options: Any) -> Features:

@@ -1,0 +1,38 @@
+"""Counts over the slices of a periodic mask."""
+
+import numpy as np
+
+
+def smallest_cell(labels: np.ndarray) -> np.ndarray:
+    """The smallest box whose copies along the axes make up the volume."""
+    for axis in range(3):
+        slices = np.moveaxis(labels, axis, 0)
+        for period in (p for p in range(1, len(slices) // 2 + 1) if len(slices) % p == 0):
+            if (slices[0] == slices[period]).all() and (slices[:-period] == slices[period:]).all():
+                labels = np.moveaxis(slices[:period], 0, axis)
+                break
+    return np.ascontiguousarray(labels)
+
+
+def by_slice(mask: np.ndarray, axis: int) -> np.ndarray:
+    """The number of set voxels in each slice across an axis."""
+    first, second = (other for other in range(3) if other != axis)
+    narrow = np.min_scalar_type(mask.shape[first])
+    return mask.view(np.uint8).sum(first, dtype=narrow).sum(second - 1, dtype=np.int64)
+
+
+def narrow_gaps(mask: np.ndarray) -> int:
+    """The number of gaps one or two voxels wide along the axes, such as a crack's."""
+    count = 0
+    for axis in range(3):
+        beyond = np.roll(mask, 2, axis) | np.roll(mask, 3, axis)
+        count += int(np.count_nonzero(mask & beyond & ~np.roll(mask, 1, axis)))
+    return count
+
+
+def euler_number(mask: np.ndarray) -> int:
+    """Pieces less loops plus cavities, with voxels joined by their faces."""
+    boxes = [(1, mask)]
+    for axis in range(3):
+        boxes += [(-sign, box & np.roll(box, 1, axis)) for sign, box in boxes]
+    return sum(sign * int(np.count_nonzero(box)) for sign, box in boxes)
