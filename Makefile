@@ -1,17 +1,21 @@
 # make repro [PROFILE=smoke|quick|standard] [SET='key=value ...']   run the pipeline
 # make params [PROFILE=...] [SET=...]                               only compose params.yaml
+# make ship                                                         put the standard model in the package
 # make test                                                         lint, types, imports, tests
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: repro params test install
+.PHONY: repro params ship test install
 
 repro: params
 	$(BIN)/dvc repro
 
 params: install
 	$(BIN)/python -m voxprop.pipeline compose $(if $(PROFILE),profile=$(PROFILE)) $(SET)
+
+ship:
+	cp models/standard/shipped/stiffness.npz models/standard/shipped/card.md src/voxprop/prediction/shipped/
 
 test: install
 	$(BIN)/ruff check .

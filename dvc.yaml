@@ -104,3 +104,17 @@ stages:
       plots:
         - reports/${profile}/${item}/figures: {cache: false}
         - data/${profile}/scores/${item}/r2.csv: {template: bar_horizontal, x: r2, y: case}
+
+  ship:
+    foreach: ${run.ship}
+    do:
+      cmd: python -m voxprop.pipeline ship ${item}
+      deps:
+        - data/${profile}/plan/${item}/ship.json
+      outs:
+        - data/${profile}/structures/${item}
+        - data/${profile}/labels/${item}
+        - data/${profile}/features/${item}
+        - data/${profile}/seconds/${item}
+        - models/${profile}/${item}
+        - reports/${profile}/${item}: {cache: false}

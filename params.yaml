@@ -1,12 +1,13 @@
 seal:
   profile: quick
-  conf: sha256:e4043b69e7026b9b
-  settings: sha256:6a6b7b635337bed8
+  conf: sha256:b50ca5c338dd66cc
+  settings: sha256:d632c9adeee1e579
 run:
   studies:
   - stiffness
   datasets:
   - stiffness/rtp
+  ship: []
 compute:
   workers: null
 study:
@@ -74,12 +75,36 @@ study:
       - porosity
       - tpc
       - fabric
+      datasets:
+      - rtp
+    - methods:
+      - mean
       - tda
+      - voxprop
+    - methods:
+      - no_coarse
+      - no_spectrum
+      - no_geometry
+      - no_symmetry
+      - with_tda
+      - tenth
+      - quarter
+      - half
+      datasets:
+      - rtp
+      - td
+      targets:
+      - offdiagonal
+      - full
     train:
     - methods:
       - tda
       datasets:
       - rtp
+      targets:
+      - full
+    - methods:
+      - voxprop
       targets:
       - full
     report:
@@ -100,6 +125,7 @@ study:
       options:
         methods:
         - tda
+        - voxprop
     - path: voxprop.pipeline.sections.pictures:parity
       options:
         methods:
@@ -107,6 +133,40 @@ study:
         - tpc
         - fabric
         - tda
+        - voxprop
+    - path: voxprop.pipeline.sections.tensor_model:ablations
+      options:
+        base: voxprop
+        topology: with_tda
+        variants:
+          no_coarse: without the coarse solve
+          no_spectrum: without the spectral moments
+          no_geometry: without sections, surface and Euler number
+          no_symmetry: without the cube's symmetry
+          with_tda: with the `tda` descriptor as well
+    - path: voxprop.pipeline.sections.tensor_model:learning_curve
+      options:
+        methods:
+        - tenth
+        - quarter
+        - half
+        - voxprop
+    - path: voxprop.pipeline.sections.tensor_model:error_and_cost
+      options:
+        methods:
+        - porosity
+        - tpc
+        - fabric
+        - tda
+        - voxprop
+        steps:
+        - 1
+        - 2
+        - 3
+        - 5
+        - 8
+        count: 20
+    - path: voxprop.pipeline.sections.tensor_model:shipped
     - path: voxprop.pipeline.sections.pictures:structures
     - path: voxprop.pipeline.sections.records:searches
     - path: voxprop.pipeline.sections.records:cost
@@ -190,6 +250,9 @@ descriptor:
   tda_undirected:
     path: voxprop.descriptors.tda_undirected:compute
     options: {}
+  tensors:
+    path: voxprop.descriptors.tensors:compute
+    materials: true
 model:
   mean:
     path: voxprop.training.mean:Mean
@@ -215,6 +278,36 @@ model:
         low: 0.5
         high: 20.0
         log: true
+  tensor:
+    path: voxprop.training.tensor_model:TensorModel
+    settings:
+      members: 1
+      steps: 600
+      width:
+        default: 96
+        choices:
+        - 48
+        - 96
+        - 128
+      learning_rate:
+        default: 0.004
+        low: 0.001
+        high: 0.02
+        log: true
+      weight_decay:
+        default: 0.3
+        low: 0.02
+        high: 2.0
+        log: true
+      couplings:
+        default: 3.0
+        low: 1.0
+        high: 8.0
+        log: true
+      relative:
+        default: 0.5
+        low: 0.0
+        high: 1.0
 method:
   stiffness:
     mean:
@@ -265,4 +358,162 @@ method:
         trials: 8
         target: full
         dataset: rtp
+    voxprop:
+      descriptors:
+      - tensors
+      model: tensor
+      settings: {}
+      fit_on: full
+      search:
+        trials: 6
+        target: full
+        dataset: rtp
+    no_coarse:
+      like: voxprop
+      settings:
+        parts:
+        - spectrum
+        - geometry
+    no_spectrum:
+      like: voxprop
+      settings:
+        parts:
+        - coarse
+        - geometry
+    no_geometry:
+      like: voxprop
+      settings:
+        parts:
+        - coarse
+        - spectrum
+    no_symmetry:
+      like: voxprop
+      settings:
+        symmetry: false
+    with_tda:
+      like: voxprop
+      descriptors:
+      - tensors
+      - tda
+    tenth:
+      like: voxprop
+      train_share: 0.1
+    quarter:
+      like: voxprop
+      train_share: 0.25
+    half:
+      like: voxprop
+      train_share: 0.5
+ship:
+  shipped:
+    datasets:
+      known:
+        role: known
+        families:
+        - rtp
+        - voronoi
+        - zeolite
+        - rtp
+        - diamond
+        - cubic
+        - spline
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 80
+        - 100
+        samples: 2310
+        seed: 2
+      known_grains:
+        role: known
+        families:
+        - boxes
+        - creased
+        sizes:
+        - 24
+        - 32
+        - 32
+        - 40
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        samples: 560
+        seed: 6
+      fresh:
+        role: fresh
+        families:
+        - rtp
+        - voronoi
+        - zeolite
+        - rtp
+        - diamond
+        - cubic
+        - spline
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 80
+        - 100
+        samples: 350
+        seed: 3
+      fresh_grains:
+        role: fresh
+        families:
+        - boxes
+        - creased
+        sizes:
+        - 24
+        - 32
+        - 32
+        - 40
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        samples: 120
+        seed: 9
+      unseen:
+        role: unseen
+        families:
+        - tpms
+        - spheres
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 80
+        - 100
+        samples: 200
+        seed: 10
+    nu:
+    - 0.1
+    - 0.45
+    tol: 0.01
+    calibration: 0.2
+    settings:
+      seed: 0
+      members: 4
+      width: 128
+      steps: 4000
+      weight_decay: 0.15
 profile: quick

@@ -3,9 +3,10 @@ defaults:
   - _self_
   - study: [stiffness]
   - dataset: [rtp, td, attd]
-  - descriptor: [porosity, tpc, fabric, tda, tda_undirected]
-  - model: [mean, catboost]
-  - method/stiffness: [mean, porosity, tpc, fabric, tda, tda_undirected]
+  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, tensors]
+  - model: [mean, catboost, tensor]
+  - method/stiffness: [mean, porosity, tpc, fabric, tda, tda_undirected, voxprop]
+  - ship: [shipped]
   - profile: quick
 
 seal: ${seal:} # digests by which an edit to conf/ or to params.yaml is noticed
@@ -13,6 +14,7 @@ seal: ${seal:} # digests by which an edit to conf/ or to params.yaml is noticed
 run:
   studies: [stiffness]
   datasets: [stiffness/rtp, stiffness/td, stiffness/attd]
+  ship: [shipped]
 
 compute:
   workers: null # processes of one thread each; null is all cores

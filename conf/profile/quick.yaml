@@ -4,9 +4,15 @@ profile: quick
 
 run:
   datasets: [stiffness/rtp]
+  ship: []
 
 dataset:
   rtp: {samples: 300, tuning_samples: 80, generator: {options: {size: 40}}}
 
 model:
   catboost: {settings: {iterations: 200, early_stopping_rounds: 25, rsm: 0.03}}
+  tensor: {settings: {members: 1, steps: 600}}
+
+method:
+  stiffness:
+    voxprop: {search: {trials: 6}}

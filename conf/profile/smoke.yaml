@@ -13,6 +13,7 @@ descriptor:
 
 model:
   catboost: {settings: {iterations: 8}}
+  tensor: {settings: {members: 1, steps: 20, batch: 16}}
 
 method:
   stiffness:
@@ -20,3 +21,21 @@ method:
     tpc: {search: {trials: 0}}
     fabric: {search: {trials: 0}}
     tda: {search: {trials: 3, random_trials: 2}}
+    voxprop: {search: {trials: 2, random_trials: 1}}
+
+study:
+  stiffness:
+    evaluate:
+      - methods: [mean, porosity, tpc, fabric, tda, voxprop]
+      - {methods: [with_tda, half], targets: [offdiagonal, full]}
+
+ship:
+  shipped:
+    calibration: 0.4
+    datasets:
+      known: {families: [rtp, spline], sizes: [16], samples: 40}
+      known_grains: {families: [boxes], sizes: [16], samples: 4}
+      fresh: {samples: 8}
+      fresh_grains: {samples: 0}
+      unseen: {samples: 4}
+    settings: {members: 2, width: 16, steps: 100, batch: 16}

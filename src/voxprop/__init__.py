@@ -8,6 +8,8 @@ _HOMES = {
     "ConvergenceError": "errors",
     "InputError": "errors",
     "Isotropic": "physics.materials",
+    "Objective": "prediction.objectives",
+    "Prediction": "prediction.stiffness",
     "Stiffness": "physics.elasticity",
     "Volume": "volume",
     "describe": "descriptors",
@@ -15,6 +17,8 @@ _HOMES = {
     "generate": "structures",
     "load": "volume",
     "persistence": "topology.persistence",
+    "predict": "prediction.stiffness",
+    "screen": "prediction.screening",
     "stiffness": "physics.elasticity",
 }
 __all__ = list(_HOMES)

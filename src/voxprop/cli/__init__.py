@@ -17,6 +17,8 @@ from voxprop.errors import ConvergenceError, InputError
 COMMANDS = {
     "info": "show a volume's shape, voxel size and phase fractions",
     "stiffness": "solve for the effective stiffness tensor",
+    "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",
+    "screen": "rank a folder of structures by stiffness, and verify the best",
     "generate": "write periodic porous structures as .npy files",
     "describe": "write a volume's descriptors as named features",
     "ui": "browse the pipeline's runs in MLflow",

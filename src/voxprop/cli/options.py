@@ -49,6 +49,15 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
 
 
+def add_boundary_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--boundary",
+        choices=("auto", "periodic", "interior"),
+        default="auto",
+        help="periodic for a unit cell, interior for a scan; auto (default) compares the faces",
+    )
+
+
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 

@@ -3,7 +3,13 @@
 import argparse
 from dataclasses import asdict
 
-from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume, naming
+from voxprop.cli.options import (
+    add_boundary_argument,
+    add_json_argument,
+    add_volume_arguments,
+    load_volume,
+    naming,
+)
 from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
 from voxprop.cli.phases import add_elastic_phases, elastic_phases
 from voxprop.cli.tensors import CONVENTION, constant_fields, material_text, matrix_text
@@ -14,12 +20,7 @@ from voxprop.physics.tensors import engineering_constants
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_volume_arguments(parser)
     add_elastic_phases(parser)
-    parser.add_argument(
-        "--boundary",
-        choices=("auto", "periodic", "interior"),
-        default="auto",
-        help="periodic for a unit cell, interior for a scan; auto (default) compares the faces",
-    )
+    add_boundary_argument(parser)
     parser.add_argument(
         "--element",
         choices=("blended", "hex8"),

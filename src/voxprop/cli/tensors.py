@@ -19,19 +19,19 @@ _CONSTANT_ROWS = {
 }
 
 
-def matrix_text(matrix: np.ndarray) -> str:
-    """A Voigt matrix with named rows and columns, to six digits of its largest entry."""
+def matrix_text(matrix: np.ndarray, title: str = "stiffness", digits: int = 6) -> str:
+    """A Voigt matrix with named rows and columns, to `digits` of its largest entry."""
     largest = float(np.abs(matrix).max())
     power = math.floor(math.log10(largest)) if largest else 0
     factor = 0 if -3 <= power <= 5 else 3 * (power // 3)
-    decimals = 5 - (power - factor)
+    decimals = max(0, digits - 1 - (power - factor))
     cells = [[f"{value:z.{decimals}f}" for value in row] for row in matrix / 10.0**factor]
     width = max(len(cell) for row in cells for cell in row) + 2
     lines = [
         name.ljust(2) + "".join(cell.rjust(width) for cell in row)
         for name, row in zip(("", *VOIGT), (VOIGT, *cells), strict=True)
     ]
-    return "\n".join([f"stiffness, times 1e{factor}" if factor else "stiffness", *lines])
+    return "\n".join([f"{title}, times 1e{factor}" if factor else title, *lines])
 
 
 def constant_fields(constants: Mapping[str, float | None]) -> dict[str, str]:

@@ -15,7 +15,7 @@ from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.morphology.sections import by_slice, euler_number, narrow_gaps, smallest_cell
 from voxprop.physics.coarse import coarse_solve
-from voxprop.physics.coordinates import COMPONENTS, pack, to_coordinates
+from voxprop.physics.coordinates import COMPONENTS, pack, relative_to, to_coordinates
 from voxprop.physics.materials import Isotropic, assign
 from voxprop.physics.spectrum import BANDS, direction_moments, willis
 from voxprop.physics.tensors import MANDEL
@@ -25,6 +25,8 @@ from voxprop.volume import Volume
 TENSORS = {
     "coarse": "coarse",
     "willis": "spectrum",
+    "in_gaps": "coarse",
+    "in_mixed_blocks": "coarse",
     **{f"band{band}": "spectrum" for band in range(BANDS)},
     "sections": "geometry",
 }
@@ -89,11 +91,16 @@ def of_cell(cell: np.ndarray, solid: Isotropic, void: Isotropic) -> np.ndarray:
         sections[3 + axis, 3 + axis] = math.log(contact.min())
 
     moments = direction_moments(field)
-    estimates = (
-        coarse_solve(field, interfaces, solid, void),
-        willis(moments.sum(0), fraction, solid, void),
-    )
-    tensors = [*to_coordinates(np.array(estimates), bound), *pack(moments * MANDEL), pack(sections)]
+    gaps = narrow_gaps(cell).astype(np.float32)
+    coarse = coarse_solve(field, gaps, interfaces, solid, void)
+    estimates = np.array([coarse.matrix, willis(moments.sum(0), fraction, solid, void)])
+    unresolved = relative_to(np.array([coarse.in_gaps, coarse.in_mixed_blocks]), coarse.matrix)
+    tensors = [
+        *to_coordinates(estimates, bound),
+        *pack(unresolved),
+        *pack(moments * MANDEL),
+        pack(sections),
+    ]
 
     faces = sum(counts.sum() for counts in interfaces)
     surface, mixing, euler = faces / cell.size, fraction * (1 - fraction), euler_number(cell)
@@ -105,6 +112,6 @@ def of_cell(cell: np.ndarray, solid: Isotropic, void: Isotropic) -> np.ndarray:
         math.log(surface / mixing * cell.size ** (1 / 3)),
         math.asinh(euler / 4),
         math.asinh(1000 * euler / cell.size * mixing**2 / surface**3),
-        math.sqrt(narrow_gaps(cell) / faces),
+        math.sqrt(gaps.sum(dtype=float) / 2 / faces),
     ]
     return np.concatenate([pack(bound), *tensors, scalars])

@@ -21,13 +21,15 @@ def by_slice(mask: np.ndarray, axis: int) -> np.ndarray:
     return mask.view(np.uint8).sum(first, dtype=narrow).sum(second - 1, dtype=np.int64)
 
 
-def narrow_gaps(mask: np.ndarray) -> int:
-    """The number of gaps one or two voxels wide along the axes, such as a crack's."""
-    count = 0
+def narrow_gaps(mask: np.ndarray) -> np.ndarray:
+    """Twice the area, in each voxel, of gaps one or two voxels wide along the axes."""
+    area = np.zeros(mask.shape, np.uint8)
     for axis in range(3):
-        beyond = np.roll(mask, 2, axis) | np.roll(mask, 3, axis)
-        count += int(np.count_nonzero(mask & beyond & ~np.roll(mask, 1, axis)))
-    return count
+        begins = np.roll(mask, 1, axis) & ~mask
+        ends = np.roll(mask, -1, axis) & ~mask
+        area += (begins & (ends | np.roll(ends, -1, axis))).view(np.uint8)
+        area += (ends & (begins | np.roll(begins, 1, axis))).view(np.uint8)
+    return area
 
 
 def euler_number(mask: np.ndarray) -> int:

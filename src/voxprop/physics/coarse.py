@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,58 +14,91 @@ CELLS = 20
 _BLEND = 0.25
 
 
-def after_steps(
-    share: np.ndarray,
-    solid: Isotropic,
-    void: Isotropic,
-    voxel_size: Sequence[float],
-    blend: float,
-    steps: int,
-) -> np.ndarray:
-    """The energies after `steps` steps a load case, each element being `share` solid.
+class Stopped(Cell):
+    """A cell after `steps` steps a load case, each element being `share` solid.
 
     A fixed count treats the load cases alike, so the result turns exactly with the structure.
     """
-    unit = solid.lame[1]
-    lam, mu = ((v + (s - v) * share) / unit for s, v in zip(solid.lame, void.lame, strict=True))
-    with Team(1) as team:
-        cell = Cell(lam, mu, (solid.lame[0] / unit, 1.0), voxel_size, blend, team)
+
+    def __init__(
+        self,
+        share: np.ndarray,
+        solid: Isotropic,
+        void: Isotropic,
+        voxel_size: Sequence[float],
+        blend: float,
+        steps: int,
+    ) -> None:
+        self._unit = unit = solid.lame[1]
+        lam, mu = ((v + (s - v) * share) / unit for s, v in zip(solid.lame, void.lame, strict=True))
+        super().__init__(lam, mu, (solid.lame[0] / unit, 1.0), voxel_size, blend, Team(1))
         for case in range(6):
-            cell.select(case)
-            energy, previous = cell.refresh(), math.inf
+            self.select(case)
+            energy, previous = self.refresh(), math.inf
             for _ in range(steps):
-                if (residual := cell.precondition()) <= 1e-10 * energy:
+                if (residual := self.precondition()) <= 1e-10 * energy:
                     break
-                cell.step(residual / cell.turn(residual / previous))
+                self.step(residual / self.turn(residual / previous))
                 previous = residual
-        return cell.energies() * unit
+
+    def stiffness(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """The mutual energies; with `weights`, each element's counts by its own."""
+        moduli = self._moduli
+        if weights is not None:
+            self._moduli = moduli.copy()
+            self._moduli[..., : self._nz] *= weights[:, None]
+        energies, self._moduli = self.energies(), moduli
+        return energies * self._unit
+
+
+class Coarse(NamedTuple):
+    """A Voigt stiffness, and the parts of it that rest on what the blocks cannot resolve."""
+
+    matrix: np.ndarray
+    in_gaps: np.ndarray
+    in_mixed_blocks: np.ndarray
 
 
 def coarse_solve(
-    field: np.ndarray, interfaces: Sequence[np.ndarray], solid: Isotropic, void: Isotropic
-) -> np.ndarray:
-    """The stiffness of a 20³ block average, each block as stiff as its solid fraction squared.
+    field: np.ndarray,
+    gaps: np.ndarray,
+    interfaces: Sequence[np.ndarray],
+    solid: Isotropic,
+    void: Isotropic,
+) -> Coarse:
+    """The stiffness of a 20³ block average.
 
-    `field` is 1 in the solid. `interfaces` counts, for each axis, the faces between solid and void
-    in front of each slice. Slender structures converge slowly, and get more steps.
+    A block is as stiff as its solid fraction squared, less the share of its cross-section that
+    narrow gaps cut. `field` is 1 in the solid, and `gaps` has twice their area in each voxel.
+    `interfaces` counts, for each axis, the faces between solid and void in front of each slice.
+    Slender structures converge slowly, and get more steps.
     """
     x, y, z = map(_blocks, interfaces)
-    density = y @ (x @ field.reshape(len(field), -1)).reshape(CELLS, *field.shape[1:]) @ z.T
-    fraction = np.count_nonzero(field) / field.size
-    steps = min(20, round(3.5 / fraction**0.75))
-    return after_steps(density.clip(0, 1) ** 2, solid, void, field.shape, _BLEND, steps)
+
+    def average(values: np.ndarray) -> np.ndarray:
+        return y @ (x @ values.reshape(len(values), -1)).reshape(CELLS, *values.shape[1:]) @ z.T
+
+    density = average(field).clip(0, 1)
+    edge = field.size ** (1 / 3) / CELLS
+    cut = np.minimum(average(gaps) * (edge / 2) / np.maximum(density, 1e-3), 0.95)
+    steps = min(20, round(3.5 / (np.count_nonzero(field) / field.size) ** 0.75))
+    cell = Stopped(density**2 * (1 - cut), solid, void, field.shape, _BLEND, steps)
+    return Coarse(cell.stiffness(), cell.stiffness(cut), cell.stiffness(1 - density))
 
 
 def _blocks(interfaces: np.ndarray) -> np.ndarray:
     """The share of each slice in each block, shape (CELLS, slices).
 
     The blocks' faces are put in phase with the interfaces. So they move with the structure, and a
-    periodic shift changes nothing.
+    periodic shift changes nothing. Where the interfaces' phases cancel, as a lattice's can, a
+    longer wave that also fits the blocks decides.
     """
     n = len(interfaces)
     weight = interfaces.astype(float) ** 2
-    phase = weight @ np.exp(2j * np.pi * CELLS * np.arange(n) / n)
-    offset = np.angle(phase) / (2 * np.pi) if abs(phase) > 1e-9 * weight.sum() else 0.0
+    waves = np.array([k for k in range(CELLS, 0, -1) if CELLS % k == 0])
+    phases = weight @ np.exp(2j * np.pi * np.outer(np.arange(n), waves) / n)
+    offsets = np.angle(phases) / (2 * np.pi) * CELLS / waves % 1
+    offset = next(iter(offsets[abs(phases) > 1e-9 * weight.sum()]), 0.0)
     edge = n / CELLS
     start = (np.arange(CELLS)[:, None] + offset) * edge
     slices = np.arange(-n, 2 * n).reshape(3, 1, n)

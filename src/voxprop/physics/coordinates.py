@@ -42,10 +42,15 @@ def _spectral(matrix: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) 
     return (vectors * function(values)[..., None, :]) @ vectors.swapaxes(-1, -2)
 
 
+def relative_to(matrix: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """whole^-1/2 matrix whole^-1/2 in Mandel form, from Voigt matrices of shape (..., 6, 6)."""
+    shrink = _spectral(whole * MANDEL, lambda values: values.clip(1e-9 * values.max()) ** -0.5)
+    return shrink @ (matrix * MANDEL) @ shrink
+
+
 def to_coordinates(matrix: np.ndarray, bound: np.ndarray) -> np.ndarray:
     """Shape (..., 21), from a Voigt stiffness and its bound, both (..., 6, 6)."""
-    shrink = _spectral(bound * MANDEL, lambda values: values**-0.5)
-    relative = shrink @ (matrix * MANDEL) @ shrink
+    relative = relative_to(matrix, bound)
     return pack(_spectral(relative, lambda values: logit(values.clip(_SOFTEST, 1) / _HEADROOM)))
 
 

@@ -9,7 +9,7 @@ import sys
 from voxprop.errors import ConvergenceError, InputError
 from voxprop.runtime.executor import TaskError, exit_with
 
-STAGES = ("generate", "label", "describe", "tune", "evaluate", "train", "report")
+STAGES = ("generate", "label", "describe", "tune", "evaluate", "train", "report", "ship")
 
 
 def main() -> int:

@@ -12,7 +12,9 @@ from voxprop.errors import InputError
 from voxprop.evaluation.metrics import METRICS
 from voxprop.pipeline import schema, store
 from voxprop.pipeline.job import job_file
+from voxprop.pipeline.sandstone import sandstone_scan
 from voxprop.pipeline.schema import Options, build, is_range, known
+from voxprop.runtime.cache import digest
 from voxprop.runtime.code import fingerprint
 
 
@@ -31,7 +33,30 @@ def jobs(params: Options) -> dict[tuple[str, str], Options]:
         for stage, subject, settings, paths in _Study(params, name).jobs():
             code = fingerprint([f"voxprop.pipeline.stages.{stage}", *paths])
             found[stage, subject] = {"settings": settings, "code": code}
+    for name in run.ship:
+        found["ship", name] = _ship(params["ship"][known(name, params["ship"], "ship")], name)
     return found
+
+
+def _ship(values: Options, name: str) -> Options:
+    ship = build(schema.Ship, values, f"ship.{name}")
+    draws = [build(schema.Draw, d, f"ship.{name}.{key}") for key, d in ship.datasets.items()]
+    if {draw.role for draw in draws if draw.samples} != {"known", "fresh", "unseen"}:
+        raise InputError(f"ship.{name} lacks a role; give datasets known, fresh and unseen ones")
+    if len({draw.seed for draw in draws}) < len(draws):
+        raise InputError(f"two datasets of ship.{name} share a seed; give each its own")
+    labeller: Options = {
+        "path": "voxprop.pipeline.labels.any_solid:compute",
+        "options": {"nu": ship.nu, "boundary": "periodic", "tol": ship.tol},
+    }
+    descriptor: Options = {
+        "path": "voxprop.pipeline.labels.any_solid_features:compute",
+        "options": {"nu": ship.nu},
+    }
+    scan = sandstone_scan()
+    calls = {"labeller": labeller, "descriptor": descriptor, "scan": scan and digest(scan)[:16]}
+    code = fingerprint(["voxprop.pipeline.stages.ship", labeller["path"], descriptor["path"]])
+    return {"settings": values | calls, "code": code}
 
 
 class _Study:

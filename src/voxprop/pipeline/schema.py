@@ -21,6 +21,7 @@ class Params:
     descriptor: Options
     method: Options
     model: Options
+    ship: Options
     seal: Options
 
 
@@ -28,6 +29,7 @@ class Params:
 class Run:
     studies: list[str]
     datasets: list[str]
+    ship: list[str]
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,28 @@ class Study:
     evaluate: list[Options]
     train: list[Options]
     report: list[Options]
+
+
+@dataclass(frozen=True)
+class Ship:
+    """A model for `voxprop predict`. `datasets` has a Draw for each name."""
+
+    datasets: Options
+    nu: list[float]
+    tol: float
+    calibration: float
+    settings: Options
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Structures to learn from (`known`), or to test on (`fresh`, or `unseen` families)."""
+
+    role: str
+    families: list[str]
+    sizes: list[int]
+    samples: int
+    seed: int
 
 
 def build(kind: type[T], values: Mapping[str, Any], where: str) -> T:

@@ -13,6 +13,8 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.structures import (
     attd,
+    boxes,
+    creased,
     cubic,
     diamond,
     rtp,
@@ -28,7 +30,20 @@ __all__ = ["FAMILIES", "generate"]
 
 _GENERATORS: dict[str, Callable[..., np.ndarray]] = {
     module.__name__.rpartition(".")[2]: module.generate
-    for module in (rtp, voronoi, zeolite, diamond, cubic, spline, tpms, spheres, td, attd)
+    for module in (
+        rtp,
+        voronoi,
+        zeolite,
+        diamond,
+        cubic,
+        spline,
+        tpms,
+        spheres,
+        boxes,
+        creased,
+        td,
+        attd,
+    )
 }
 FAMILIES = tuple(_GENERATORS)
 

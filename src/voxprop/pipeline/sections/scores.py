@@ -10,6 +10,11 @@ from voxprop.pipeline.schema import known
 from voxprop.runtime.code import resolve
 
 
+def _is_variant(results: Results, method: str) -> bool:
+    """Variants of a method are shown by the sections that explain them."""
+    return "like" in results.params["method"][results.job.subject][method]
+
+
 def tables(results: Results, *, metric: str, title: str, paper: str | None = None) -> str:
     """A table for each dataset. `paper` is the import path of a Paper to set beside it."""
     theirs = resolve(paper) if paper else None
@@ -18,6 +23,7 @@ def tables(results: Results, *, metric: str, title: str, paper: str | None = Non
     if theirs:
         parts.append(f'*Rows in italics are not ours*: they are from "{theirs.title}".')
     scores = results.summary[results.summary["metric"] == known(metric, METRICS, "metric")]
+    scores = scores[[not _is_variant(results, method) for method in scores["method"]]]
     for dataset, ours in scores.groupby("dataset", sort=False):
         published = theirs.figures.get((dataset, metric), {}) if theirs else {}
         cells = {(r.method, r.target): f"{r.mean:.3f} ± {r.std:.3f}" for r in ours.itertuples()}
@@ -55,6 +61,7 @@ def signed_ranks(results: Results, *, methods: list[str]) -> str:
         for method in methods
         for dataset, other, target in errors
         if other != method and (dataset, method, target) in errors
+        if not _is_variant(results, other)
     ]
     if not cases:
         return ""

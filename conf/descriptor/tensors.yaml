@@ -1,0 +1,3 @@
+tensors:
+  path: voxprop.descriptors.tensors:compute
+  materials: true

@@ -1,0 +1,65 @@
+"""`voxprop predict`: the stiffness from the shipped model, or from the solver where it must be."""
+
+import argparse
+from dataclasses import asdict
+
+from voxprop.cli.options import (
+    add_boundary_argument,
+    add_json_argument,
+    add_volume_arguments,
+    load_volume,
+    naming,
+)
+from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
+from voxprop.cli.phases import add_elastic_phases, elastic_phases
+from voxprop.cli.tensors import CONVENTION, constant_fields, material_text, matrix_text
+from voxprop.physics.materials import assign
+from voxprop.physics.tensors import engineering_constants
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_volume_arguments(parser)
+    add_elastic_phases(parser)
+    add_boundary_argument(parser)
+    add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with naming(args.file):
+        phases = elastic_phases(args.phase)
+    volume = load_volume(args)
+    record = volume_record(args.file, volume)
+    with naming(args.file):
+        materials = assign(record["counts"], phases)
+
+        from voxprop.prediction.stiffness import predict
+
+        with progress_bar("predicting") as progress:
+            options = {"boundary": args.boundary, "threads": args.threads, "progress": progress}
+            result = predict(volume, materials, **options)
+    constants = engineering_constants(result.matrix)
+
+    if args.json:
+        record |= {
+            "phases": {label: asdict(material) for label, material in materials.items()},
+            "stiffness": result.matrix,
+            "convention": CONVENTION,
+            "engineering_constants": constants,
+        }
+        keys = "lower", "upper", "source", "reason", "error", "boundary", "notes"
+        print_json(record | {key: getattr(result, key) for key in keys})
+        return
+    modelled = result.source == "model"
+    measure = "the 90% intervals' half-width" if modelled else "the solver's estimate"
+    fields = volume_fields(record, {n: material_text(m) for n, m in materials.items()}) | {
+        "boundary": result.boundary + (" (chosen by auto)" if args.boundary == "auto" else ""),
+        "source": "model" if modelled else f"solver: {result.reason}",
+        "error": f"{result.error:.1e} ({measure}, relative, on this voxel grid)",
+        "convention": CONVENTION,
+    }
+    print(rows(fields), matrix_text(result.matrix), sep="\n\n", end="\n\n")
+    if modelled:
+        print(
+            matrix_text(result.upper - result.matrix, "90% interval, plus or minus", 3), end="\n\n"
+        )
+    print(rows(constant_fields(constants)), *(f"\nnote: {note}" for note in result.notes), sep="\n")

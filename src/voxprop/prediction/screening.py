@@ -1,0 +1,205 @@
+"""A folder of structures to a ranked table, with the best verified by the solver."""
+
+import csv
+import json
+import math
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.physics.coordinates import COMPONENTS, pack, unpack
+from voxprop.physics.materials import Isotropic
+from voxprop.prediction.objectives import Objective
+from voxprop.prediction.stiffness import SHIPPED, predict
+from voxprop.runtime import executor
+from voxprop.runtime.cache import Cache, digest
+from voxprop.runtime.code import fingerprint
+from voxprop.volume.loading import EXTENSIONS, load
+
+COLUMNS = (
+    *("rank", "file", "status", "objective", "source", "reason", "error"),
+    *("boundary", "solid_fraction", *COMPONENTS),
+)
+Row = dict[str, Any]
+Progress = Callable[[str, int, int], object]
+
+
+@dataclass(frozen=True)
+class Screening:
+    """How many files the model and the solver answered, how many failed, and the best rows."""
+
+    model: int
+    solver: int
+    failed: int
+    best: list[Row]
+
+
+class _Entry(NamedTuple):
+    """What stays in memory of a file. Entries sort best first; the row waits on disk."""
+
+    order: float
+    file: str
+    source: str
+    offset: int
+
+
+def screen(
+    folder: str | os.PathLike[str],
+    phases: Mapping[int, Isotropic],
+    output: str | os.PathLike[str],
+    *,
+    objective: Objective | str = "E_hill",
+    densities: Mapping[int, float] | None = None,
+    verify: int = 20,
+    boundary: str = "auto",
+    reading: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Screening:
+    """Predict every volume in `folder`, and write a CSV file with the best first.
+
+    The solver is run until each of the first `verify` rows is its own. Finished results are kept
+    by content in the folder `<output>.cache`, so a second call goes on where the first ended.
+    `densities` are by label, `reading` has the options of `load`, and `progress` is called with
+    the task's name, the files done and their number.
+    """
+    folder, output = Path(folder), Path(output)
+    goal = Objective.named(objective) if isinstance(objective, str) else objective
+    names = _volumes_in(folder)
+    _check(output, verify)
+    solids = {label: material for label, material in phases.items() if material.E}
+    if densities is None and not (goal.per_mass and len(set(solids.values())) > 1):
+        densities = dict.fromkeys(solids, 1.0)
+    if densities is None or not all(0 < densities.get(label, 0) < math.inf for label in solids):
+        raise InputError("each solid needs a density above 0; give them as in --density 1:2.7")
+
+    cache = Cache(output.absolute().with_name(f"{output.name}.cache"))
+    cache.folder.mkdir(exist_ok=True)
+    settings = {
+        "phases": dict(sorted(phases.items())),
+        "boundary": boundary,
+        "reading": dict(reading or {}),
+    }
+    work = partial(_attempt, cache, digest([fingerprint([__name__]), SHIPPED]), settings)
+    entries: dict[str, _Entry] = {}
+
+    with tempfile.TemporaryFile(dir=cache.folder) as rows:
+
+        def run(task: str, files: list[str], solve: bool) -> None:
+            calls = ((name, partial(work, folder.absolute() / name, solve)) for name in files)
+            for done, result in enumerate(executor.run(calls, workers=workers)):
+                row = {"file": files[done], **_scored(result, goal, densities, solids)}
+                order = row.get("objective", math.nan) * (1 if goal.lowest else -1)
+                order = math.inf if math.isnan(order) else order
+                entries[row["file"]] = _Entry(
+                    order, row["file"], row.get("source", ""), rows.tell()
+                )
+                rows.write(json.dumps(row).encode() + b"\n")
+                if progress:
+                    progress(task, done + 1, len(files))
+
+        def row_of(rank: int, entry: _Entry) -> Row:
+            rows.seek(entry.offset)
+            return json.loads(rows.readline()) | ({"rank": rank} if entry.source else {})
+
+        run("predicting", names, solve=False)
+        while files := [e.file for e in sorted(entries.values())[:verify] if e.source == "model"]:
+            run("verifying", files, solve=True)
+
+        ranked = sorted(entries.values())
+        _write(output, cache.folder, (row_of(*each) for each in enumerate(ranked, 1)))
+        best = [row_of(rank, e) for rank, e in enumerate(ranked[: max(verify, 5)], 1) if e.source]
+    sources = [entry.source for entry in ranked]
+    return Screening(sources.count("model"), sources.count("solver"), sources.count(""), best)
+
+
+def _volumes_in(folder: Path) -> list[str]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is no folder; give the folder that holds the structures")
+    names = sorted(
+        file.name
+        for file in folder.iterdir()
+        if file.suffix.lower() in EXTENSIONS and not file.name.startswith(".")
+    )
+    if not names:
+        raise InputError(f"{folder} holds no volume; files must end in {', '.join(EXTENSIONS)}")
+    return names
+
+
+def _check(output: Path, verify: int) -> None:
+    if verify < 0:
+        raise InputError(f"cannot verify {verify} structures; give 0 or more")
+    if output.suffix.lower() != ".csv" or output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"cannot write to {output}; give a .csv file in an existing folder")
+    if output.exists():
+        with output.open("rb") as file:
+            start = file.read(100)
+        if start and not start.startswith(",".join(COLUMNS[:3]).encode()):
+            raise InputError(f"{output} exists and is no screening's table; give another name")
+
+
+def _attempt(cache: Cache, code: str, settings: Row, file: Path, solve: bool) -> Row:
+    """A file's result, or its error as `status`. Errors are not kept: they may pass."""
+    try:
+        arguments = {"file": file, "suffix": file.suffix.lower(), "solve": solve, **settings}
+        if not file.is_file():
+            raise InputError("this is no plain file; remove it from the folder")
+        return {"status": "ok", **cache.call(_measure, code, arguments)[0]}
+    except Exception as error:
+        message = " ".join(str(error).removeprefix(f"{file}: ").split())
+        return {"status": message or type(error).__name__}
+
+
+def _measure(file: Path, suffix: str, solve: bool, reading: Row, **options: Any) -> Row:
+    """`suffix` is here for the cache's key: it decides how the bytes are read."""
+    model = None if solve else SHIPPED
+    result = predict(load(file, **reading), threads=1, model=model, **options)
+    return {
+        "components": pack(result.matrix),
+        "source": result.source,
+        "reason": "verified" if solve else result.reason,
+        "error": result.error,
+        "boundary": result.boundary,
+        "labels": list(result.fractions),
+        "fractions": list(result.fractions.values()),
+    }
+
+
+def _scored(
+    result: Row, goal: Objective, densities: Mapping[int, float], solids: Mapping[int, Isotropic]
+) -> Row:
+    if result["status"] != "ok":
+        return result
+    fractions = dict(zip(result["labels"].tolist(), result["fractions"].tolist(), strict=True))
+    mass = sum(fraction * densities.get(label, 0) for label, fraction in fractions.items())
+    matrix = unpack(result["components"]) / (mass if goal.per_mass and mass else 1)
+    return {
+        **{key: np.asarray(result[key]).item() for key in COLUMNS if key in result},
+        **dict(zip(COMPONENTS, result["components"].tolist(), strict=True)),
+        "objective": goal.value(matrix),
+        "solid_fraction": float(sum(fractions.get(label, 0) for label in solids)),
+    }
+
+
+def _write(output: Path, scratch: Path, rows: Iterable[Row]) -> None:
+    """The table appears whole or not at all."""
+    unfinished = scratch / f"{os.getpid()}.partial"
+    with unfinished.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        table = csv.DictWriter(file, COLUMNS)
+        table.writeheader()
+        table.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+    unfinished.replace(output)
+
+
+def _cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return f"{value:.7g}" if isinstance(value, float) else value

@@ -1,0 +1,132 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import voxprop
+from voxprop.physics.coordinates import COMPONENTS, unpack
+from voxprop.physics.tensors import young_modulus
+
+PHASE = "--phase 1:E=70,nu=0.33"
+SCREEN = f"screen cells -o out.csv {PHASE}"
+SOLID = {1: voxprop.Isotropic(70, 0.33)}
+
+
+@pytest.fixture
+def cells(cli):
+    Path("cells").mkdir()
+    found = {f"{i}.npy": voxprop.generate("diamond", size=32, seed=77, index=i) for i in range(6)}
+    for name, labels in found.items():
+        np.save(f"cells/{name}", labels)
+    return found
+
+
+def table():
+    with Path("out.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def matrix(row):
+    return unpack(np.array([float(row[name]) for name in COMPONENTS]))
+
+
+def test_predict_names_its_source(cli, cells):
+    record = cli.json(f"predict cells/0.npy {PHASE}")
+    assert record["source"] == "model"
+    assert record["stiffness"] == voxprop.predict(cells["0.npy"], SOLID).matrix.tolist()
+    assert (np.less(record["lower"], record["stiffness"])).all()
+    assert (np.greater(record["upper"], record["stiffness"])).all()
+    assert "90% interval" in cli.text(f"predict cells/0.npy {PHASE}")
+    assert "solver: the model knows" in cli.text("predict cells/0.npy --phase 1:E=1,nu=0.49")
+    assert "cells/0.npy" in cli.refusal("predict cells/0.npy --phase 2:E=1,nu=0.3")
+
+
+def test_screen_ranks_verifies_and_survives_bad_files(cli, cells):
+    Path("cells/cut.npy").write_bytes(Path("cells/0.npy").read_bytes()[:500])
+    np.save("cells/=1+1.npy", 2 * cells["0.npy"])
+    Path("cells/Thumbs.db").write_text("stray")
+    summary = cli.json(f"{SCREEN} --objective C11 --verify 2")
+    rows = table()
+    solved = {name: voxprop.stiffness(labels, SOLID).matrix[0, 0] for name, labels in cells.items()}
+    assert [row["file"] for row in rows[:2]] == sorted(solved, key=solved.get, reverse=True)[:2]
+    for row in rows[:2]:
+        assert row["source"] == "solver"
+        assert float(row["objective"]) == pytest.approx(solved[row["file"]], rel=1e-6)
+    assert [row["rank"] for row in rows] == [*"123456", "", ""]
+    assert [row["file"] for row in rows[6:]] == ["'=1+1.npy", "cut.npy"]
+    assert "label 2" in rows[6]["status"]
+    assert [row["status"] == "ok" for row in rows] == [True] * 6 + [False] * 2
+    assert (summary["model"] + summary["solver"], summary["failed"]) == (6, 2)
+    assert summary["model"] >= 1
+
+
+@pytest.mark.parametrize(
+    ("options", "value", "sign"),
+    [
+        ("--objective E:1,1,0", lambda c, f: young_modulus(c, [1, 1, 0]), -1),
+        ("--objective e_z --per-mass", lambda c, f: young_modulus(c, [0, 0, 1]) / f, -1),
+        ("--objective C44 --per-mass --density 1:2", lambda c, f: c[3, 3] / f / 2, -1),
+        ("--objective C14 --lowest", lambda c, f: c[0, 3], 1),
+    ],
+)
+def test_objectives(cli, cells, options, value, sign):
+    cli.text(f"{SCREEN} --verify 0 {options}")
+    values = [value(matrix(row), cells[row["file"]].mean()) for row in table()]
+    assert [float(row["objective"]) for row in table()] == pytest.approx(values, rel=1e-4)
+    assert (sign * np.diff(values) > 0).all()
+
+
+def test_a_target_finds_its_own_structure(cli, cells):
+    record = cli.json(f"stiffness cells/3.npy {PHASE}")
+    Path("target.json").write_text(json.dumps(record))
+    lines = "\r\n".join(",".join(map(str, row)) for row in record["stiffness"])
+    Path("target.CSV").write_text(lines, encoding="utf-8-sig")
+    for name in ("target.json", "target.CSV"):
+        best = cli.json(f"{SCREEN} --verify 1 --target {name}")["best"][0]
+        assert (best["file"], best["objective"]) == ("3.npy", pytest.approx(0, abs=1e-6))
+
+
+def test_an_interrupted_screening_goes_on_and_serves_nothing_stale(cli, cells):
+    def interrupt(task, done, total):
+        if done == 3:
+            raise KeyboardInterrupt
+
+    def entries():
+        return {file: file.stat().st_mtime_ns for file in Path("out.csv.cache").rglob("*.npz")}
+
+    with pytest.raises(KeyboardInterrupt):
+        voxprop.screen("cells", SOLID, "out.csv", progress=interrupt)
+    before = entries()
+    assert len(before) >= 3
+    assert not Path("out.csv").exists()
+    shutil.copy("cells/4.npy", "cells/0.npy")
+    voxprop.screen("cells", SOLID, "out.csv", verify=0)
+    assert before.items() <= entries().items()
+    assert len(entries()) == 6
+    first = {row["file"]: float(row["C11"]) for row in table()}
+    assert first["0.npy"] == first["4.npy"]
+    cli.text("screen cells -o out.csv --verify 0 --phase 1:E=7,nu=0.33")
+    assert {row["file"]: 10 * float(row["C11"]) for row in table()} == pytest.approx(first, 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (f"screen nowhere -o out.csv {PHASE}", "no folder"),
+        (f"screen . -o out.csv {PHASE}", "no volume"),
+        (f"screen cells -o cells/0.npy {PHASE}", ".csv"),
+        (f"screen cells -o mine.csv {PHASE}", "exists"),
+        (f"{SCREEN} --objective C77", "not understood"),
+        (f"{SCREEN} --objective E:0,0,0", "not understood"),
+        (f"{SCREEN} --target mine.csv", "no matrix"),
+        (f"{SCREEN} --per-mass --phase 2:E=1,nu=0.3", "--density"),
+    ],
+)
+def test_screen_refuses_before_it_writes(cli, cells, line, cause):
+    Path("mine.csv").write_text("my;data\n")
+    assert cause in cli.refusal(line)
+    assert sorted(path.name for path in Path().iterdir()) == ["cells", "mine.csv"]
+    assert Path("mine.csv").read_text() == "my;data\n"

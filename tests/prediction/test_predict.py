@@ -1,0 +1,111 @@
+"""The shipped model, as users meet it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import voxprop
+from voxprop import Isotropic, Volume
+from voxprop.physics.coordinates import pack
+from voxprop.physics.tensors import CUBE, relative_error, rotate, turn_volume
+from voxprop.prediction.stiffness import SHIPPED
+
+SOLID = {1: Isotropic(70, 0.33)}
+FAMILIES = ("rtp", "voronoi", "zeolite", "diamond", "cubic", "spline")
+
+
+def structure(family="spline", index=0, size=32):
+    return voxprop.generate(family, size=size, seed=77, index=index)
+
+
+def test_it_answers_most_structures_closely_and_within_its_intervals():
+    errors, inside = [], []
+    for index in range(36):
+        labels = structure(FAMILIES[index % 6], index)
+        solid = {1: Isotropic(10.0 ** (index % 4), 0.1 + 0.01 * index)}
+        if (result := voxprop.predict(labels, solid)).source == "model":
+            true = voxprop.stiffness(labels, solid, tol=1e-2, threads=1).matrix
+            errors.append(relative_error(result.matrix, true))
+            inside.append(pack((result.lower <= true) & (true <= result.upper)))
+            voigt = labels.mean() * solid[1].matrix
+            assert np.linalg.eigvalsh([result.matrix, voigt - result.matrix]).min() > -1e-9
+    assert len(errors) >= 29
+    assert np.median(errors) < 0.03
+    assert np.mean(inside) > 0.83  # 0.9, less the scatter of so few structures
+
+
+@pytest.mark.parametrize("family", ["rtp", "cubic", "attd"])
+def test_the_prediction_turns_with_the_input_and_ignores_shifts(family):
+    labels = structure(family, 2, size=48)
+    plain = voxprop.predict(labels, SOLID)
+    assert plain.source == "model"
+    for shift, turn in enumerate(CUBE):
+        moved = np.roll(turn_volume(labels, turn), (shift, 2 * shift, 7), (0, 1, 2))
+        result = voxprop.predict(moved, SOLID, boundary="periodic")
+        assert relative_error(result.matrix, rotate(plain.matrix, turn)) < 1e-4
+        width = abs(rotate(plain.upper - plain.lower, turn))
+        assert relative_error(result.upper - result.lower, width) < 1e-2
+
+
+def test_labels_and_a_loose_speck_do_not_matter():
+    labels = structure("diamond")
+    expected = voxprop.predict(labels, SOLID)
+    renamed = voxprop.predict(200 - 100 * labels, {100: SOLID[1], 200: Isotropic(0, 0)})
+    assert expected.source == "model"
+    assert np.array_equal(renamed.matrix, expected.matrix)
+    near = sum(np.roll(labels, step, axis) for step in (-1, 0, 1) for axis in range(3))
+    labels[tuple(np.argwhere(near == 0)[0])] = 1
+    assert np.array_equal(voxprop.predict(labels, SOLID).matrix, expected.matrix)
+
+
+def cracked(bridge):
+    labels = structure()
+    kept = np.argwhere(labels[9] & labels[10] & labels[11])[:bridge]
+    labels[10] = 0
+    labels[10, *kept.T] = 1
+    return labels
+
+
+def with_loose_block():
+    labels = ((np.indices((24, 24, 24)) < 6).sum(0) >= 2).astype(int)
+    labels[9:20, 9:20, 9:20] = 1
+    return labels
+
+
+@pytest.mark.parametrize(
+    ("volume", "phases", "reason"),
+    [
+        (structure(size=48)[:30, :30, :30], SOLID, "not a periodic cell"),
+        (structure(), {0: Isotropic(1, 0.3), **SOLID}, "one solid with true voids"),
+        (np.ones((20, 20, 20), int), SOLID, "one solid with true voids"),
+        (structure(), {1: Isotropic(1, 0.49)}, "Poisson"),
+        (Volume(structure(), (1, 1, 2)), SOLID, "cubic voxels"),
+        (structure()[:, :, 0], SOLID, "voxels a side"),
+        (cracked(0), SOLID, "percolates"),
+        (cracked(3), SOLID, "unlike"),
+        (with_loose_block(), SOLID, "loose"),
+        (np.random.default_rng(0).random((24, 24, 24)) < 0.7, SOLID, "unlike"),
+    ],
+)
+def test_the_solver_takes_what_the_model_cannot(volume, phases, reason):
+    result, solved = voxprop.predict(volume, phases), voxprop.stiffness(volume, phases)
+    assert result.source == "solver"
+    assert reason in result.reason
+    assert np.array_equal(result.matrix, solved.matrix)
+    assert result.notes == solved.notes
+    assert (result.lower <= solved.matrix).all()
+    assert (result.upper >= solved.matrix).all()
+
+
+def test_the_model_is_small_and_needs_no_extra():
+    assert SHIPPED.stat().st_size < 2e6
+    assert "Profile `standard`" in SHIPPED.with_name("card.md").read_text()
+    program = (
+        "import sys, voxprop as v; cell = v.generate('spline', size=32, seed=77, index=0);"
+        "print(v.predict(cell, {1: v.Isotropic(1, 0.3)}).source, *sys.modules)"
+    )
+    source, *modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert source == "model"
+    assert not {"torch", "sklearn", "pandas", "catboost"} & set(modules)
