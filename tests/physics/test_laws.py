@@ -9,8 +9,8 @@ from scipy import ndimage
 import voxprop
 from voxprop import ConvergenceError, InputError, Isotropic, Volume
 from voxprop.physics import cg, elasticity
-from voxprop.physics.boundary import looks_periodic
-from voxprop.physics.tensors import CUBE, relative_error, rotate, turn_volume, young_modulus
+from voxprop.physics.boundary import choose_boundary
+from voxprop.physics.tensors import CUBE, dyad, relative_error, rotate, turn_volume, young_modulus
 
 SOLID, SOFT = Isotropic(70, 0.33), Isotropic(3, 0.45)
 seeded = settings(derandomize=True, deadline=None, max_examples=12)
@@ -64,8 +64,18 @@ def test_lattices_are_periodic_at_any_shift():
     cubic = (np.indices((12, 12, 12)) < 3).sum(0) >= 2
     diagonal = ((x - y) % 12 < 3) & ((x - z) % 12 < 3) | ((x + y) % 12 < 3) & ((x + z) % 12 < 3)
     for lattice in cubic, diagonal, np.tile(cubic, (2, 1, 2)):
-        assert all(looks_periodic(np.roll(lattice, shift, (0, 1, 2))) for shift in range(12))
-    assert not looks_periodic(diagonal[:, :7])
+        for shift in range(12):
+            assert choose_boundary(np.roll(lattice, shift, (0, 1, 2)), "auto") == ("periodic", ())
+    assert choose_boundary(diagonal[:, :7], "auto")[0] == "interior"
+
+
+@pytest.mark.parametrize("family", ["voronoi", "cubic", "spline"])
+def test_irregular_cells_are_periodic_wherever_one_seam_falls(family):
+    cells = [voxprop.generate(family, size=24, seed=0, index=index) for index in range(4)]
+    moved = (np.roll(c, shift, axis) for c in cells for axis in range(3) for shift in range(24))
+    boundaries, notes = zip(*(choose_boundary(cell, "auto") for cell in moved), strict=True)
+    assert set(boundaries) == {"periodic"}
+    assert any(notes)
 
 
 def test_separate_plates_are_in_plane_stress():
@@ -109,7 +119,51 @@ def test_a_cracked_scan_has_no_stiffness_across_the_crack(boundary, slope):
     assert result.percolates == (True, False, True)
     assert not result.matrix[[1, 3, 5]].any()
     assert "along y" in result.notes[0]
-    assert 0.6 < young_modulus(result.matrix, [0, 0, 1]) / whole < 1
+    assert young_modulus(result.matrix, [0, 0, 1]) == pytest.approx(whole, rel=0.15)
+
+
+@pytest.mark.parametrize(("normal", "depth"), [((1, 1, 1), 24), ((1, -1, 0), 24), ((1, 1, 0), 1)])
+def test_a_crack_whose_sides_touch_every_face_has_no_stiffness_across_it(normal, depth):
+    labels = blobs((24, 24, depth), fraction=0.92, mode="reflect")
+    labels[abs(np.tensordot(normal, np.indices(labels.shape) - 10.3, 1)) < 1.5] = 0
+    result = voxprop.stiffness(labels, {1: SOLID}, boundary="interior")
+    across = dyad(*[np.divide(normal, np.linalg.norm(normal))] * 2) * [1, 1, 1, 2, 2, 2]
+    assert across @ result.matrix @ across < 1e-3 * np.linalg.norm(result.matrix)
+    assert np.linalg.norm(result.matrix) > 10
+    assert "crack" in result.notes[0]
+
+
+def test_interwoven_networks_are_no_crack():
+    lattice = (np.indices((24, 24, 24)) % 8 < 2).sum(0) >= 2
+    both = np.roll(lattice, 1, (0, 1, 2)) | np.roll(lattice, 5, (0, 1, 2))
+    assert (
+        np.linalg.eigvalsh(voxprop.stiffness(both, {1: SOLID}, boundary="interior").matrix)[0]
+        > 0.01
+    )
+
+
+def test_a_core_in_air_carries_its_share_of_the_box():
+    x, y, _ = np.indices((24, 24, 16)) - 11.5
+    core = x**2 + y**2 < 64
+    core[12, 12, 8] = False
+    result = voxprop.stiffness(core, {1: SOLID}, boundary="interior")
+    assert result.matrix[2, 2] == pytest.approx(70 * core.mean(), rel=0.05)
+
+
+def test_a_thin_scan_is_close_to_its_2d_image():
+    image = blobs((24, 24, 1), fraction=0.85, mode="reflect")
+    thin = np.repeat(image, 3, 2)
+    thin[0, 0, 0] ^= 1
+    flat, result = (voxprop.stiffness(v, {1: SOLID}, boundary="interior") for v in (image, thin))
+    assert relative_error(result.matrix, flat.matrix) < 0.01
+    assert "too thin along z" in result.notes[0]
+
+
+def test_a_weak_plane_that_the_window_misses_is_named():
+    labels = blobs((20, 20, 20), fraction=0.9, mode="reflect")
+    labels[1] = 0
+    labels[:3, 8:11, 8:11] = 1
+    assert "Slice 1 across x" in voxprop.stiffness(labels, {1: SOLID}, boundary="interior").notes[0]
 
 
 def test_islands_carry_nothing():

@@ -1,7 +1,7 @@
 """The effective stiffness of a volume of isotropic phases."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import psutil
@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
-from voxprop.physics import lagrangian
-from voxprop.physics.boundary import hann, looks_periodic, padded, without_repeats
+from voxprop.physics import lagrangian, scan
+from voxprop.physics.boundary import choose_boundary, without_repeats
 from voxprop.physics.cell import Cell, bytes_needed
 from voxprop.physics.cg import Spectrum
 from voxprop.physics.load_cases import Progress, Solution, by_energy, by_window
 from voxprop.physics.materials import Isotropic, assign
-from voxprop.physics.tensors import bond, carried_stresses, rotate
+from voxprop.physics.tensors import bond, carried_stresses, relax, rotate
 from voxprop.runtime.threads import Team, thread_count
 from voxprop.volume.core import Volume, as_volume
 
@@ -77,8 +77,7 @@ def stiffness(
     materials = assign(fractions, phases)
     labels = without_repeats(volume.labels)
     _check_memory(labels.shape, scheme)
-    if boundary == "auto":
-        boundary = "periodic" if looks_periodic(labels) else "interior"
+    boundary, notes = choose_boundary(labels, boundary)
     periodic = boundary == "periodic"
 
     # Phase 0 is void, and the distinct solids follow.
@@ -87,8 +86,9 @@ def stiffness(
     phase = np.array(numbers, np.min_scalar_type(len(solids)))[
         np.searchsorted(sorted(materials), labels)
     ]
-    spans = [np.eye(3)] if all(numbers) else pieces(phase > 0, periodic).spans.values()
-    carried = carried_stresses(span * volume.voxel_size for span in spans)
+    carried, cracked = np.eye(6), None
+    if not all(numbers):
+        carried, cracked = _percolation(phase > 0, periodic, volume.voxel_size)
 
     report = progress or (lambda _: None)
     if not carried.any():
@@ -98,6 +98,8 @@ def stiffness(
     elif scheme == "fem":
         options = periodic, ELEMENTS[element], tol, threads, report
         solution = _finite_elements(phase, solids, volume.voxel_size, carried, *options)
+        if not periodic:
+            notes += tuple(scan.cautions(phase > 0, _spanned(carried)))
     elif all(numbers) and periodic:
         (lam, mu), unit = _lame_table(solids)
         found = lagrangian.augmented_lagrangian(
@@ -110,7 +112,9 @@ def stiffness(
             "void a small stiffness, as in --phase 0:E=0.7,nu=0.33, or leave out --scheme"
         )
     report(1.0)
-    percolates = tuple(bool(along) for along in carried.diagonal()[:3])
+    if cracked is not None:
+        solution = replace(solution, matrix=relax(solution.matrix, cracked))
+    percolates = _spanned(carried if cracked is None else cracked)
     return Stiffness(
         matrix=solution.matrix,
         boundary=boundary,
@@ -120,13 +124,28 @@ def stiffness(
         shape=volume.labels.shape,
         fractions=fractions,
         percolates=percolates,
-        notes=_notes(percolates, carried),
+        notes=_notes(percolates, carried, cracked is not None) + notes,
     )
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"there is no {name} {value!r}; choose one of {', '.join(choices)}")
+
+
+def _percolation(
+    solid: np.ndarray, periodic: bool, voxel_size: Sequence[float]
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Projectors on the stresses to solve for, and on those that an oblique crack then leaves."""
+    found = pieces(solid, periodic)
+    carried = carried_stresses(span * voxel_size for span in found.spans.values())
+    if periodic or (plane := scan.oblique_crack(found, _spanned(carried))) is None:
+        return carried, None
+    return np.eye(6), carried_stresses([plane * voxel_size])
+
+
+def _spanned(carried: np.ndarray) -> tuple[bool, ...]:
+    return tuple(bool(along) for along in carried.diagonal()[:3])
 
 
 def _check_memory(shape: Sequence[int], scheme: str) -> None:
@@ -165,7 +184,7 @@ def _finite_elements(
     order = [*others, z]
     turn = np.eye(3)[order]
     phase, carried = phase.transpose(order), bond(turn) @ carried @ bond(turn).T
-    window = [hann(n) for n in phase.shape]
+    window = scan.windows(phase.shape, _spanned(carried))
 
     (lam, mu), unit = _lame_table(solids)
     bulk = lam + 2 / 3 * mu
@@ -181,9 +200,7 @@ def _finite_elements(
     spectrum = Spectrum(float(softness[firm].min()), voids=not firm[phase].all())
 
     if not periodic:
-        # A layer of the stiffest solid bonds each seam, unless that would bridge a crack.
-        stiffest = int(mu.argmax())
-        phase = padded(phase, [stiffest if along else 0 for along in carried.diagonal()[:3]])
+        phase = scan.closed(phase, _spanned(carried), bond=int(mu.argmax()))
     if not phase.all():
         # Loose islands carry nothing, and would cost steps to relax.
         phase = phase * pieces(phase > 0, corners=True).percolating()
@@ -200,11 +217,13 @@ def _finite_elements(
     return Solution(rotate(found.matrix, turn.T) * unit, found.error, steps)
 
 
-def _notes(percolates: Sequence[bool], carried: np.ndarray) -> tuple[str, ...]:
+def _notes(percolates: Sequence[bool], carried: np.ndarray, cracked: bool) -> tuple[str, ...]:
     blocked = [axis for axis, along in zip("xyz", percolates, strict=True) if not along]
     if blocked:
         axes = " or ".join(blocked)
         return (f"The solid does not percolate along {axes}, so it has no stiffness there.",)
+    if cracked:
+        return ("An oblique crack cuts through the solid, so it has no stiffness across it.",)
     if np.trace(carried) < 5.5:
         return (
             "No piece of the solid percolates in three directions, so some strains meet no "

@@ -1,6 +1,5 @@
 """Elastic materials, and their assignment to the labels of a volume."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -17,8 +16,8 @@ class Isotropic:
     nu: float
 
     def __post_init__(self) -> None:
-        if not 0 <= self.E < math.inf:
-            raise InputError(f"E={self.E:g} is no Young's modulus; give a finite E of 0 or more")
+        if not (self.E == 0 or 1e-30 <= self.E <= 1e30):
+            raise InputError(f"E={self.E:g} is no Young's modulus; give 0, or 1e-30 to 1e30")
         if not -1 < self.nu < 0.5:
             raise InputError(
                 f"nu={self.nu:g} is no Poisson's ratio of a compressible solid; "

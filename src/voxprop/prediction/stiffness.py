@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from voxprop.descriptors import tensors
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.sections import smallest_cell
-from voxprop.physics.boundary import looks_periodic
+from voxprop.physics.boundary import choose_boundary
 from voxprop.physics.elasticity import BOUNDARIES, check_choice, stiffness
 from voxprop.physics.load_cases import Progress
 from voxprop.physics.materials import VOID, Isotropic, assign
@@ -70,8 +70,7 @@ def predict(
     volume = as_volume(volume)
     fractions = volume.fractions()
     materials = assign(fractions, phases)
-    if boundary == "auto":
-        boundary = "periodic" if looks_periodic(volume.labels) else "interior"
+    boundary, notes = choose_boundary(volume.labels, boundary)
 
     if model is None:
         answer: str | tuple[np.ndarray, np.ndarray] = "no model was asked for"
@@ -80,11 +79,10 @@ def predict(
     else:
         answer = _ask(Path(model), volume, materials)
 
-    notes: tuple[str, ...] = ()
     if isinstance(answer, str):
         solved = stiffness(volume, phases, boundary=boundary, threads=threads, progress=progress)
         source, reason = "solver", answer
-        matrix, error, notes = solved.matrix, solved.error, solved.notes
+        matrix, error, notes = solved.matrix, solved.error, solved.notes + notes
         if boundary == "interior":
             error = max(error, INTERIOR_ERROR)
         margin = np.where(matrix == 0, 0, error * np.linalg.norm(matrix))

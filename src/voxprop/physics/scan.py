@@ -1,0 +1,96 @@
+"""A volume that is not periodic: how it is closed into a cell, and what that cannot see."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+from scipy.fft import next_fast_len
+
+from voxprop.morphology.connectivity import Pieces
+
+# Bonding layers would clamp a thinner scan, so it is wrapped along such an axis, as a 2D image is.
+THINNEST = 8
+LARGE_PIECE = 0.05  # of the solid
+
+
+def _bonded(shape: Sequence[int], spanned: Sequence[bool]) -> list[bool]:
+    return [n >= THINNEST and along for n, along in zip(shape, spanned, strict=True)]
+
+
+def closed(phase: np.ndarray, spanned: Sequence[bool], bond: int) -> np.ndarray:
+    """The scan as a cell of a size that transforms quickly.
+
+    Along each axis that the solid spans, a layer of phase `bond` joins the faces. Along any other,
+    a layer of void keeps them apart, since solid would bridge the crack.
+    """
+    bonded = _bonded(phase.shape, spanned)
+    layers = [(axis, bond) for axis in range(3) if bonded[axis]]
+    for axis, fill in layers + [(axis, 0) for axis in range(3) if not spanned[axis]]:
+        n, widths = phase.shape[axis], [(0, 0)] * 3
+        widths[axis] = (0, 2 * next_fast_len(n // 2 + 1, real=True) - n)
+        phase = np.pad(phase, widths, constant_values=fill)
+    return phase
+
+
+def windows(shape: Sequence[int], spanned: Sequence[bool]) -> list[np.ndarray]:
+    """Weights along each axis: Hann's, to keep away from a bonding layer, or else equal ones."""
+    return [
+        np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 2 if bonded else np.ones(n)
+        for n, bonded in zip(shape, _bonded(shape, spanned), strict=True)
+    ]
+
+
+def _large_pieces(found: Pieces) -> list[int]:
+    """Their labels, the largest first."""
+    sizes = sum(np.bincount(plane.ravel(), minlength=found.count + 1) for plane in found.labels)
+    sizes = np.asarray(sizes)[1:]
+    return [i + 1 for i in np.argsort(-sizes).tolist() if sizes[i] >= LARGE_PIECE * sizes.sum()]
+
+
+def oblique_crack(found: Pieces, spanned: Sequence[bool]) -> np.ndarray | None:
+    """Two directions within a flat gap between the two largest pieces, shape (2, 3), or None.
+
+    Both sides of an oblique crack can touch all six faces, and the bonding layers weld them.
+    Interwoven networks are separate pieces too, but the space between them is not flat. A
+    gap that lies across a blocked axis is no oblique crack.
+    """
+    if found.count < 2 or len(large := _large_pieces(found)) < 2:
+        return None
+    sides = [found.labels == label for label in large[:2]]
+    if not all((sides[0] | sides[1]).take(end, axis).any() for axis in range(3) for end in (0, -1)):
+        return None
+    reach, gap = 1, np.empty((0, 3), np.intp)
+    while not len(gap):
+        reach *= 2
+        near = [ndimage.maximum_filter(side, 2 * reach + 1) for side in sides]
+        gap = np.argwhere(near[0] & near[1])
+    # A 2D image goes on for ever along its third axis.
+    endless = np.diag(np.equal(found.labels.shape, 1) * float(found.labels.size) ** 2)
+    spread, directions = np.linalg.eigh(np.cov(gap.T, bias=True) + endless)
+    normal = abs(directions[:, 0])
+    straight = normal.max() > 0.95 and not spanned[int(normal.argmax())]
+    return directions.T[1:] if spread[0] < 0.15 * spread[1] and not straight else None
+
+
+def cautions(solid: np.ndarray, spanned: Sequence[bool]) -> list[str]:
+    """Notes on what sets this scan apart from a sample of one uniform material."""
+    notes = []
+    x, y, z = (weights / weights.sum() for weights in windows(solid.shape, spanned))
+    middle, whole = sum(w * y @ plane @ z for w, plane in zip(x, solid, strict=True)), solid.mean()
+    if abs(middle - whole) > 0.1 * whole:
+        notes.append(
+            f"The result describes the middle, which is {middle:.0%} solid against {whole:.0%} of "
+            "the whole; if the sample lies in air, crop to its inside."
+        )
+    for axis, name in enumerate("xyz"):
+        sections = np.array([np.count_nonzero(plane) for plane in np.moveaxis(solid, axis, 0)])
+        if not spanned[axis]:
+            notes.append(f"Stress is over the whole box; crop away any air across {name}.")
+        elif sections.min() < 0.1 * np.median(sections):
+            notes.append(
+                f"Slice {sections.argmin()} across {name} is almost empty, and the result may miss "
+                "that weak plane; --boundary periodic loads it."
+            )
+        elif 1 < len(sections) < 2 * THINNEST:
+            notes.append(f"The scan is too thin along {name} to be reliable.")
+    return [*notes, "The error leaves out the treatment of the faces: about 3% on a good scan."]
