@@ -60,7 +60,7 @@ def speed():
 
     start_up = fans.solve(labels[::10, ::10, ::10], PHASES, 0.1)[1]
     targets = [1e-3, error]
-    for tolerance in 0.1 / 1.5 ** np.arange(20):
+    for tolerance in 0.03 / 1.5 ** np.arange(20):
         matrix, seconds = fans.solve(labels, PHASES, tolerance)
         reached = relative_error(matrix, exact)
         while targets and reached <= targets[0]:
@@ -85,7 +85,7 @@ def large(labels):
 
 def scaling():
     first = None
-    for size in 80, 128, 192, 256:
+    for size in 80, 128, 256:
         labels = structure(size)
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             fresh.submit(solve, labels, 1, 0.5).result()

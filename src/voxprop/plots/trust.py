@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]
 
@@ -37,13 +37,10 @@ def error_against(panels: Mapping[str, Curves], quantity: str) -> Figure:
             (lines[name],) = axes.loglog(x, 100 * error, **style)
         axes.set(title=title, xlabel=quantity)
         axes.grid(which="both", color="0.92")
-        if np.diff(np.log10(axes.get_xlim())) > 1.2:
-            axes.xaxis.set_minor_formatter(NullFormatter())
-        else:
-            axes.xaxis.set_minor_formatter(ScalarFormatter())
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_major_formatter("{x:g}")
-    grid[0].yaxis.set_minor_formatter("{x:g}" if len(names) == 1 else NullFormatter())
+        for axis in axes.xaxis, axes.yaxis:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
     grid[0].set_ylabel("median Frobenius error (%)")
     figure.legend(lines.values(), lines.keys(), loc="outside right center")
     return figure

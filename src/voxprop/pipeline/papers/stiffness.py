@@ -13,7 +13,9 @@ PAPER = Paper(
         "The paper uses 500 RTP structures and over 2,000 each of TD and ATTD, all at 80³, labels "
         "from a spectral solver, and CatBoost's defaults. Here the labels come from finite "
         "elements, RTP wavevectors are rounded so that the structures are periodic, and CatBoost "
-        "is smaller and tuned."
+        "is smaller and tuned. Our TD and ATTD sets are smaller than the paper's, which counts "
+        "against its descriptors on the couplings, and are generated from its description with "
+        "zeolite-like nets, so their errors in GPa are not on its scale."
     ),
     targets=("uniaxial", "poisson", "shear", "offdiagonal", "full"),
     figures={
