@@ -33,13 +33,24 @@ def measure(job: Job, calls: Mapping[str, dict[str, Any]], folder: Path) -> None
     results = job.map(samples.measurement, tasks, len(tasks))
     for result, task, name in zip(results, tasks, names, strict=True):
         if not rows:
-            columns = result["names"].item()
-        elif result["names"].item() != columns:
+            columns = result["columns"].item()
+        elif result["columns"].item() != columns:
             raise InputError(f"{task.name} has other columns than the first; they must be the same")
         rows.append(result["values"])
         seconds[name].append(float(result["seconds"]))
         if len(rows) == len(index["samples"]):
-            table = {"names": json.loads(columns), "values": np.stack(rows)}
-            store.write_arrays(folder / f"{name}.npz", **table, **index)
+            table = {
+                key if key == "names" else f"column_{key}": value
+                for key, value in json.loads(columns).items()
+            }
+            store.write_arrays(folder / f"{name}.npz", **table, values=_stacked(rows), **index)
             rows = []
     job.keep_seconds(seconds)
+
+
+def _stacked(rows: list[np.ndarray]) -> np.ndarray:
+    """Values that differ in length, as diagrams do, are filled up with zeros."""
+    table = np.zeros((len(rows), *np.max([row.shape for row in rows], axis=0)), rows[0].dtype)
+    for target, row in zip(table, rows, strict=True):
+        target[tuple(map(slice, row.shape))] = row
+    return table

@@ -11,7 +11,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Named columns: `values` has shape (samples, len(names))."""
+    """Named columns: `values` has shape (samples, len(names)), or more axes between the two."""
 
     names: tuple[str, ...]
     values: np.ndarray
@@ -21,7 +21,7 @@ class Table:
 
     def columns(self, names: Sequence[str]) -> "Table":
         position = {name: i for i, name in enumerate(self.names)}
-        return Table(tuple(names), self.values[:, [position[name] for name in names]])
+        return Table(tuple(names), self.values[..., [position[name] for name in names]])
 
 
 @dataclass(frozen=True, eq=False)

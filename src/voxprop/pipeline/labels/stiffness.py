@@ -1,10 +1,11 @@
 """The 21 components of the effective stiffness."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from voxprop.morphology.sections import smallest_cell
+from voxprop.physics.coordinates import COMPONENTS, pack
 from voxprop.physics.elasticity import stiffness
 from voxprop.physics.materials import Isotropic
 from voxprop.pipeline.labels import Labels
@@ -14,7 +15,6 @@ from voxprop.volume.core import Volume
 def compute(volume: Volume, *, materials: Mapping[str, dict], **options: Any) -> Labels:
     """C11, C12, ... C66, the Voigt matrix's upper triangle by rows. `options` are the solver's."""
     phases = {int(label): Isotropic(**material) for label, material in materials.items()}
-    matrix = stiffness(volume, phases, threads=1, **options).matrix
-    rows, columns = np.triu_indices(6)
-    names = tuple(f"C{i + 1}{j + 1}" for i, j in zip(rows, columns, strict=True))
-    return Labels(names, matrix[rows, columns])
+    if options.get("boundary") == "periodic":  # a tiling is as stiff as its tile
+        volume = replace(volume, labels=smallest_cell(volume.labels), segmented=True)
+    return Labels(COMPONENTS, pack(stiffness(volume, phases, threads=1, **options).matrix))
