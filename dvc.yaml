@@ -52,6 +52,7 @@ stages:
       cmd: python -m voxprop.pipeline tune ${item}
       deps:
         - data/${profile}/plan/${item}/tune.json
+        - data/${profile}/structures/${item}
         - data/${profile}/labels/${item}
         - data/${profile}/features/${item}
       outs:

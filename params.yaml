@@ -1,7 +1,7 @@
 seal:
   profile: quick
-  conf: sha256:b50ca5c338dd66cc
-  settings: sha256:d632c9adeee1e579
+  conf: sha256:207ccf18b454b4f7
+  settings: sha256:6310f7817ea2a6fd
 run:
   studies:
   - stiffness
@@ -75,24 +75,14 @@ study:
       - porosity
       - tpc
       - fabric
-      datasets:
-      - rtp
-    - methods:
-      - mean
+      - tda_undirected
       - tda
       - voxprop
     - methods:
+      - tda_ridge
       - no_coarse
       - no_spectrum
-      - no_geometry
       - no_symmetry
-      - with_tda
-      - tenth
-      - quarter
-      - half
-      datasets:
-      - rtp
-      - td
       targets:
       - offdiagonal
       - full
@@ -107,33 +97,86 @@ study:
       - voxprop
       targets:
       - full
+    scan: null
     report:
+    - path: voxprop.pipeline.sections.conclusions:verdicts
     - path: voxprop.pipeline.sections.scores:tables
       options:
         metric: r2
         title: R² averaged over components
+        omit:
+        - tda_ridge
         paper: voxprop.pipeline.papers.stiffness:PAPER
     - path: voxprop.pipeline.sections.scores:tables
       options:
         metric: mae
         title: Mean absolute error in GPa
+        omit:
+        - tda_ridge
         paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.scores:protocol
-      options:
-        paper: voxprop.pipeline.papers.stiffness:PAPER
+    - path: voxprop.pipeline.sections.stiffness_paper:protocol
     - path: voxprop.pipeline.sections.scores:signed_ranks
       options:
         methods:
         - tda
         - voxprop
+        omit:
+        - tda_ridge
+        paper: voxprop.pipeline.papers.stiffness:PAPER
     - path: voxprop.pipeline.sections.pictures:parity
       options:
         methods:
-        - porosity
         - tpc
         - fabric
+        - cnn
         - tda
         - voxprop
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: What `tda` needs
+        text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
+        base: tda
+        variants:
+          tda_persistence: persistence only
+          tda_euler: Euler profile only
+          tda_three: the three axes, without the four diagonals
+          tda_ridge: ridge regression in place of CatBoost
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: The CNN's augmentation
+        text: A flip changes the sign of eight couplings. Left alone, each is as often
+          wrong as right.
+        base: cnn
+        variants:
+          cnn_unsigned: flips that leave the targets alone
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: Sensitivity of CatBoost
+        text: The paper's table S9. *Rows in italics are its own*, over five folds
+          and from CatBoost's defaults.
+        base: tda
+        paper: voxprop.pipeline.papers.stiffness:PAPER
+        variants:
+          tda_seed2: partition seed 2
+          tda_seed3: partition seed 3
+          tda_slow: learning rate 0.03
+          tda_fast: learning rate 0.1
+          tda_longer: at most 2,000 trees
+          tda_depth4: depth 4
+          tda_depth8: depth 8
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: Sensitivity of the CNN
+        text: The paper's section S9 finds *0.963 to 0.987* on the diagonal groups,
+          *-0.154 to 0.003* on the couplings and *0.131 to 0.343* on the full tensor.
+          A seed changes the weights and the partition.
+        base: cnn
+        variants:
+          cnn_seed2: seed 2
+          cnn_seed3: seed 3
+          cnn_slow: a third of the learning rate
+          cnn_fast: three times the learning rate
+    - path: voxprop.pipeline.sections.stiffness_paper:scan
     - path: voxprop.pipeline.sections.tensor_model:ablations
       options:
         base: voxprop
@@ -167,9 +210,12 @@ study:
         - 8
         count: 20
     - path: voxprop.pipeline.sections.tensor_model:shipped
+    - path: voxprop.pipeline.sections.pictures:distributions
     - path: voxprop.pipeline.sections.pictures:structures
     - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.records:cost
+    - path: voxprop.pipeline.sections.stiffness_paper:cost
+      options:
+        count: 6
 dataset:
   rtp:
     generator:
@@ -253,6 +299,8 @@ descriptor:
   tensors:
     path: voxprop.descriptors.tensors:compute
     materials: true
+  voxels:
+    path: voxprop.training.voxels:compute
 model:
   mean:
     path: voxprop.training.mean:Mean
@@ -278,6 +326,24 @@ model:
         low: 0.5
         high: 20.0
         log: true
+  ridge:
+    path: voxprop.training.ridge:Ridge
+  densenet:
+    path: voxprop.training.cnn:CNN
+    settings:
+      blocks:
+      - 1
+      - 2
+      growth: 16
+      bottleneck: 1
+      stem: 16
+      kernel: 4
+      reduce: 2
+      epochs: 30
+      patience: 30
+      batch: 8
+      learning_rate: 0.01
+      anneal: true
   tensor:
     path: voxprop.training.tensor_model:TensorModel
     settings:
@@ -349,6 +415,62 @@ method:
         trials: 8
         target: full
         dataset: rtp
+    tda_persistence:
+      like: tda
+      select:
+        parts:
+        - persistence
+    tda_euler:
+      like: tda
+      select:
+        parts:
+        - euler
+    tda_three:
+      like: tda
+      select:
+        directions:
+        - - 1
+          - 0
+          - 0
+        - - 0
+          - 1
+          - 0
+        - - 0
+          - 0
+          - 1
+    tda_ridge:
+      descriptors:
+      - tda
+      model: ridge
+      fit_on: full
+    tda_seed2:
+      like: tda
+      split:
+        seed: 2
+    tda_seed3:
+      like: tda
+      split:
+        seed: 3
+    tda_slow:
+      like: tda
+      settings:
+        learning_rate: 0.03
+    tda_fast:
+      like: tda
+      settings:
+        learning_rate: 0.1
+    tda_longer:
+      like: tda
+      settings:
+        iterations: 2000
+    tda_depth4:
+      like: tda
+      settings:
+        depth: 4
+    tda_depth8:
+      like: tda
+      settings:
+        depth: 8
     tda_undirected:
       descriptors:
       - tda_undirected
@@ -358,6 +480,36 @@ method:
         trials: 8
         target: full
         dataset: rtp
+    cnn:
+      descriptors:
+      - voxels
+      model: densenet
+      settings: {}
+      fit_on: full
+    cnn_unsigned:
+      like: cnn
+      settings:
+        signs: false
+    cnn_seed2:
+      like: cnn
+      settings:
+        seed: 2
+      split:
+        seed: 2
+    cnn_seed3:
+      like: cnn
+      settings:
+        seed: 3
+      split:
+        seed: 3
+    cnn_slow:
+      like: cnn
+      settings:
+        learning_rate: 0.003
+    cnn_fast:
+      like: cnn
+      settings:
+        learning_rate: 0.03
     voxprop:
       descriptors:
       - tensors

@@ -3,9 +3,9 @@ defaults:
   - _self_
   - study: [stiffness]
   - dataset: [rtp, td, attd]
-  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, tensors]
-  - model: [mean, catboost, tensor]
-  - method/stiffness: [mean, porosity, tpc, fabric, tda, tda_undirected, voxprop]
+  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, tensors, voxels]
+  - model: [mean, catboost, ridge, densenet, tensor]
+  - method/stiffness: [mean, porosity, tpc, fabric, tda, tda_undirected, cnn, voxprop]
   - ship: [shipped]
   - profile: quick
 

@@ -16,3 +16,10 @@ model:
 method:
   stiffness:
     voxprop: {search: {trials: 6}}
+
+study:
+  stiffness:
+    scan: null
+    evaluate:
+      - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, voxprop]
+      - {methods: [tda_ridge, no_coarse, no_spectrum, no_symmetry], targets: [offdiagonal, full]}

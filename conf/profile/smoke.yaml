@@ -14,20 +14,26 @@ descriptor:
 model:
   catboost: {settings: {iterations: 8}}
   tensor: {settings: {members: 1, steps: 20, batch: 16}}
+  densenet: {settings: {epochs: 2}}
 
 method:
   stiffness:
     porosity: {search: {trials: 0}}
     tpc: {search: {trials: 0}}
     fabric: {search: {trials: 0}}
+    tda_undirected: {search: {trials: 0}}
     tda: {search: {trials: 3, random_trials: 2}}
     voxprop: {search: {trials: 2, random_trials: 1}}
 
 study:
   stiffness:
     evaluate:
-      - methods: [mean, porosity, tpc, fabric, tda, voxprop]
+      - methods: [mean, porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop]
       - {methods: [with_tda, half], targets: [offdiagonal, full]}
+      - {methods: [tda_three, tda_seed2, cnn_unsigned], targets: [offdiagonal], folds: 1}
+    scan:
+      filtrations: [{cone_height: 6, cone_radius: 3, ball_radius: 2}, {cone_height: 6, cone_radius: 3, ball_radius: 3}]
+      resolutions: {euler: [2, 3], persistence: [4]}
 
 ship:
   shipped:

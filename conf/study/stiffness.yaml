@@ -11,27 +11,87 @@ stiffness:
   split:
     path: voxprop.evaluation.splits:cross_validation
     options: {folds: 5, validation: 0.16, seed: 0}
-  # Blocks of methods; `datasets` and `targets` narrow a block down.
+  # Blocks of methods; `datasets`, `targets` and `folds` narrow a block down.
   evaluate:
-    - {methods: [mean, porosity, tpc, fabric], datasets: [rtp]}
-    - methods: [mean, tda, voxprop]
+    - methods: [mean, porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop]
+    - {methods: [tda_persistence, tda_euler, tda_three, tda_ridge, cnn_unsigned], datasets: [rtp]}
+    - methods: [tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4,
+        cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]
+      datasets: [rtp]
+      folds: 1
     - methods: [no_coarse, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
       datasets: [rtp, td]
       targets: [offdiagonal, full]
   train:
     - {methods: [tda], datasets: [rtp], targets: [full]}
     - {methods: [voxprop], targets: [full]}
+  scan:
+    method: tda
+    dataset: rtp
+    target: full
+    folds: 1
+    filtrations:
+      - {cone_height: 6, cone_radius: 3, ball_radius: 2}
+      - {cone_height: 6, cone_radius: 3, ball_radius: 3}
+      - {cone_height: 6, cone_radius: 3, ball_radius: 4}
+      - {cone_height: 6, cone_radius: 3, ball_radius: 6}
+      - {cone_height: 4, cone_radius: 4, ball_radius: 4}
+      - {cone_height: 2, cone_radius: 6, ball_radius: 4}
+    resolutions: {euler: [4, 6, 8, 10], persistence: [6, 8, 10, 12, 16]}
   report:
+    - path: voxprop.pipeline.sections.conclusions:verdicts
     - path: voxprop.pipeline.sections.scores:tables
-      options: {metric: r2, title: R² averaged over components, paper: voxprop.pipeline.papers.stiffness:PAPER}
+      options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], paper: &paper voxprop.pipeline.papers.stiffness:PAPER}
     - path: voxprop.pipeline.sections.scores:tables
-      options: {metric: mae, title: Mean absolute error in GPa, paper: voxprop.pipeline.papers.stiffness:PAPER}
-    - path: voxprop.pipeline.sections.scores:protocol
-      options: {paper: voxprop.pipeline.papers.stiffness:PAPER}
+      options: {metric: mae, title: Mean absolute error in GPa, omit: [tda_ridge], paper: *paper}
+    - path: voxprop.pipeline.sections.stiffness_paper:protocol
     - path: voxprop.pipeline.sections.scores:signed_ranks
-      options: {methods: [tda, voxprop]}
+      options: {methods: [tda, voxprop], omit: [tda_ridge], paper: *paper}
     - path: voxprop.pipeline.sections.pictures:parity
-      options: {methods: [porosity, tpc, fabric, tda, voxprop]}
+      options: {methods: [tpc, fabric, cnn, tda, voxprop]}
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: What `tda` needs
+        text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
+        base: tda
+        variants:
+          tda_persistence: persistence only
+          tda_euler: Euler profile only
+          tda_three: the three axes, without the four diagonals
+          tda_ridge: ridge regression in place of CatBoost
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: The CNN's augmentation
+        text: A flip changes the sign of eight couplings. Left alone, each is as often wrong as right.
+        base: cnn
+        variants: {cnn_unsigned: flips that leave the targets alone}
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: Sensitivity of CatBoost
+        text: The paper's table S9. *Rows in italics are its own*, over five folds and from CatBoost's defaults.
+        base: tda
+        paper: *paper
+        variants:
+          tda_seed2: partition seed 2
+          tda_seed3: partition seed 3
+          tda_slow: learning rate 0.03
+          tda_fast: learning rate 0.1
+          tda_longer: at most 2,000 trees
+          tda_depth4: depth 4
+          tda_depth8: depth 8
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: Sensitivity of the CNN
+        text: >-
+          The paper's section S9 finds *0.963 to 0.987* on the diagonal groups, *-0.154 to 0.003* on
+          the couplings and *0.131 to 0.343* on the full tensor. A seed changes the weights and the partition.
+        base: cnn
+        variants:
+          cnn_seed2: seed 2
+          cnn_seed3: seed 3
+          cnn_slow: a third of the learning rate
+          cnn_fast: three times the learning rate
+    - path: voxprop.pipeline.sections.stiffness_paper:scan
     - path: voxprop.pipeline.sections.tensor_model:ablations
       options:
         base: voxprop
@@ -47,6 +107,7 @@ stiffness:
     - path: voxprop.pipeline.sections.tensor_model:error_and_cost
       options: {methods: [porosity, tpc, fabric, tda, voxprop], steps: [1, 2, 3, 5, 8], count: 20}
     - path: voxprop.pipeline.sections.tensor_model:shipped
+    - path: voxprop.pipeline.sections.pictures:distributions
     - path: voxprop.pipeline.sections.pictures:structures
     - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.records:cost
+    - {path: "voxprop.pipeline.sections.stiffness_paper:cost", options: {count: 6}}

@@ -54,6 +54,7 @@ def run_stage(project, monkeypatch):
 
         monkeypatch.setattr(Job, "map", oracle)
         blocks = [f"study.stiffness.{key}=[{{methods: [tpc]}}]" for key in ("evaluate", "train")]
+        blocks.append("study.stiffness.scan=null")
         job = plan.jobs(settings.compose([*blocks, *overrides]))[stage, "stiffness"]
         module = {"tune": tune, "evaluate": evaluate, "train": train}[stage]
         module.run(Job("quick", stage, "stiffness", job["settings"]))
@@ -107,3 +108,21 @@ def test_one_fit_a_fold_can_serve_every_target_group(run_stage, project):
 def test_an_unknown_component_is_named(run_stage):
     with pytest.raises(InputError, match="no target C77"):
         run_stage("tune", "study.stiffness.targets.full=[C77]")
+
+
+def test_a_variant_can_select_features_and_use_one_fold_of_another_partition(run_stage, project):
+    file = project / "data/quick/features/stiffness/rtp/tpc.npz"
+    arrays = store.read_arrays(file)
+    arrays |= {"names": ["w", "x", "y"], "values": arrays["values"] * [-1, 1, -1]}
+    tags = {"column_parts": ["a", "a", "b"], "column_directions": np.eye(3)[[0, 1, 1]]}
+    store.write_arrays(file, **arrays, **tags)
+    common = [
+        "method.stiffness.tpc.search=null",
+        "+method.stiffness.tpc.select={parts: [a], directions: [[0, 1, 0]]}",
+        "study.stiffness.evaluate=[{methods: [tpc], targets: [shear], folds: 1}]",
+    ]
+    (usual,) = run_stage("evaluate", *common)
+    (other,) = run_stage("evaluate", *common, "+method.stiffness.tpc.split.seed=2")
+    assert usual["train"].features["tpc"].names == ("x",)
+    assert set(structures(usual, "test")) < set(SOURCE)
+    assert structures(usual, "test") != structures(other, "test")

@@ -31,7 +31,8 @@ def test_every_profile_has_its_own_name_and_plans(profile):
     params = settings.compose([f"profile={profile}"], ROOT)
     assert params["profile"] == profile
     run = params["run"]
-    assert len(plan.jobs(params)) == 3 * len(run["datasets"]) + 4 * len(run["studies"])
+    stages = 3 * len(run["datasets"]) + 4 * len(run["studies"]) + len(run["ship"])
+    assert len(plan.jobs(params)) == stages
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from voxprop.training import saved
 from voxprop.training.model import Table
 
 REPORT = "reports/smoke/stiffness"
-METHODS = ("mean", "porosity", "tpc", "fabric", "tda")
+METHODS = ("mean", "porosity", "tpc", "fabric", "cnn", "tda_undirected", "tda", "voxprop")
 TARGETS = ("uniaxial", "poisson", "shear", "offdiagonal", "full")
 # Labels as usual, but with HOLD set it stops at the sixth structure, where the test kills it.
 HELD_LABELLER = """
@@ -38,22 +38,22 @@ def stages(output):
 
 
 def cases(copy):
-    """The (dataset, method, target) that the settings ask for."""
+    """The (dataset, method, target) that the settings ask for, and the folds of each."""
     job = store.read_json(copy.root / "data/smoke/plan/stiffness/evaluate.json")
     found = {
-        (run["dataset"], run["method"], group)
+        (run["dataset"], run["method"], group): run["folds"] or 5
         for run in job["settings"]["runs"]
         for fit in run["fits"].values()
         for group in fit["groups"]
     }
-    assert found >= set(itertools.product(["rtp"], METHODS, TARGETS))
+    assert found.keys() >= set(itertools.product(["rtp"], METHODS, TARGETS))
     return found
 
 
 def results(copy):
     folders = [f"data/smoke/{kind}" for kind in ("labels", "features", "tuned", "predictions")]
     files = [file for name in (*folders, "models") for file in (copy.root / name).rglob("*.*")]
-    files += [copy.root / REPORT / name for name in ("summary.csv", "report.md")]
+    files.append(copy.root / REPORT / "summary.csv")
     return {str(file.relative_to(copy.root)): file.read_bytes() for file in files}
 
 
@@ -104,7 +104,10 @@ def test_it_ends_in_a_report(first):
     summary = pd.read_csv(folder / "summary.csv")
     assert ",".join(summary) == "dataset,method,target,metric,mean,std,n_samples"
     assert len(summary) == 3 * len(cases(first))
-    assert np.isfinite(summary[["mean", "std"]]).all(axis=None)
+    assert np.isfinite(summary["mean"]).all()
+    assert np.isfinite(summary.query("n_samples == 20")["std"]).all()
+    assert "3.34e-20" in text and "*965*" in text and "**Holds** on rtp" in text
+    assert len(pd.read_csv(folder / "tables/scan.csv").drop(columns="r2").drop_duplicates()) == 5
     mae = summary.query("metric == 'mae' and target == 'uniaxial'").set_index("method")["mean"]
     assert mae["tpc"] < mae["mean"]
     lock = yaml.safe_load((folder / "dvc.lock").read_text())["stages"]
@@ -147,7 +150,7 @@ def test_mlflow_holds_every_fold_once_cached_ones_too(first):
     assert len(parents) == len({case[:2] for case in cases(first)})
     keys = ("dataset", "method", "target", "fold")
     found = sorted(tuple(run.data.params[key] for key in keys) for run in children)
-    assert found == sorted((*case, fold) for case in cases(first) for fold in "01234")
+    assert found == sorted((*case, str(f)) for case, n in cases(first).items() for f in range(n))
     for child in children:
         parent = parents[child.data.tags["mlflow.parentRunId"]]
         assert parent.data.params.items() <= child.data.params.items()
@@ -173,7 +176,7 @@ def test_a_catboost_setting_recomputes_no_label_or_descriptor(resumed):
     changes = ["profile=smoke", "+method.stiffness.tda.settings.depth=2"]
     output = copy.run("dvc", "exp", "run", *(f"-S{change}" for change in changes))
     assert stages(output) == {"plan", "tune", "evaluate", "train", "report"}
-    assert "evaluate stiffness: 25 computed" in output
+    assert "evaluate stiffness: 27 computed" in output
     changed = {name for name, content in results(copy).items() if content != before[name]}
     assert "data/smoke/predictions/stiffness/rtp/tda/full.npz" in changed
     parents = logged(copy)[1].values()

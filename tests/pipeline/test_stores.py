@@ -29,6 +29,7 @@ def tried(name, count, calls):
         return (drawn["x"] - 1) ** 2 + drawn["n"]
 
     options = {"count": count, "maximise": False, "random_trials": 3, "seed": 0}
+    options["planned"] = [{name: span["default"] for name, span in SPACE.items()}]
     return [trial.params for trial in search.trials(name, SPACE, objective, **options)]
 
 

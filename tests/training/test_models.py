@@ -9,6 +9,7 @@ from voxprop.training import saved
 from voxprop.training.boosting import CatBoost
 from voxprop.training.mean import Mean
 from voxprop.training.model import Samples, Table
+from voxprop.training.ridge import Ridge
 
 
 def planted(count, seed, targets=("large", "small")):
@@ -45,6 +46,13 @@ def test_catboost_stops_when_validation_gets_no_better():
     assert model.trees.tree_count_ == np.argmin(loss) + 1
 
 
+@pytest.mark.parametrize("targets", [("large", "small", "constant"), ("small",)])
+def test_ridge_recovers_linear_targets(targets):
+    model, test = Ridge(), planted(20, 2, targets)
+    model.fit(planted(50, 0, targets), planted(5, 1, targets))
+    np.testing.assert_allclose(model.predict(test.features), test.targets.values, rtol=1e-4)
+
+
 def test_the_mean_is_of_the_training_part_alone():
     model, train = Mean(), planted(10, 0)
     model.fit(train, planted(10, 1))
@@ -53,7 +61,7 @@ def test_the_mean_is_of_the_training_part_alone():
     ]
 
 
-@pytest.mark.parametrize("make", [Mean, boosted])
+@pytest.mark.parametrize("make", [Mean, Ridge, boosted])
 def test_equal_fits_save_equal_files_that_load_again(make, tmp_path):
     files = []
     for folder in (tmp_path / "a", tmp_path / "b"):

@@ -3,3 +3,18 @@ tda:
   model: catboost
   settings: {}
   search: {trials: 8, target: full, dataset: rtp}
+
+# Ablations.
+tda_persistence: {like: tda, select: {parts: [persistence]}}
+tda_euler: {like: tda, select: {parts: [euler]}}
+tda_three: {like: tda, select: {directions: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]}}
+tda_ridge: {descriptors: [tda], model: ridge, fit_on: full}
+
+# Sensitivity.
+tda_seed2: {like: tda, split: {seed: 2}}
+tda_seed3: {like: tda, split: {seed: 3}}
+tda_slow: {like: tda, settings: {learning_rate: 0.03}}
+tda_fast: {like: tda, settings: {learning_rate: 0.1}}
+tda_longer: {like: tda, settings: {iterations: 2000}}
+tda_depth4: {like: tda, settings: {depth: 4}}
+tda_depth8: {like: tda, settings: {depth: 8}}

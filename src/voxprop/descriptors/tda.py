@@ -1,6 +1,6 @@
 """The direction-aware topological descriptor: persistence images and Euler profiles."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,20 @@ RANGE = LIFETIMES = (0.0, filtrations.VOID)
 PERIODIC = (False, False, True)
 
 
+def channels(
+    solid: np.ndarray,
+    direction: Direction | np.ndarray,
+    cone_height: float = 6,
+    cone_radius: float = 3,
+    ball_radius: float = 3,
+) -> Iterator[np.ndarray]:
+    """The cone filtration, then the two principal-direction channels, with `direction` along z."""
+    halo = filtrations.halo_for(cone_height, cone_radius, ball_radius)
+    turned = turn(solid, direction, halo)
+    yield filtrations.cone(turned, halo, height=cone_height, radius=cone_radius)
+    yield from filtrations.principal_direction(turned, halo, radius=ball_radius)
+
+
 def filtration(
     volume: Volume | ArrayLike,
     direction: Direction = (0, 0, 1),
@@ -27,9 +41,12 @@ def filtration(
     cone_radius: float = 3,
 ) -> np.ndarray:
     """The cone filtration whose persistence `compute` takes, with `direction` along z."""
-    halo = filtrations.halo_for(cone_height, cone_radius, 1)
-    turned = turn(_common.solid_of(volume), direction, halo)
-    return filtrations.cone(turned, halo, height=cone_height, radius=cone_radius)
+    return next(channels(_common.solid_of(volume), direction, cone_height, cone_radius, 1))
+
+
+def images(diagrams: Sequence[np.ndarray], size: int, blur: float = 0.5) -> np.ndarray:
+    """Shape (3, size, size): dimensions 0 to 2."""
+    return np.array([persistence_image(d, RANGE, LIFETIMES, size, blur) for d in diagrams[:3]])
 
 
 def compute(
@@ -55,20 +72,15 @@ def compute(
     parts = _common.checked_parts(parts, PARTS)
     _common.check_count("image_size", image_size, 1, MAX_SIZE)
     _common.check_count("profile_grid", profile_grid, 1, 64)
-    halo = filtrations.halo_for(cone_height, cone_radius, ball_radius)
     solid = _common.solid_of(volume)
     blocks = []
     for direction in _common.checked_directions(directions):
-        turned = turn(solid, direction, halo)
-        cone = filtrations.cone(turned, halo, height=cone_height, radius=cone_radius)
+        each = channels(solid, direction, cone_height, cone_radius, ball_radius)
+        cone = next(each)
         if "persistence" in parts:
-            diagrams = persistence(cone, PERIODIC, construction=construction)[:3]
-            images = np.array(
-                [persistence_image(d, RANGE, LIFETIMES, image_size, blur) for d in diagrams]
-            )
-            blocks.append(_common.block(images, "persistence", ["h", "birth", "life"], direction))
+            found = images(persistence(cone, PERIODIC, construction=construction), image_size, blur)
+            blocks.append(_common.block(found, "persistence", ["h", "birth", "life"], direction))
         if "euler" in parts:
-            axis = filtrations.principal_direction(turned, halo, radius=ball_radius)
-            profile = euler_profile([cone, *axis], RANGE, profile_grid + 1)
+            profile = euler_profile([cone, *each], RANGE, profile_grid + 1)
             blocks.append(_common.block(profile, "euler", ["cone", "z", "y"], direction))
     return Features.join(blocks)

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.evaluation import splits
+from voxprop.evaluation.metrics import METRICS
 from voxprop.evaluation.splits import Split
-from voxprop.pipeline import store
+from voxprop.pipeline import fits, store
 from voxprop.pipeline.job import Job, Task
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import resolve
@@ -47,7 +49,10 @@ class Data:
             return Table(tuple(arrays["names"].tolist()), arrays["values"][rows])
 
         folder = job.data("features") / run["dataset"]
-        features = {d: table(store.read_arrays(folder / f"{d}.npz")) for d in run["descriptors"]}
+        features = {
+            name: table(_selected(store.read_arrays(folder / f"{name}.npz"), run["select"]))
+            for name in run["descriptors"]
+        }
         targets = table(labels)
         wanted = {name for fit in run["fits"].values() for name in fit["components"]}
         if missing := sorted(wanted - set(targets.names)):
@@ -65,12 +70,23 @@ class Data:
         return self.samples.targets.columns(components).values[rows]
 
 
+def _selected(arrays: dict[str, np.ndarray], select: dict[str, Any]) -> dict[str, np.ndarray]:
+    if all(wanted is None for wanted in select.values()):
+        return arrays
+    if "column_parts" not in arrays:
+        raise InputError("a descriptor without parts or directions has none to select; drop select")
+    parts, directions = arrays["column_parts"], arrays["column_directions"]
+    keep = Features(tuple(arrays["names"]), arrays["values"], parts, directions).mask(**select)
+    return arrays | {"names": arrays["names"][keep], "values": arrays["values"][..., keep]}
+
+
 def folds(job: Job, run: Run, data: Data) -> list[Split]:
     """The study's splits, the same for every method but for its share of the training part."""
     split, seed = job.settings["split"], job.settings["seed"]
+    every = resolve(split["path"])(data.groups, **split["options"] | run["split"])
     return [
         splits.reduced(fold, data.groups, run["train_share"], seed=seed)
-        for fold in resolve(split["path"])(data.groups, **split["options"])
+        for fold in every[: run["folds"]]
     ]
 
 
@@ -104,3 +120,19 @@ def tasks(
 def columns(predicted: np.ndarray, fit: dict[str, Any], group: str) -> np.ndarray:
     """A target group's columns of a fit's predictions."""
     return Table(tuple(fit["components"]), predicted).columns(fit["groups"][group]).values
+
+
+def mean_score(
+    job: Job, run: Run, data: Data, settings: dict[str, Any], parts: list[Split], metric: str
+) -> float:
+    """The mean over the splits, for a run with one target group."""
+    (fit,) = run["fits"].values()
+    ((target, components),) = fit["groups"].items()
+    results = job.map(fits.fold, tasks(job, run, data, settings, parts), None)
+    scores = [
+        METRICS[metric](data.true(part.test, components), columns(result["predicted"], fit, target))
+        for result, part in zip(results, parts, strict=True)
+    ]
+    if np.isnan(scores).any():
+        raise InputError(f"{metric} of {target} is undefined; search on another target")
+    return float(np.mean(scores))

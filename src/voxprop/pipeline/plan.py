@@ -82,6 +82,7 @@ class _Study:
         scored, final = self._runs(study.evaluate), self._runs(study.train)
         if not scored:
             raise InputError(f"study {self.name} has nothing to evaluate; add to run.datasets")
+        scan = self._scan()
         everything = [*scored, *final, *self.searches.values()]
         for name, dataset in self.datasets.items():
             subject = f"{self.name}/{name}"
@@ -99,9 +100,12 @@ class _Study:
 
         split = _call(study.split, f"study.{self.name}.split")
         common = {"seed": study.seed, "split": split}
-        for stage, runs in {"tune": [*self.searches.values()], "evaluate": scored}.items():
-            paths = [split["path"], *(run["model"] for run in runs)]
-            yield stage, self.name, {**common, "runs": runs}, paths
+        searches = [*self.searches.values()]
+        paths = [split["path"], *(run["model"] for run in searches)]
+        paths += [scan["model"], scan["path"]] if scan else []
+        yield "tune", self.name, {**common, "runs": searches, "scan": scan}, paths
+        paths = [split["path"], *(run["model"] for run in scored)]
+        yield "evaluate", self.name, {**common, "runs": scored}, paths
         yield "train", self.name, {**common, "runs": final}, [run["model"] for run in final]
 
         sections = [_call(section, f"study.{self.name}.report") for section in study.report]
@@ -127,6 +131,7 @@ class _Study:
     def _runs(self, blocks: list[Options]) -> list[Options]:
         """A run for each dataset and method that the blocks select."""
         targets: dict[tuple[str, str], set[str]] = {}
+        folds: dict[tuple[str, str], int | None] = {}
         for values in blocks:
             block = build(schema.Block, values, f"a block of study.{self.name}")
             groups = self.study.targets if block.targets is None else block.targets
@@ -134,7 +139,24 @@ class _Study:
                 if known(dataset, self.params["dataset"], "dataset") in self.datasets:
                     for method in block.methods:
                         targets.setdefault((dataset, method), set()).update(groups)
-        return [self._run(*key, groups) for key, groups in targets.items() if groups]
+                        if folds.setdefault((dataset, method), block.folds) != block.folds:
+                            raise InputError(
+                                f"two blocks give {method} on {dataset} different folds; "
+                                "give it one count"
+                            )
+        return [
+            self._run(*key, groups) | {"folds": folds[key]}
+            for key, groups in targets.items()
+            if groups
+        ]
+
+    def _scan(self) -> Options | None:
+        if self.study.scan is None:
+            return None
+        scan = build(schema.Scan, self.study.scan, f"study.{self.name}.scan")
+        self._check_tunable(scan.method, scan.dataset)
+        run = self._run(scan.dataset, scan.method, {scan.target})
+        return run | {"path": "voxprop.pipeline.scan:run", "scan": asdict(scan)}
 
     def _run(self, dataset: str, name: str, groups: set[str]) -> Options:
         method, base, overrides = self._method(name)
@@ -189,6 +211,9 @@ class _Study:
             "model": model.path,
             "settings": settings,
             "train_share": method.train_share,
+            "select": asdict(build(schema.Selection, method.select, f"select of method {name}")),
+            "split": method.split,
+            "folds": None,
             "fits": fits,
         }
 
@@ -204,13 +229,17 @@ class _Study:
         run = self._fits(dataset, name, method, {search.target})
         if search.trials < 1 or not any(map(is_range, run["settings"].values())):
             return None
-        if self.datasets[dataset].tuning_samples < 1:
-            raise InputError(
-                f"method {name} is tuned on {dataset}, which has no structures for that; "
-                f"set dataset.{dataset}.tuning_samples, or search on another dataset"
-            )
+        self._check_tunable(name, dataset)
         self.searches[f"{dataset}/{name}"] = run | {"search": asdict(search)}
         return f"{dataset}/{name}"
+
+    def _check_tunable(self, method: str, dataset: str) -> None:
+        known(dataset, self.datasets, "dataset to run, for a search,")
+        if self.datasets[dataset].tuning_samples < 1:
+            raise InputError(
+                f"method {method} is tuned on {dataset}, which has no structures for that; "
+                f"set dataset.{dataset}.tuning_samples, or search on another dataset"
+            )
 
 
 def _call(values: Options, where: str, dataset: schema.Dataset | None = None) -> Options:

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from voxprop.evaluation.metrics import score
 from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
+from voxprop.pipeline.schema import known
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Results:
         return list(dict.fromkeys(run["dataset"] for run in self.job.settings["runs"]))
 
     @cached_property
+    def runs(self) -> dict[tuple[str, str], dict[str, Any]]:
+        """By (dataset, method), as the plan stage wrote them."""
+        return {(run["dataset"], run["method"]): run for run in self.job.settings["runs"]}
+
+    @cached_property
     def predictions(self) -> dict[tuple[str, str, str], dict[str, np.ndarray]]:
         """By (dataset, method, target): `samples`, `folds`, `components`, `true`, `predicted`."""
         keys = [
@@ -49,13 +55,39 @@ class Results:
         folder = self.job.data("predictions")
         return {(d, m, t): store.read_arrays(folder / d / m / f"{t}.npz") for d, m, t in keys}
 
+    def scores(self, dataset: str, method: str, target: str) -> pd.DataFrame:
+        """A row for each fold, and a column for each metric."""
+        table = self.predictions[dataset, method, target]
+        folds = [table["folds"] == fold for fold in np.unique(table["folds"])]
+        return pd.DataFrame([score(table["true"][f], table["predicted"][f]) for f in folds])
+
+    def errors(self, dataset: str, method: str, target: str) -> pd.Series:
+        """Each sample's mean absolute error, by name."""
+        table = self.predictions[dataset, method, target]
+        errors = np.abs(table["predicted"] - table["true"]).mean(axis=1)
+        return pd.Series(errors).groupby(table["samples"]).mean()
+
+    def shown(
+        self, dataset: str, method: str, target: str, metric: str = "r2", folds: int | None = None
+    ) -> str:
+        """The mean ± the standard deviation over the first `folds`, as a table's cell."""
+        if (dataset, method, target) not in self.predictions:
+            return "–"
+        values = self.scores(dataset, method, target)[metric][:folds]
+        spread = f" ± {values.std(skipna=False):.3f}" if len(values) > 1 else ""
+        return f"{values.mean(skipna=False):.3f}{spread}"
+
+    def ran(self, dataset: str, methods: Iterable[str]) -> list[str]:
+        """Those of the methods that were scored on a dataset."""
+        defined = self.params["method"][self.job.subject]
+        return [m for m in methods if (dataset, known(m, defined, "method")) in self.runs]
+
     @cached_property
     def summary(self) -> pd.DataFrame:
         """summary.csv: each metric's mean and sample standard deviation over the folds."""
         rows = []
         for key, table in self.predictions.items():
-            folds = [table["folds"] == fold for fold in np.unique(table["folds"])]
-            scores = pd.DataFrame([score(table["true"][f], table["predicted"][f]) for f in folds])
+            scores = self.scores(*key)
             count = len(set(table["samples"]))
             rows += [
                 (*key, metric, values.mean(skipna=False), values.std(skipna=False), count)

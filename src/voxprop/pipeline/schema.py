@@ -83,7 +83,11 @@ class Search:
 
 @dataclass(frozen=True)
 class Method:
-    """Descriptors and a model. With `fit_on`, one fit of that target group serves all groups."""
+    """Descriptors and a model. With `fit_on`, one fit of that target group serves all groups.
+
+    `select` narrows the features to some `parts` or `directions`. `split` overrides options of the
+    study's split, which only a test of sensitivity should do.
+    """
 
     descriptors: list[str]
     model: str
@@ -91,15 +95,36 @@ class Method:
     search: Options | None = None
     fit_on: str | None = None
     train_share: float = 1.0
+    select: Options = field(default_factory=dict)
+    split: Options = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Selection:
+    parts: list[str] | None = None
+    directions: list[list[float]] | None = None
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A method scored for each of `filtrations` and each of the `resolutions` of each part."""
+
+    method: str
+    dataset: str
+    target: str
+    folds: int
+    filtrations: list[Options]
+    resolutions: dict[str, list[int]]
 
 
 @dataclass(frozen=True)
 class Block:
-    """Methods to run on datasets for target groups; None is all of them."""
+    """Methods to run on datasets for target groups, on the first `folds`; None is all of them."""
 
     methods: list[str]
     datasets: list[str] | None = None
     targets: list[str] | None = None
+    folds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +137,7 @@ class Study:
     evaluate: list[Options]
     train: list[Options]
     report: list[Options]
+    scan: Options | None = None
 
 
 @dataclass(frozen=True)

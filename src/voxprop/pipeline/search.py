@@ -1,6 +1,6 @@
 """A resumable Optuna TPE study in SQLite."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import optuna
@@ -19,10 +19,11 @@ def trials(
     maximise: bool,
     random_trials: int,
     seed: int,
+    planned: Sequence[dict[str, Any]],
 ) -> Iterator[FrozenTrial]:
     """The first `count` complete trials of a study, running those that optuna.db lacks.
 
-    The first tries the defaults. Each later one is drawn with a seed made from the number of
+    The `planned` ones come first. Each later one is drawn with a seed made from the number of
     complete trials, so a study that was killed goes on as if it had not been.
     """
     optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -39,8 +40,8 @@ def trials(
         complete = study.get_trials(states=[TrialState.COMPLETE])
         yield from complete[:count]
         for number in range(len(complete), count):
-            if number == 0 and not study.get_trials(states=[TrialState.WAITING]):
-                study.enqueue_trial({key: span["default"] for key, span in space.items()})
+            if number < len(planned) and not study.get_trials(states=[TrialState.WAITING]):
+                study.enqueue_trial(planned[number])
             study.sampler = optuna.samplers.TPESampler(
                 seed=100_003 * seed + number, n_startup_trials=random_trials
             )

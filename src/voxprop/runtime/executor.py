@@ -23,6 +23,8 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
+# glibc keeps freed arrays for the next ones; fresh pages cost a network a third of its time.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 _AHEAD = 8  # tasks in flight for each worker: bounds memory, and keeps workers busy
 
 
@@ -50,8 +52,9 @@ def run(
     cache; then TaskError names every failure. `progress()` is called once for each task.
     """
     workers = workers or cpu_count()
+    env = _ONE_THREAD | _KEEP_MEMORY
     pool = get_reusable_executor(
-        workers, timeout=300, env=_ONE_THREAD, initializer=exit_with, initargs=(os.getpid(),)
+        workers, timeout=300, env=env, initializer=exit_with, initargs=(os.getpid(),)
     )
     failures: dict[str, BaseException] = {}
     try:

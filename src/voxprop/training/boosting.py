@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from catboost import CatBoostRegressor
 
-from voxprop.training.model import Model, Samples, Table
+from voxprop.training.model import Model, Samples, Table, side_by_side
 
 
 class CatBoost(Model):
@@ -33,7 +33,7 @@ class CatBoost(Model):
         )
 
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
-        self.columns = np.flatnonzero(np.ptp(_matrix(train.features), axis=0) > 0)
+        self.columns = np.flatnonzero(np.ptp(side_by_side(train.features), axis=0) > 0)
         targets = train.targets.values
         self.mean = targets.mean(axis=0)
         self.scale = np.where(np.ptp(targets, axis=0) > 0, targets.std(axis=0), 0.0)
@@ -49,10 +49,10 @@ class CatBoost(Model):
     def _pair(self, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
         varies = self.scale > 0
         standard = (samples.targets.values - self.mean)[:, varies] / self.scale[varies]
-        return _matrix(samples.features)[:, self.columns], standard
+        return side_by_side(samples.features)[:, self.columns], standard
 
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
-        matrix = _matrix(features)[:, self.columns]
+        matrix = side_by_side(features)[:, self.columns]
         standard = np.zeros((len(matrix), len(self.mean)))
         standard[:, self.scale > 0] = self.trees.predict(matrix, thread_count=1).reshape(
             len(matrix), -1
@@ -72,7 +72,3 @@ class CatBoost(Model):
                 arrays[name] for name in ("columns", "mean", "scale")
             )
         return model
-
-
-def _matrix(features: Mapping[str, Table]) -> np.ndarray:
-    return np.hstack([table.values for table in features.values()], dtype=np.float32)

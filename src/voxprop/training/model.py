@@ -39,6 +39,11 @@ class Samples:
         return Samples(features, self.targets.rows(index))
 
 
+def side_by_side(features: Mapping[str, Table]) -> np.ndarray:
+    """All descriptors as one matrix, shape (samples, features)."""
+    return np.hstack([table.values for table in features.values()], dtype=float)
+
+
 class Model(ABC):
     """A regressor, built as `Model(seed=..., **settings)`, that computes on one thread."""
 

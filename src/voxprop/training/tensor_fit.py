@@ -1,7 +1,5 @@
 """Training the tensor model with Lightning."""
 
-import logging
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +20,7 @@ from voxprop.physics.coordinates import (
     unpack,
 )
 from voxprop.prediction.network import PARTS, STEP, Network, Scaling, forward
+from voxprop.training import lightning
 
 EPOCHS = 10
 _IS_COUPLING = (COLUMNS > 2) & (ROWS != COLUMNS)
@@ -62,13 +61,7 @@ def fit(
     module = _Module(
         _tensors(train, scaling, settings), _tensors(validation, scaling, settings), settings
     )
-    torch.set_num_threads(1)
-    logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
-        pl.Trainer(accelerator="cpu", max_epochs=EPOCHS, barebones=True).fit(
-            module, range(-(-settings.steps // EPOCHS))
-        )
+    lightning.train(module, -(-settings.steps // EPOCHS), accelerator="cpu", max_epochs=EPOCHS)
     weights = {name: value.detach().numpy() for name, value in module.weights.items()}
     return Network(scaling, weights, len(module.frames)), module.curves
 

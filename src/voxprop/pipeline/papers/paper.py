@@ -1,13 +1,30 @@
 """A paper's results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Paper:
-    """`figures[dataset, metric][method]` has a value for each of `targets`."""
+    """`figures[dataset, metric][method]` has a value for each of `targets`.
+
+    The metric `p` is the uncorrected p-value of a test that `method` errs less than each other
+    method. `tables` has the paper's number for each table.
+    """
 
     title: str
-    protocol: str
+    method: str
     targets: tuple[str, ...]
     figures: dict[tuple[str, str], dict[str, tuple[float, ...]]]
+    tables: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def row(self, dataset: str, metric: str, method: str, targets: list[str]) -> list[str]:
+        """Markdown cells in italics; none if the paper has no such row."""
+        if (values := self.figures.get((dataset, metric), {}).get(method)) is None:
+            return []
+        found = dict(zip(self.targets, values, strict=True))
+        return [f"*{found[target]:g}*" if target in found else "–" for target in targets]
+
+    def number(self, dataset: str, metric: str) -> str:
+        """A sentence to go beside a table, or nothing."""
+        found = self.tables.get((dataset, metric))
+        return f" The paper's table {found}." if found else ""

@@ -1,5 +1,5 @@
 """Means over five folds from "Direction-aware topological descriptors for elastic stiffness tensor
-prediction in porous materials", tables 1, 2 and S1 to S4. MAE is in GPa.
+prediction in porous materials", tables 1, 2 and S1 to S9. MAE is in GPa.
 """
 
 from voxprop.pipeline.papers.paper import Paper
@@ -9,14 +9,7 @@ PAPER = Paper(
         "Direction-aware topological descriptors for elastic stiffness tensor prediction "
         "in porous materials"
     ),
-    protocol=(
-        "The paper uses 500 RTP structures and over 2,000 each of TD and ATTD, all at 80³, labels "
-        "from a spectral solver, and CatBoost's defaults. Here the labels come from finite "
-        "elements, RTP wavevectors are rounded so that the structures are periodic, and CatBoost "
-        "is smaller and tuned. Our TD and ATTD sets are smaller than the paper's, which counts "
-        "against its descriptors on the couplings, and are generated from its description with "
-        "zeolite-like nets, so their errors in GPa are not on its scale."
-    ),
+    method="tda",
     targets=("uniaxial", "poisson", "shear", "offdiagonal", "full"),
     figures={
         ("rtp", "r2"): {
@@ -67,5 +60,44 @@ PAPER = Paper(
             "tda_undirected": (1.79, 0.52, 0.45, 0.13, 0.47),
             "tda": (0.96, 0.35, 0.30, 0.12, 0.30),
         },
+        ("rtp", "p"): {
+            "porosity": (4.49e-16, 7.2e-09, 9.26e-25, 1.54e-71, 1.48e-50),
+            "tpc": (0.00669, 0.00114, 1.07e-08, 1.71e-71, 6.71e-36),
+            "fabric": (9.69e-84, 1.33e-82, 9.59e-83, 6.39e-45, 7.35e-84),
+            "cnn": (3.34e-20, 1.39e-10, 0.0109, 7.53e-73, 9.22e-62),
+            "tda_undirected": (2.39e-51, 6.34e-40, 4.38e-58, 1.29e-71, 1.66e-73),
+        },
+        ("td", "p"): {
+            "porosity": (1.05e-75, 2.59e-96, 6.44e-24, 5.25e-46, 2.37e-118),
+            "tpc": (0.0276, 2.07e-50, 0.0353, 1.82e-68, 8.39e-26),
+            "fabric": (0.0, 9.49e-294, 0.0, 7.52e-58, 0.0),
+            "cnn": (1.0, 1.0, 0.000734, 1.42e-113, 4.45e-59),
+            "tda_undirected": (3.47e-206, 1.47e-102, 6.15e-116, 2.26e-45, 9.86e-236),
+        },
+        ("attd", "p"): {
+            "porosity": (5.21e-90, 9.41e-89, 1.9e-39, 7.79e-28, 3.45e-116),
+            "tpc": (0.000321, 2.32e-30, 0.00124, 7.74e-43, 2e-22),
+            "fabric": (0.0, 0.0, 0.0, 2.32e-77, 0.0),
+            "cnn": (1.0, 1.0, 0.465, 2.73e-67, 1.0),
+            "tda_undirected": (6.66e-232, 1.43e-111, 1.81e-113, 7.96e-28, 7.32e-239),
+        },
+        ("rtp", "sensitivity"): {
+            "tda": (0.980, 0.980, 0.982, 0.468, 0.672),
+            "tda_seed2": (0.981, 0.982, 0.983, 0.476, 0.677),
+            "tda_seed3": (0.979, 0.980, 0.982, 0.468, 0.671),
+            "tda_slow": (0.980, 0.980, 0.982, 0.468, 0.672),
+            "tda_fast": (0.976, 0.979, 0.978, 0.447, 0.673),
+            "tda_longer": (0.980, 0.980, 0.982, 0.472, 0.678),
+            "tda_depth4": (0.985, 0.986, 0.987, 0.502, 0.694),
+            "tda_depth8": (0.974, 0.974, 0.976, 0.412, 0.636),
+        },
+    },
+    tables={
+        (dataset, metric): number
+        for metric, numbers in {"r2": "1 2 S3", "mae": "S1 S2 S4", "p": "S5 S6 S7"}.items()
+        for dataset, number in zip(("rtp", "td", "attd"), numbers.split(), strict=True)
     },
 )
+
+# Table S8: seconds for one RTP structure on one core. The middle three are for one direction.
+SECONDS = {"solver": 965, "filtration": 1.2, "euler": 1.9, "persistence": 3.8, "descriptor": 48}

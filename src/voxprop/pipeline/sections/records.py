@@ -26,7 +26,6 @@ def searches(results: Results) -> str:
 
 
 def cost(results: Results) -> str:
-    """Times differ from run to run, so they stay out of the report's text."""
     link = results.csv("cost", results.costs)
     return f"## Cost\n\n{link} has the processor seconds of a label, a descriptor and a fit."
 

@@ -1,7 +1,5 @@
 """What the tensor model owes to each of its parts, and how it compares in cost."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -22,26 +20,17 @@ def _errors(results: Results, dataset: str, method: str) -> pd.Series:
     return pd.Series(errors, table["samples"]).sort_index()
 
 
-def _ran(results: Results, dataset: str, methods: Mapping[str, object] | list[str]) -> list[str]:
-    return [method for method in methods if (dataset, method, "full") in results.predictions]
-
-
-def _r2(results: Results, dataset: str, method: str, target: str) -> str:
-    rows = results.summary.set_index(["dataset", "method", "target", "metric"])
-    return "{mean:.3f} ± {std:.3f}".format(**rows.loc[dataset, method, target, "r2"])
-
-
 def ablations(results: Results, *, base: str, variants: dict[str, str], topology: str) -> str:
     """`variants` describes each method to set beside `base`; `topology` adds such descriptors."""
     parts = []
     for dataset in results.datasets:
-        if not (methods := _ran(results, dataset, variants)):
+        if not (methods := results.ran(dataset, variants)):
             continue
         errors = {method: _errors(results, dataset, method) for method in (base, *methods)}
         rows = [
             [
                 variants.get(method, f"`{base}`"),
-                *(_r2(results, dataset, method, target) for target in ("offdiagonal", "full")),
+                *(results.shown(dataset, method, target) for target in ("offdiagonal", "full")),
                 f"{each.median():.2%}",
             ]
             for method, each in errors.items()
@@ -64,15 +53,14 @@ def learning_curve(results: Results, *, methods: list[str]) -> str:
     """`methods` differ in their share of the training part."""
     split = results.study["split"]["options"]
     share = (1 - 1 / split["folds"]) * (1 - split["validation"])
-    runs = {(run["dataset"], run["method"]): run for run in results.job.settings["runs"]}
     panels, rows = {}, []
     for dataset in results.datasets:
         points = []
-        for method in _ran(results, dataset, methods):
+        for method in results.ran(dataset, methods):
             errors = _errors(results, dataset, method)
-            count = round(len(errors) * share * runs[dataset, method]["train_share"])
+            count = round(len(errors) * share * results.runs[dataset, method]["train_share"])
             points.append((count, errors.median()))
-            coupling = _r2(results, dataset, method, "offdiagonal")
+            coupling = results.shown(dataset, method, "offdiagonal")
             rows.append([dataset, count, coupling, f"{errors.median():.2%}"])
         if len(points) > 1:
             counts, medians = np.transpose(points)
@@ -89,13 +77,12 @@ def learning_curve(results: Results, *, methods: list[str]) -> str:
 def error_and_cost(results: Results, *, methods: list[str], steps: list[int], count: int) -> str:
     """Each method's error against its descriptors' time, and the solver's after so many `steps`."""
     costs = results.costs.set_index(["dataset", "stage", "name"])["median"]
-    runs = {(run["dataset"], run["method"]): run for run in results.job.settings["runs"]}
     rows: list[tuple] = []
     for dataset in results.datasets:
-        for method in _ran(results, dataset, methods):
+        for method in results.ran(dataset, methods):
             errors = _errors(results, dataset, method)
             seconds = sum(
-                costs[dataset, "describe", d] for d in runs[dataset, method]["descriptors"]
+                costs[dataset, "describe", d] for d in results.runs[dataset, method]["descriptors"]
             )
             rows.append((dataset, method, None, seconds, errors.median(), len(errors)))
         table = results.predictions[dataset, methods[-1], "full"]

@@ -47,6 +47,7 @@ class _Evaluation:
         self.data = fitting.Data.read(job, run, "scored")
         self.folds = fitting.folds(job, run, self.data)
         self.settings = fitting.tuned_settings(job, run)
+        split = job.settings["split"]["options"] | run["split"]
         self.params = {
             "dataset": run["dataset"],
             "method": run["method"],
@@ -56,7 +57,8 @@ class _Evaluation:
             "seed": job.settings["seed"],
             "data_hash": self.data.hash,
             "n_samples": len(self.data.samples),
-            **{f"split.{key}": value for key, value in job.settings["split"]["options"].items()},
+            **{f"split.{key}": value for key, value in split.items()},
+            **{f"select.{key}": value for key, value in run["select"].items() if value},
             **{f"model.{key}": value for key, value in self.settings.items()},
             **{
                 f"{name}.{key}": value

@@ -24,6 +24,7 @@ def run(job: Job) -> None:
                 "model": run["model"],
                 "settings": settings,
                 "descriptors": run["descriptors"],
+                "select": run["select"],
                 "targets": fit["components"],
                 "n_train": len(split.train),
                 "n_validation": len(split.validation),

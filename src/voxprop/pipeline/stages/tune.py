@@ -3,15 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from voxprop.errors import InputError
-from voxprop.evaluation.metrics import HIGHER_IS_BETTER, METRICS
-from voxprop.pipeline import fits, fitting, search, store
+from voxprop.evaluation.metrics import HIGHER_IS_BETTER
+from voxprop.pipeline import fitting, search, store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.schema import is_range
 from voxprop.runtime.cache import digest
-from voxprop.runtime.code import fingerprint
+from voxprop.runtime.code import fingerprint, resolve
 
 
 def run(job: Job) -> None:
@@ -19,6 +16,8 @@ def run(job: Job) -> None:
     with job.progress(sum(run["search"]["trials"] for run in runs)) as bar:
         best = {f"{run['dataset']}/{run['method']}": _tune(job, run, bar.update) for run in runs}
     store.write_json(job.data("tuned") / "best.json", {"searches": best})
+    if scan := job.settings["scan"]:
+        store.write_json(job.data("tuned") / "scan.json", resolve(scan["path"])(job, scan))
 
 
 def _tune(job: Job, run: fitting.Run, progress: Callable[[], object]) -> dict[str, Any]:
@@ -26,34 +25,25 @@ def _tune(job: Job, run: fitting.Run, progress: Callable[[], object]) -> dict[st
     count, metric, target = options.pop("trials"), options["metric"], options["target"]
     data = fitting.Data.read(job, run, "tuning")
     folds = fitting.folds(job, run, data)[: options["folds"]]
-    (fit,) = run["fits"].values()
 
     def objective(drawn: dict[str, Any]) -> float:
-        tasks = fitting.tasks(job, run, data, run["settings"] | drawn, folds)
-        scores = [
-            METRICS[metric](
-                data.true(fold.test, fit["groups"][target]),
-                fitting.columns(result["predicted"], fit, target),
-            )
-            for result, fold in zip(job.map(fits.fold, tasks, None), folds, strict=True)
-        ]
-        if np.isnan(scores).any():
-            raise InputError(f"{metric} of {target} is undefined; search on another target")
-        return float(np.mean(scores))
+        return fitting.mean_score(job, run, data, run["settings"] | drawn, folds, metric)
 
     # Whatever changes a trial's value starts a new study; a larger count extends the old one.
     seed, code = job.settings["seed"], fingerprint([__name__, run["model"]])
     key = digest([data.hash, folds, run | {"search": options}, seed, code])[:12]
     maximise = metric in HIGHER_IS_BETTER
+    space = {name: value for name, value in run["settings"].items() if is_range(value)}
     trials = []
     for trial in search.trials(
         f"{job.profile}/{job.subject}/{run['dataset']}/{run['method']}/{key}",
-        {name: value for name, value in run["settings"].items() if is_range(value)},
+        space,
         objective,
         count=count,
         maximise=maximise,
         random_trials=options["random_trials"],
         seed=seed,
+        planned=[{name: span["default"] for name, span in space.items()}],
     ):
         trials.append({"settings": dict(sorted(trial.params.items())), "value": trial.values[0]})
         progress()

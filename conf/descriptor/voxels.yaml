@@ -1,0 +1,2 @@
+voxels:
+  path: voxprop.training.voxels:compute

@@ -1,0 +1,15 @@
+# The settings of training.cnn.Settings: a narrow DenseNet on volumes of half the edge.
+densenet:
+  path: voxprop.training.cnn:CNN
+  settings:
+    blocks: [1, 2]
+    growth: 16
+    bottleneck: 1
+    stem: 16
+    kernel: 4
+    reduce: 2
+    epochs: 30
+    patience: 30
+    batch: 8
+    learning_rate: 0.01
+    anneal: true

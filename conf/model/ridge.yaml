@@ -1,0 +1,2 @@
+ridge:
+  path: voxprop.training.ridge:Ridge

@@ -1,0 +1,52 @@
+# @package _global_
+# The papers' sizes and models, for a cluster and a GPU. docs/pipeline.md estimates the cost.
+profile: paper
+
+run:
+  ship: []
+
+dataset:
+  td: {samples: 2376, tuning_samples: 2376}
+  attd: {samples: 2375}
+
+model:
+  catboost: # its defaults; null lets it choose
+    settings:
+      iterations: 1000
+      depth: 6
+      learning_rate: null
+      l2_leaf_reg: 3.0
+      border_count: 254
+      rsm: 1.0
+      sampling_frequency: PerTree
+  densenet: # DenseNet-121
+    settings:
+      blocks: [6, 12, 24, 16]
+      growth: 32
+      bottleneck: 4
+      stem: 64
+      kernel: 7
+      reduce: 1
+      epochs: 200
+      patience: 10
+      batch: 24
+      learning_rate: 0.001
+      anneal: false
+
+method:
+  stiffness:
+    cnn: {fit_on: null}
+    cnn_slow: {settings: {learning_rate: 0.0003}}
+    cnn_fast: {settings: {learning_rate: 0.003}}
+
+study:
+  stiffness:
+    evaluate:
+      - methods: [mean, porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop]
+      - methods: [tda_persistence, tda_euler, tda_three, tda_ridge, cnn_unsigned]
+      - methods: [tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4, tda_depth8,
+          cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]
+        datasets: [rtp]
+      - methods: [no_coarse, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
+        targets: [offdiagonal, full]
+    scan: {dataset: td, folds: 5}

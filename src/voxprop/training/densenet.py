@@ -1,0 +1,53 @@
+"""DenseNet-BC in three dimensions (Huang et al., arXiv 1608.06993)."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import nn
+
+
+def densenet(
+    outputs: int, *, blocks: Sequence[int], growth: int, bottleneck: int, stem: int, kernel: int
+) -> nn.Sequential:
+    """From (n, 1, x, y, z) to (n, outputs).
+
+    DenseNet-121 has blocks (6, 12, 24, 16), growth 32, bottleneck 4, stem 64 and kernel 7.
+    """
+    layers: list[nn.Module] = [
+        nn.Conv3d(1, stem, kernel, stride=2, padding=(kernel - 1) // 2, bias=False),
+        nn.BatchNorm3d(stem),
+        nn.ReLU(inplace=True),
+        nn.MaxPool3d(3, stride=2, padding=1),
+    ]
+    width = stem
+    for number, depth in enumerate(blocks):
+        if number:
+            layers += [*_convolution(width, width // 2, 1), nn.AvgPool3d(2, ceil_mode=True)]
+            width //= 2
+        for _ in range(depth):
+            layers.append(_Dense(width, growth, bottleneck * growth))
+            width += growth
+    head = nn.Linear(width, outputs)
+    layers += [nn.BatchNorm3d(width), nn.ReLU(inplace=True), nn.AdaptiveAvgPool3d(1), nn.Flatten()]
+    network = nn.Sequential(*layers, head)
+    for module in network.modules():
+        if isinstance(module, nn.Conv3d):
+            nn.init.kaiming_normal_(module.weight, mode="fan_out")
+    nn.init.zeros_(head.bias)
+    return network
+
+
+def _convolution(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
+    convolution = nn.Conv3d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return [nn.BatchNorm3d(inputs), nn.ReLU(inplace=True), convolution]
+
+
+class _Dense(nn.Module):
+    """Appends `growth` channels that are computed from all before them."""
+
+    def __init__(self, width: int, growth: int, inner: int) -> None:
+        super().__init__()
+        self.new = nn.Sequential(*_convolution(width, inner, 1), *_convolution(inner, growth, 3))
+
+    def forward(self, channels: torch.Tensor) -> torch.Tensor:
+        return torch.cat([channels, self.new(channels)], 1)
