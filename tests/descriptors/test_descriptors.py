@@ -29,6 +29,10 @@ def along(volume, name, direction, **options):
 @pytest.mark.parametrize("name", DESCRIPTORS)
 def test_features_are_finite_unique_and_the_same_for_any_structure(name):
     volumes = [blobs(), blobs((33, 16, 17)), blobs((20, 16)), laminate() * 0, laminate() * 0 + 1]
+    if name == "tensors":  # relative to bounds that a single phase does not have
+        with pytest.raises(InputError, match="give a porous structure"):
+            describe(volumes[-1], name)
+        volumes[-2:] = laminate(), 1 - laminate()
     table = Features.stack([describe(volume, name) for volume in volumes])
     assert len(set(table.names)) == COUNTS[name]
     assert table.values.shape == (5, COUNTS[name])

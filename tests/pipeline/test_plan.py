@@ -56,7 +56,7 @@ def test_a_stage_depends_only_on_the_code_that_it_runs(default):
 
     assert users("voxprop.training.boosting") == users("catboost") == FITTING
     assert users("voxprop.training.model") == FITTING
-    assert users("voxprop.descriptors.tda") == {"describe"}
+    assert users("voxprop.descriptors.fabric") == {"describe"}
     assert users("voxprop.structures.rtp") == {"generate"}
     assert users("voxprop.plots.parity") == {"report"}
     assert "label" in users("voxprop.physics.elasticity") <= {"label", "describe"}

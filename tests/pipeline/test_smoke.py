@@ -97,7 +97,7 @@ def resumed(checkout):
 def test_it_ends_in_a_report(first):
     folder = first.root / REPORT
     text = (folder / "report.md").read_text()
-    links = re.findall(r"\]\((.+?)\)", text)
+    links = re.findall(r"\]\(([^#].*?)\)", text)
     assert {"figures/parity_rtp.png", "figures/structures_rtp.png", "dvc.lock"} <= set(links)
     assert all((folder / link).stat().st_size for link in links)
     assert "*tda, the paper's* | *0.98* | *0.98* | *0.982* | *0.468* | *0.672*" in text

@@ -3,7 +3,7 @@ import pytest
 
 import voxprop
 from voxprop import InputError
-from voxprop.descriptors.tensors import Blocks
+from voxprop.descriptors.tensors import TENSORS, Blocks
 from voxprop.physics.coordinates import COMPONENTS, from_coordinates, pack, unpack
 from voxprop.physics.tensors import CUBE, relative_error, rotate
 from voxprop.prediction.surrogate import Surrogate
@@ -21,12 +21,11 @@ def planted():
     real = voxprop.describe(voxprop.generate("rtp", size=16, seed=0, index=0), "tensors")
     rng = np.random.default_rng(0)
     values = np.tile(real.values, (900, 1))
-    values[:, 21:84] += 0.1 * rng.normal(size=(900, 63))
-    blocks = Blocks.of(values)
+    blocks, band = Blocks.of(values), list(TENSORS).index("band0")
+    blocks.tensors[:, [0, 1, band]] += 0.1 * rng.normal(size=(900, 3, 21))
     hidden = 0.03 * rng.normal(size=(900, 21))
-    coordinates = (
-        blocks.tensors[:, 0] + blocks.tensors[:, 2] - blocks.tensors[:, 2].mean(0) + hidden
-    )
+    known = blocks.tensors[:, band] - blocks.tensors[:, band].mean(0)
+    coordinates = blocks.tensors[:, 0] + known + hidden
     targets = Table(COMPONENTS, pack(from_coordinates(coordinates, unpack(blocks.bound))))
     return Samples({"tensors": Table(real.names, values)}, targets), hidden
 

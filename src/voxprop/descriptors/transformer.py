@@ -42,7 +42,8 @@ class Describer(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         # The names do not depend on the structure or its shape.
-        features = describe(np.ones((2, 2, 2), np.uint8), self.name, **(self.options or {}))
+        cell = np.arange(8).reshape(2, 2, 2) > 0
+        features = describe(cell, self.name, **(self.options or {}))
         return np.array(features.names, dtype=object)
 
     def __sklearn_tags__(self) -> Any:

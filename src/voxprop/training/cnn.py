@@ -60,7 +60,7 @@ def augmented(
     """Each periodic cell shifted and flipped at random, and its targets after that."""
     flips = rng.integers(2, size=(len(volumes), 3))
     moved = [
-        np.roll(np.flip(each, np.flatnonzero(flip).tolist()), rng.integers(each.shape), (0, 1, 2))
+        np.roll(np.flip(each, tuple(np.flatnonzero(flip))), rng.integers(each.shape), (0, 1, 2))
         for each, flip in zip(volumes, flips, strict=True)
     ]
     return np.array(moved), targets.values * (flip_signs(targets.names, flips) if signs else 1)

@@ -1,5 +1,6 @@
 """The structure itself as the features of a network, eight voxels to a byte."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ def unpacked(values: np.ndarray, block: int) -> np.ndarray:
 
     def counts(packed: np.ndarray) -> np.ndarray:
         solid = np.unpackbits(packed, axis=2)
-        return np.sum([solid[x::block, y::block, z::block] for x, y, z in offsets], 0, np.uint8)
+        return reduce(np.add, (solid[x::block, y::block, z::block] for x, y, z in offsets))
 
     offsets = list(np.ndindex(block, block, block))
     return np.array([counts(packed) for packed in values])
