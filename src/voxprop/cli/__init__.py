@@ -17,6 +17,9 @@ from voxprop.errors import ConvergenceError, InputError
 COMMANDS = {
     "info": "show a volume's shape, voxel size and phase fractions",
     "stiffness": "solve for the effective stiffness tensor",
+    "conductivity": "solve for the effective conductivity tensor",
+    "tortuosity": "solve for a phase's tortuosity factor along each axis",
+    "electrode": "measure a fuel cell electrode's grains, tortuosity and triple phase boundary",
     "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",
     "screen": "rank a folder of structures by stiffness, and verify the best",
     "generate": "write periodic porous structures as .npy files",
