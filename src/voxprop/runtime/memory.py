@@ -1,0 +1,61 @@
+"""How much memory this process may still take, and the refusal of a job that needs more."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import psutil
+
+from voxprop.errors import InputError
+
+MEMBERSHIP, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# By controller, which version 2 leaves empty: the limit, the usage, and its reclaimable part.
+_FILES = {
+    "": ("memory.max", "memory.current", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+}
+
+
+def free_memory() -> int:
+    """In bytes: the least that the machine, a container or batch job, and `ulimit` leave."""
+    return max(0, min([psutil.virtual_memory().available, *_under_cgroups(), *_under_ulimits()]))
+
+
+def require_memory(
+    shape: Sequence[int], bytes_per_voxel: float, remedy: str, besides: int = 0
+) -> None:
+    """Refuse a job on `shape` voxels that cannot fit. `besides` is needed whatever their number."""
+    needed, free = math.prod(shape) * bytes_per_voxel + besides, free_memory()
+    if needed > free:
+        axes = 2 if sum(size > 1 for size in shape) < 3 else 3
+        edge = int(0.97 * (max(0, free - besides) / bytes_per_voxel) ** (1 / axes))
+        raise InputError(
+            f"{' x '.join(map(str, shape))} voxels need {needed / 1e9:,.1f} GB of memory and "
+            f"{free / 1e9:,.1f} GB is free, enough for {' x '.join([str(edge)] * axes)}; {remedy}"
+        )
+
+
+def _under_cgroups() -> Iterator[int]:
+    """A limit may be set on the process's group or on any above it."""
+    for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else ():
+        _, controller, name = line.split(":", 2)
+        if controller not in _FILES:
+            continue
+        limit, usage, reclaimable = _FILES[controller]
+        group = Path(name.lstrip("/"))
+        for folder in (CGROUPS / controller / part for part in (group, *group.parents)):
+            try:
+                left = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                facts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+            except (OSError, ValueError):  # not mounted here, or "max"
+                continue
+            yield left + int(facts.get(reclaimable, 0))
+
+
+def _under_ulimits() -> Iterator[int]:
+    if psutil.LINUX:
+        process = psutil.Process()
+        used = process.memory_info()
+        for kind, taken in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - taken
