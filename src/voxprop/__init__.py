@@ -5,14 +5,19 @@ from typing import Any
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
+    "Conductivity": "physics.conduction",
     "ConvergenceError": "errors",
+    "Electrode": "physics.electrode",
     "InputError": "errors",
     "Isotropic": "physics.materials",
     "Objective": "prediction.objectives",
     "Prediction": "prediction.stiffness",
     "Stiffness": "physics.elasticity",
+    "Tortuosity": "physics.tortuosity",
     "Volume": "volume",
+    "conductivity": "physics.conduction",
     "describe": "descriptors",
+    "electrode": "physics.electrode",
     "engineering_constants": "physics.tensors",
     "generate": "structures",
     "load": "volume",
@@ -20,6 +25,7 @@ _HOMES = {
     "predict": "prediction.stiffness",
     "screen": "prediction.screening",
     "stiffness": "physics.elasticity",
+    "tortuosity": "physics.tortuosity",
 }
 __all__ = list(_HOMES)
 

@@ -11,7 +11,7 @@ from voxprop import structures
 from voxprop.cli.options import add_json_argument, positive
 from voxprop.cli.output import print_json, progress_bar
 from voxprop.errors import InputError
-from voxprop.volume.stored import require_memory
+from voxprop.runtime.memory import require_memory
 
 _BYTES_PER_VOXEL = 24
 

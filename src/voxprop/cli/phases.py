@@ -12,12 +12,16 @@ Material = TypeVar("Material")
 
 
 def add_elastic_phases(parser: argparse.ArgumentParser) -> None:
+    add_phases(parser, "E=..,nu=..", "E=70,nu=0.33")
+
+
+def add_phases(parser: argparse.ArgumentParser, form: str, example: str) -> None:
     parser.add_argument(
         "--phase",
         action="append",
         required=True,
-        metavar="LABEL:E=..,nu=..",
-        help="a label's material, as in 1:E=70,nu=0.33 or 2:void; repeat it for each label. "
+        metavar=f"LABEL:{form}",
+        help=f"a label's material, as in 1:{example} or 2:void; repeat it for each label. "
         "Label 0 is void unless named",
     )
 

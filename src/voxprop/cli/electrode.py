@@ -1,0 +1,75 @@
+"""`voxprop electrode`: the eight measurements of a three-phase electrode."""
+
+import argparse
+
+from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume, naming
+from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
+from voxprop.cli.transport import add_tolerance, error_text, number_text, table, with_notes
+from voxprop.morphology.triple_lines import LINE_PASSES
+from voxprop.physics.electrode import ESTIMATORS, PHASES, UNITS, Electrode, electrode
+from voxprop.physics.tortuosity import BOUNDARY
+
+_ROLES = "the electronic conductor", "the ionic conductor", "the pores"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_volume_arguments(parser)
+    for name, role in zip(PHASES, _ROLES, strict=True):
+        parser.add_argument(f"--{name}", type=int, required=True, metavar="LABEL", help=role)
+    parser.add_argument(
+        "--line-passes",
+        type=int,
+        default=LINE_PASSES,
+        metavar="N",
+        help="smoothing passes along the triple lines (default: %(default)s)",
+    )
+    add_tolerance(parser)
+    add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    volume, labels = load_volume(args), {name: getattr(args, name) for name in PHASES}
+    record = volume_record(args.file, volume)
+    options = {**labels, "line_passes": args.line_passes, "tol": args.tol, "threads": args.threads}
+    with naming(args.file), progress_bar("measuring") as progress:
+        result = electrode(volume, progress=progress, **options)
+
+    head = volume_fields(record, {label: name for name, label in labels.items()}) | {
+        "boundary": BOUNDARY,
+        "error of tau": error_text(result.error),
+    }
+    lines = {name: f"{result.quantities[name]:.5g} {UNITS[name]}" for name in ("tpb", "tpb_active")}
+    text = with_notes([rows(head), _by_phase(result), rows(lines), rows(ESTIMATORS)], result.notes)
+    if not args.json:
+        print(text)
+        return
+    record |= result.quantities | {
+        "labels": labels,
+        "phase_fractions": result.fractions,
+        "connected_fractions": result.connected,
+        "tortuosity": {name: _factors(result, name) for name in PHASES},
+        "units": UNITS,
+        "estimators": ESTIMATORS,
+        "line_passes": args.line_passes,
+        "boundary": BOUNDARY,
+        "tol": args.tol,
+        "error": result.error,
+        "notes": result.notes,
+    }
+    print_json(record)
+
+
+def _factors(result: Electrode, phase: str) -> dict[str, float]:
+    solved = result.tortuosity.get(phase)
+    return solved.factors if solved else dict.fromkeys("xyz", float("inf"))
+
+
+def _by_phase(result: Electrode) -> str:
+    lines = {
+        "fraction": [*result.fractions.values()],
+        "connected": [*result.connected.values()],
+        "d (µm)": [result.quantities[f"d_{name}"] for name in PHASES],
+        "tau": [result.quantities[f"tau_{name}"] for name in PHASES],
+        **{f"  along {a}": [_factors(result, name)[a] for name in PHASES] for a in "xyz"},
+    }
+    return table([["", *PHASES], *([name, *map(number_text, row)] for name, row in lines.items())])

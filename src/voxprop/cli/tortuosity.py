@@ -1,0 +1,60 @@
+"""`voxprop tortuosity`: the tortuosity factor of one phase."""
+
+import argparse
+
+from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume, naming
+from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
+from voxprop.cli.transport import add_tolerance, error_text, number_text, table, with_notes
+from voxprop.physics.tortuosity import BOUNDARY, CONVENTION, tortuosity
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_volume_arguments(parser)
+    parser.add_argument("--label", type=int, required=True, help="the phase that conducts")
+    parser.add_argument(
+        "--axis",
+        action="append",
+        choices=tuple("xyz"),
+        help="solve along this axis only; may be repeated (default: all three)",
+    )
+    add_tolerance(parser)
+    add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    volume, axes = load_volume(args), "".join(sorted(set(args.axis or "xyz")))
+    record = volume_record(args.file, volume)
+    options = {"axes": axes, "tol": args.tol, "threads": args.threads}
+    with naming(args.file), progress_bar("solving") as progress:
+        result = tortuosity(volume, args.label, progress=progress, **options)
+
+    remarks = {n: "conducts" if n == args.label else "insulator" for n in record["counts"]}
+    head = volume_fields(record, remarks) | {
+        "boundary": BOUNDARY,
+        "solver": f"finite volumes, {sum(result.steps.values())} steps",
+        "error": error_text(result.error),
+        "convention": CONVENTION,
+    }
+    lines = {
+        "tortuosity": result.factors,
+        "D_eff / D": result.diffusivity,
+        "percolating share": result.percolating,
+    }
+    cells = [[name, *map(number_text, values.values())] for name, values in lines.items()]
+    text = with_notes([rows(head), table([["", *axes], *cells])], result.notes)
+    if not args.json:
+        print(text)
+        return
+    record |= {
+        "label": args.label,
+        "tortuosity": result.factors,
+        "relative_diffusivity": result.diffusivity,
+        "percolating_share": result.percolating,
+        "convention": CONVENTION,
+        "boundary": BOUNDARY,
+        "tol": args.tol,
+        "error": result.error,
+        "steps": result.steps,
+        "notes": result.notes,
+    }
+    print_json(record)

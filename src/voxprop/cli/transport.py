@@ -1,0 +1,31 @@
+"""What `conductivity`, `tortuosity` and `electrode` share."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+
+
+def add_tolerance(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tol", type=float, default=1e-3, help="the solver's relative error (default: 1e-3)"
+    )
+
+
+def error_text(error: float) -> str:
+    return f"{error:.1e} (the solver's estimate, relative, on this voxel grid)"
+
+
+def number_text(value: float) -> str:
+    return {"inf": "blocked", "nan": "none"}.get(text := f"{value:.5g}", text)
+
+
+def table(lines: Sequence[Sequence[str]]) -> str:
+    """Columns: names on the left, and the rest flush right."""
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        name.ljust(first) + "".join(c.rjust(w + 3) for c, w in zip(cells, widths, strict=True))
+        for name, *cells in lines
+    )
+
+
+def with_notes(paragraphs: Sequence[str], notes: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, [*paragraphs, "\n".join(f"note: {note}" for note in notes)]))

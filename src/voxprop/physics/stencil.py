@@ -1,0 +1,230 @@
+"""Kernels on a grid of conductances whose nodes are stored by colour, as on a chessboard.
+
+All strides of the grid are odd, so flat index i has colour i % 2 (0 is red, 1 is black) and place
+i // 2 among its colour. Its six neighbours have the other colour and lie at constant offsets, so
+every loop runs over whole vectors. `weights[axis, colour, place]` joins a node to the next one.
+Threads share out chunks, and sums are kept by chunk, so their number does not change a result.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numba import njit
+
+from voxprop.runtime.simd import inlined, kernel
+
+CHUNK = 8192
+FREE, FIXED = 1, 2
+
+# A colour's first and last place but one; then offsets to its six weights, and its six neighbours.
+Reach: TypeAlias = tuple[int, ...]
+
+summing = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+
+def reach(colour: int, strides: tuple[int, ...], size: int, places: int) -> Reach:
+    """For all nodes of a colour but those in the first and last plane."""
+    weights, neighbours = [], []
+    for axis, stride in enumerate(strides):
+        up, down = (colour + stride) >> 1, (colour - stride) >> 1
+        weights += [(2 * axis + colour) * places, (2 * axis + 1 - colour) * places + down]
+        neighbours += [up, down]
+    first, last = ((at + 1 - colour) // 2 for at in (strides[0], size - strides[0]))
+    return first, last, *weights, *neighbours
+
+
+@inlined
+def _chunk(to: Reach, chunk: int) -> range:
+    return range(to[0] + chunk * CHUNK, min(to[0] + (chunk + 1) * CHUNK, to[1]))
+
+
+@inlined
+def _at(values: np.ndarray, place: int) -> float:
+    return np.float64(values[np.uint64(place)])  # unsigned: no test for a negative index
+
+
+@inlined
+def _sums(weights: np.ndarray, to: Reach, values: np.ndarray, k: int) -> tuple[float, float]:
+    """A node's total conductance, and its neighbours' values weighted by conductance."""
+    total, weighted = 1e-300, 0.0
+    for side in range(6):
+        weight = _at(weights, k + to[2 + side])
+        total += weight
+        weighted += weight * _at(values, k + to[8 + side])
+    return total, weighted
+
+
+@summing
+def to_red(
+    weights: np.ndarray,
+    to: Reach,
+    kind: np.ndarray,
+    black: np.ndarray,
+    red: np.ndarray,
+    mean: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """red = the weighted sum, or the weighted mean, of its neighbours."""
+    for chunk in range(start, stop):
+        for k in _chunk(to, chunk):
+            total, weighted = _sums(weights, to, black, k)
+            free = kind[np.uint64(k)] == FREE
+            red[np.uint64(k)] = free * (weighted / total if mean else weighted)
+
+
+@summing
+def to_black(
+    weights: np.ndarray,
+    to: Reach,
+    kind: np.ndarray,
+    red: np.ndarray,
+    base: np.ndarray,
+    factor: float,
+    out: np.ndarray,
+    sums: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """out = base + factor * the neighbours' weighted mean. Sums base * conductance * out."""
+    for chunk in range(start, stop):
+        product = 0.0
+        for k in _chunk(to, chunk):
+            total, weighted = _sums(weights, to, red, k)
+            own = _at(base, k)
+            value = (kind[np.uint64(k)] == FREE) * (own + factor * weighted / total)
+            out[np.uint64(k)] = value
+            product += own * total * value
+        sums[chunk] = product
+
+
+@summing
+def mutual_energy(
+    weights: np.ndarray,
+    to: Reach,
+    kind: np.ndarray,
+    red: np.ndarray,
+    black: np.ndarray,
+    other_red: np.ndarray,
+    other_black: np.ndarray,
+    sums: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Sums conductance times the drops of two fields, over the links; each has one red end."""
+    for chunk in range(start, stop):
+        energy = 0.0
+        for k in _chunk(to, chunk):
+            here = 0.0
+            for side in range(6):
+                drop = _at(red, k) - _at(black, k + to[8 + side])
+                other_drop = _at(other_red, k) - _at(other_black, k + to[8 + side])
+                here += _at(weights, k + to[2 + side]) * drop * other_drop
+            energy += (kind[np.uint64(k)] != 0) * here
+        sums[chunk] = energy
+
+
+@kernel
+def combine(
+    target: np.ndarray, keep: float, source: np.ndarray, add: float, start: int, stop: int
+) -> None:
+    """target = keep * target + add * source."""
+    for k in range(start, stop):
+        target[np.uint64(k)] = keep * _at(target, k) + add * _at(source, k)
+
+
+@kernel
+def restrict(
+    first: np.ndarray, nodes: np.ndarray, red: np.ndarray, load: np.ndarray, start: int, stop: int
+) -> None:
+    for group in range(start, stop):
+        total = 0.0
+        for member in range(first[group], first[group + 1]):
+            total += red[nodes[np.uint64(member)]]
+        load[group] = total
+
+
+@kernel
+def prolong(
+    first: np.ndarray, nodes: np.ndarray, red: np.ndarray, coarse: np.ndarray, start: int, stop: int
+) -> None:
+    for group in range(start, stop):
+        for member in range(first[group], first[group + 1]):
+            red[nodes[np.uint64(member)]] = coarse[group]
+
+
+@kernel
+def connect(
+    phase: np.ndarray,
+    resistivity: np.ndarray,
+    voxels: tuple[np.ndarray, ...],
+    widths: tuple[np.ndarray, ...],
+    weights: np.ndarray,
+    conducts: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Fill in the planes from `start` to `stop`: each link is two half voxels in series.
+
+    `voxels` gives each layer's voxel along each axis, or -1, and ends in a spare -1. Phase 0 is
+    an insulator.
+    """
+    (xs, ys, zs), (dx, dy, dz) = voxels, widths
+    ny, nz = len(ys) - 1, len(zs) - 1
+    for x in range(start, stop):
+        for y in range(ny):
+            for z in range(nz):
+                a, b, c = xs[x], ys[y], zs[z]
+                if min(a, b, c) < 0 or phase[a, b, c] == 0:
+                    continue
+                node, own = (x * ny + y) * nz + z, resistivity[phase[a, b, c]]
+                conducts[node] = True
+                links = (
+                    (xs[x + 1], b, c, dy[y] * dz[z], dx[x], dx[x + 1]),
+                    (a, ys[y + 1], c, dx[x] * dz[z], dy[y], dy[y + 1]),
+                    (a, b, zs[z + 1], dx[x] * dy[y], dz[z], dz[z + 1]),
+                )
+                for axis in range(3):
+                    i, j, k, area, near, far = links[axis]
+                    if min(i, j, k) >= 0 and phase[i, j, k]:
+                        series = near * own + far * resistivity[phase[i, j, k]]
+                        weights[axis, node & 1, node >> 1] = 2 * area / series
+
+
+@kernel
+def ramp(black: np.ndarray, positions: np.ndarray, stride: int, size: int) -> None:
+    """Set each node to the position of its layer along the axis of that stride."""
+    layer, left = 0, stride - 1
+    for k in range(size // 2):
+        while left <= 0:
+            layer, left = (layer + 1 if layer + 1 < len(positions) else 0), left + stride
+        black[k] = positions[layer]
+        left -= 2
+
+
+@kernel
+def sample(
+    weights: np.ndarray,
+    kind: np.ndarray,
+    red: np.ndarray,
+    black: np.ndarray,
+    strides: tuple[int, ...],
+    corner: int,
+    out: np.ndarray,
+) -> None:
+    """Fill out[:, y, z], for a plane from node `corner`: the value, and its flow along each axis.
+
+    The flow is the mean of conductance times rise over the voxel's two faces.
+    """
+    for y in range(out.shape[1]):
+        for z in range(out.shape[2]):
+            node = corner + y * strides[1] + z
+            colour, free = node & 1, kind[node & 1, node >> 1] == FREE
+            own = black[node >> 1] if colour else red[node >> 1]
+            out[0, y, z] = own if free else np.nan
+            for axis in range(3):
+                up, down = (node + strides[axis]) >> 1, (node - strides[axis]) >> 1
+                above, below = (red[up], red[down]) if colour else (black[up], black[down])
+                flow = weights[axis, colour, node >> 1] * (above - own)
+                flow += weights[axis, 1 - colour, down] * (own - below)
+                out[1 + axis, y, z] = flow / 2

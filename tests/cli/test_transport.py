@@ -1,0 +1,59 @@
+"""`voxprop conductivity`, `tortuosity` and `electrode`."""
+
+import numpy as np
+import pytest
+import tifffile
+
+
+@pytest.fixture(autouse=True)
+def files(cli):
+    """Layers across x; and three bars along z, as a TIFF."""
+    np.save("layers.npy", np.broadcast_to(np.array([1, 1, 1, 2])[:, None, None], (4, 5, 6)))
+    bars = np.zeros((10, 8, 6), np.uint8)
+    bars[5:, :4], bars[5:, 4:] = 255, 127
+    tifffile.imwrite("bars.tif", bars.T)
+
+
+def test_conductivity_of_layers(cli):
+    line = "conductivity layers.npy --phase 1:k=3 --phase 2:K=1 --phase 7:void"
+    found = cli.json(line)
+    np.testing.assert_allclose(found["conductivity"], np.diag([2, 2.5, 2.5]), rtol=1e-3)
+    assert found["boundary"] == "periodic" and found["error"] <= 1e-3
+    text = cli.text(line)
+    assert "chosen by auto" in text and "label 7 is named" in text
+    assert ["y", "0", "2.5", "0"] in [row.split() for row in text.splitlines()]
+    assert cli.json(line, "--boundary", "uniform")["conductivity"][0][0] > 2.1
+
+
+def test_a_blocked_axis_has_null_tortuosity(cli):
+    found = cli.json("tortuosity bars.tif --label 0")
+    assert found["tortuosity"] == {"x": None, "y": pytest.approx(1), "z": pytest.approx(1)}
+    assert list(cli.json("tortuosity bars.tif --label 0 --axis z")["tortuosity"]) == ["z"]
+    assert "blocked" in cli.text("tortuosity bars.tif --label 127")
+
+
+def test_an_electrode_in_micrometres(cli):
+    line = "electrode bars.tif --ni 255 --ysz 127 --pore 0 --voxel-size 500nm"
+    found = cli.json(line)
+    assert found["tpb"] == found["tpb_active"] == pytest.approx(1 / (5 * 4), rel=0.01)
+    assert found["d_pore"] == pytest.approx((6 / np.pi * 2.5 * 4 * 3) ** (1 / 3))
+    assert found["tau_ni"] is None and found["tortuosity"]["ni"]["z"] == pytest.approx(1)
+    assert found["phase_fractions"] == {"ni": 0.25, "ysz": 0.25, "pore": 0.5}
+    assert "watershed" in cli.text(line)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("conductivity layers.npy --phase 1:k=3", "--phase 2:k=80"),
+        ("conductivity layers.npy --phase 1:E=3,nu=0.3", "1:k=80"),
+        ("conductivity layers.npy --phase 1:k=-3", "no conductivity"),
+        ("tortuosity layers.npy --label 0", "one of 1, 2"),
+        ("tortuosity layers.npy --label 1 --tol 2", "out of range"),
+        ("electrode bars.tif --ni 255 --ysz 127 --pore 0", "--voxel-size 36nm"),
+        ("electrode bars.tif --ni 255 --ysz 127 --pore 0 --crop :,:,0:1", "3D"),
+    ],
+)
+def test_bad_input_is_one_line_that_names_the_file(cli, line, cause):
+    refusal = cli.refusal(line)
+    assert cause in refusal and line.split()[1] in refusal
