@@ -1,4 +1,4 @@
-"""The parts of a phase that are open to the outside."""
+"""How the pieces of a phase, found without wrapping, meet the volume's outer faces."""
 
 from collections.abc import Iterable
 
@@ -14,3 +14,11 @@ def reaching_faces(found: Pieces, axes: Iterable[int] = (0, 1, 2)) -> np.ndarray
         keep[found.labels.take([0, -1], axis)] = True
     keep[0] = False
     return keep[found.labels]
+
+
+def joining_faces(found: Pieces) -> np.ndarray:
+    """For each voxel, a byte whose bit `axis` is set if its piece joins the faces across it."""
+    bits = np.zeros(found.count + 1, np.uint8)
+    for piece, span in found.spans.items():
+        bits[piece] = span.any(axis=0) @ [1, 2, 4]
+    return bits[found.labels]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
-from voxprop.morphology.faces import reaching_faces
+from voxprop.morphology.faces import joining_faces, reaching_faces
 from voxprop.morphology.grains import mean_diameter
 from voxprop.morphology.triple_lines import CUT_OFF, LINE_PASSES, triple_line_lengths
 from voxprop.physics import tortuosity
@@ -109,18 +109,17 @@ def electrode(
                 "and inflate tpb; filter the image, or use a finer one."
             )
         found = pieces(mask, periodic=False)
-        reached = reaching_faces(found)
+        reached, joining = reaching_faces(found), joining_faces(found)
         connected[name] = float(np.count_nonzero(reached) / np.count_nonzero(mask))
         bits |= mask * np.uint8(1 << done) | (mask ^ reached) * np.uint8(CUT_OFF)
-        del mask, reached
+        del mask, reached, found
 
         def show(share: float, done: int = done) -> None:
             report((done + share) / 3)
 
-        solved[name] = tortuosity.of_pieces(found, volume, label, "xyz", tol, threads, fields, show)
+        solved[name] = tortuosity.of_paths(joining, volume, label, "xyz", tol, threads, fields, show)
         values[f"tau_{name}"] = sum(solved[name].factors.values()) / 3
         notes += solved[name].notes
-        del found
     lengths = triple_line_lengths(bits, edges, line_passes)
     total, active = np.divide(lengths, bits.size * math.prod(edges))
     return Electrode(

@@ -97,7 +97,8 @@ class Network:
 
     `phase` indexes `conductivities`, and phase 0 is an insulator. The `ends` of each axis are
     `closed`, `periodic` or `fixed`. Load case `axis` has a unit mean gradient along that axis, and
-    holds every fixed face at its coordinate along it. Energies are per volume.
+    holds every fixed face at its coordinate along it. Energies are per volume. Potentials are
+    stored in `precision`; with more than one conductor they need double.
     """
 
     def __init__(
@@ -107,6 +108,7 @@ class Network:
         edges: Sequence[float],
         ends: Sequence[str],
         team: Team,
+        precision: type = np.float64,
     ) -> None:
         self._team, self._unit, self._length = team, max(conductivities), min(edges)
         # The outermost axis takes two empty planes, so it should be the longest.
@@ -135,7 +137,8 @@ class Network:
         self._kind = np.ascontiguousarray(kind.reshape(-1, 2).T)
         self._coarsen(kind)
 
-        self._red, self._black, self._gradient, self._direction, self._work = np.zeros((5, places))
+        vectors: np.ndarray = np.zeros((5, places), precision)
+        self._red, self._black, self._gradient, self._direction, self._work = vectors
         self._earlier: dict[int, np.ndarray] = {}
         self._energies, self._case = np.zeros((3, 3)), -1
 

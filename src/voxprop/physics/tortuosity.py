@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
-from voxprop.morphology.connectivity import Pieces, pieces
+from voxprop.morphology.connectivity import pieces
+from voxprop.morphology.faces import joining_faces
 from voxprop.physics.network import Fields, Network, check_axes, check_request, settle, team_for
 from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume, as_volume
@@ -59,12 +60,12 @@ def tortuosity(
     if label not in (counts := volume.counts()):
         listed = ", ".join(map(str, list(counts)[:8])) + (", ..." if len(counts) > 8 else "")
         raise InputError(f"label {label} does not occur; choose one of {listed}")
-    found = pieces(volume.labels == label, periodic=False)
-    return of_pieces(found, volume, label, axes, tol, thread_count(threads), fields, progress)
+    joining = joining_faces(pieces(volume.labels == label, periodic=False))
+    return of_paths(joining, volume, label, axes, tol, thread_count(threads), fields, progress)
 
 
-def of_pieces(
-    found: Pieces,
+def of_paths(
+    joining: np.ndarray,
     volume: Volume,
     label: int,
     axes: str,
@@ -73,26 +74,24 @@ def of_pieces(
     fields: str,
     progress: Callable[[float], object] | None,
 ) -> Tortuosity:
-    """The tortuosity of a phase whose pieces, without wrapping, are known."""
+    """The tortuosity of a phase whose `joining_faces` are known."""
     names = [name for name in "xyz" if name in axes]
-    shape, count = found.labels.shape, int(np.count_nonzero(found.labels))
+    shape, count = joining.shape, int(np.count_nonzero(volume.labels == label))
     diffusivity, percolating = dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
     steps, kept, error = dict.fromkeys(names, 0), {}, 0.0
+    # With one conductor, single precision serves within these limits and saves a fifth.
+    slender = max(shape) * max(volume.voxel_size) / min(volume.voxel_size) > 2048
+    precision = np.float64 if slender or tol < 1e-4 else np.float32
     report = progress or (lambda _: None)
-    through: list[int] = []
     for done, name in enumerate(names):
         axis = "xyz".index(name)
-        spanning = [piece for piece, span in found.spans.items() if span[:, axis].any()]
-        if not spanning:
-            continue
-        if spanning != through:
-            keep = np.zeros(found.count + 1, np.uint8)
-            keep[through := spanning] = 1
-            phase = keep[found.labels]
+        phase = np.minimum(joining & (1 << axis), 1)
         percolating[name] = int(np.count_nonzero(phase)) / count
+        if not percolating[name]:
+            continue
         ends = ["fixed" if other == axis else "closed" for other in range(3)]
         with team_for(phase.size, threads) as team:
-            network = Network(phase, (0.0, 1.0), volume.voxel_size, ends, team)
+            network = Network(phase, (0.0, 1.0), volume.voxel_size, ends, team, precision)
             diffusivity[name], excess, steps[name] = settle(
                 network, axis, tol, lambda share, done=done: report((done + share) / len(names))
             )
@@ -103,7 +102,7 @@ def of_pieces(
                     values /= shape[axis] * volume.voxel_size[axis]
             del network
     report(1.0)
-    fraction = count / found.labels.size
+    fraction = count / joining.size
     blocked = " or ".join(name for name in names if not diffusivity[name])
     note = f"Label {label} does not percolate along {blocked}, so its tortuosity there is infinite."
     return Tortuosity(
