@@ -1,5 +1,4 @@
 import os
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +37,8 @@ def test_info_applies_the_reading_options(cli):
         ("sofc.tif", "", [62] * 3, "counts", {0: 84495, 1: 81231, 2: 72602}),
         ("sofc_2d.tif", "", [1024, 1024, 1], "counts", {0: 376697, 1: 348709, 2: 323170}),
         ("one_bit.tif", "", [100] * 3, "counts", {1: 399163}),
+        ("blobs.hdf5", "", [100] * 3, "counts", {1: 399553}),
+        ("berea.zip", "", [400] * 3, "fractions", {0: 0.196453}),
     ],
 )
 def test_scans_have_their_stated_fractions(scans, cli, name, options, shape, key, expected):
@@ -45,10 +46,3 @@ def test_scans_have_their_stated_fractions(scans, cli, name, options, shape, key
     assert list(record["shape"].values()) == shape
     found = {label: record[key][str(label)] for label in expected}
     assert found == pytest.approx(expected, abs=5e-7)
-
-
-def test_a_big_endian_imagej_scan_keeps_its_stored_values(scans, cli):
-    with zipfile.ZipFile(scans / "berea.zip") as archive:
-        record = cli.json("info", archive.extract(archive.namelist()[0]))
-    assert list(record["shape"].values()) == [400] * 3
-    assert record["fractions"]["0"] == pytest.approx(0.196453, abs=5e-7)

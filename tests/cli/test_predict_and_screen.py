@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import voxprop
 from voxprop.physics.coordinates import COMPONENTS, unpack
@@ -61,6 +62,28 @@ def test_screen_ranks_verifies_and_survives_bad_files(cli, cells):
     assert [row["status"] == "ok" for row in rows] == [True] * 6 + [False] * 2
     assert (summary["model"] + summary["solver"], summary["failed"]) == (6, 2)
     assert summary["model"] >= 1
+
+
+def test_screen_takes_every_format_and_sees_changes_beside_a_header(cli, cells):
+    labels, other = cells["0.npy"], cells["1.npy"]
+    Path("cells/slices").mkdir()
+    for z, page in enumerate(labels.T):
+        Image.fromarray(page).save(f"cells/slices/{z}.png")
+    cli.text("convert cells/0.npy cells/a.vti")
+    header = "DimSize = 32 32 32\nElementType = MET_UCHAR\nElementDataFile = a.raw"
+    Path("cells/a.mhd").write_text(header)
+    for values, twin in (labels, "0.npy"), (other, "1.npy"):
+        values.T.tofile("cells/a.raw")
+        cli.text(f"{SCREEN} --verify 0")
+        found = {row["file"]: row["C11"] for row in table()}
+        assert found.keys() == {*cells, "slices", "a.vti", "a.mhd"}
+        assert (found["slices"], found["a.vti"]) == (found["0.npy"],) * 2
+        assert found["a.mhd"] == found[twin]
+
+
+def test_screen_fails_if_every_file_does(cli, cells):
+    assert "no material is given" in cli.refusal("screen cells -o out.csv --phase 2:E=1,nu=0.3")
+    assert not Path("out.csv").exists()
 
 
 @pytest.mark.parametrize(

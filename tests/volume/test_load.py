@@ -146,11 +146,12 @@ def test_threshold_and_crop(tmp_path):
     ("name", "options", "message"),
     [
         ("missing.npy", {}, "No such file"),
-        (".", {}, "folder"),
+        (".", {}, "--dataset"),
         ("empty.tif", {}, "empty"),
         ("text.npy", {}, "no .npy"),
-        ("text.tif", {}, "no TIFF"),
-        ("text.png", {}, "extension"),
+        ("text.tif", {}, "no .tif file"),
+        ("text.png", {}, "no .png file"),
+        ("text.jpg", {}, "extension"),
         ("objects.npy", {}, "no .npy array of numbers"),
         ("two.npy", {}, "one array a file"),
         ("colour.tif", {}, "colour"),
@@ -178,7 +179,7 @@ def test_bad_input_names_the_file_and_the_cause(tmp_path, name, options, message
     (tmp_path / "two.npy").write_bytes(2 * (tmp_path / "a.npy").read_bytes())
     PAGES.tofile(tmp_path / "a.raw")
     (tmp_path / "empty.tif").touch()
-    for text in ("text.npy", "text.tif", "text.png"):
+    for text in ("text.npy", "text.tif", "text.png", "text.jpg"):
         (tmp_path / text).write_text("not an image")
     tifffile.imwrite(tmp_path / "colour.tif", PAGES[..., :3], photometric="rgb")
     tifffile.imwrite(tmp_path / "channels.tif", PAGES[:3], imagej=True, metadata={"axes": "CYX"})

@@ -8,6 +8,7 @@ from hypothesis.extra import numpy as arrays
 
 from voxprop.errors import InputError
 from voxprop.volume import Volume, as_volume
+from voxprop.volume.labels import count_labels
 from voxprop.volume.spacing import parse_voxel_size
 
 RNG = np.random.default_rng(0)
@@ -106,3 +107,12 @@ def test_voxel_sizes_are_parsed(text, edges, unit):
 def test_unclear_voxel_sizes_are_refused(text):
     with pytest.raises(InputError):
         parse_voxel_size(text)
+
+
+def test_counts_are_exact_past_two_billion_voxels():
+    row = np.zeros(2**20, np.uint8)
+    row[-1] = 1
+    rows = 2**11 + 1
+    counts = count_labels(np.broadcast_to(row, (rows, 1, len(row))))
+    assert counts == {0: rows * (2**20 - 1), 1: rows}
+    assert counts[0] > 2**31

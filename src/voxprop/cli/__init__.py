@@ -16,6 +16,7 @@ from voxprop.errors import ConvergenceError, InputError
 
 COMMANDS = {
     "info": "show a volume's shape, voxel size and phase fractions",
+    "convert": "write a volume as .npy, TIFF or VTI",
     "stiffness": "solve for the effective stiffness tensor",
     "conductivity": "solve for the effective conductivity tensor",
     "tortuosity": "solve for a phase's tortuosity factor along each axis",

@@ -6,17 +6,22 @@ import json
 import math
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume, naming
+from voxprop.cli.options import (
+    add_json_argument,
+    add_volume_arguments,
+    check_output,
+    load_volume,
+    naming,
+)
 from voxprop.cli.output import print_json, rows, volume_record
 from voxprop.descriptors import DESCRIPTORS, Features, describe
 from voxprop.errors import InputError
+from voxprop.runtime.files import replacing
 from voxprop.volume import Volume
-from voxprop.volume.stored import require_memory
 
 _BYTES_PER_VOXEL = 64
 _PICTURED = ("tda", "tda_undirected")
@@ -92,14 +97,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     options = {name: given for name in _OPTIONS if (given := vars(args)[name]) is not None}
-    _check_target(args.output, (".npz",), Path(args.file))
+    check_output(args, args.output, (".npz",))
     if args.picture:
-        _check_target(args.picture, _PICTURE_FORMATS, Path(args.file))
+        check_output(args, args.picture, _PICTURE_FORMATS)
         if args.descriptor not in _PICTURED or "persistence" not in (args.parts or ["persistence"]):
             raise InputError("--picture draws persistence; use that part of tda or tda_undirected")
-    volume = load_volume(args)
+    volume = load_volume(args, _BYTES_PER_VOXEL)
     with naming(args.file):
-        require_memory(volume.labels.shape, _BYTES_PER_VOXEL, "describe a part, with --crop")
         features = describe(volume, args.descriptor, **options)
 
     record = {**volume_record(args.file, volume), "descriptor": args.descriptor, "options": options}
@@ -108,7 +112,9 @@ def run(args: argparse.Namespace) -> None:
     contents = {args.output: archive.getvalue()}
     if args.picture:
         contents[args.picture] = _picture(args, volume, features, options)
-    _write(contents)
+    with ExitStack() as stack:
+        for target, content in contents.items():
+            stack.enter_context(replacing(target)).write_bytes(content)
 
     written = [str(path) for path in contents]
     if args.json:
@@ -123,17 +129,6 @@ def run(args: argparse.Namespace) -> None:
             "written": "\n".join(written),
         }
         print(rows(fields))
-
-
-def _check_target(target: Path, suffixes: tuple[str, ...], source: Path) -> None:
-    if target.exists() and source.exists() and target.samefile(source):
-        raise InputError(f"{target}: this is the input file; write to another")
-    if target.suffix.lower() not in suffixes or target.is_dir():
-        raise InputError(
-            f"{target}: cannot write this; name a file ending in {', '.join(suffixes)}"
-        )
-    if not target.parent.is_dir():
-        raise InputError(f"{target}: there is no folder {target.parent}; create it first")
 
 
 def _picture(
@@ -163,15 +158,3 @@ def _picture(
     figure = overview(values, diagrams, images, births=births, lifetimes=lifetimes, title=title)
     figure.savefig(content := io.BytesIO(), format=args.picture.suffix[1:].lower(), dpi=110)
     return content.getvalue()
-
-
-def _write(contents: dict[Path, bytes]) -> None:
-    """Write beside each target and rename at the end, so that a failure leaves nothing behind."""
-    with ExitStack() as stack:
-        parts = {}
-        for target, content in contents.items():
-            scratch = stack.enter_context(TemporaryDirectory(prefix=".voxprop-", dir=target.parent))
-            parts[target] = Path(scratch, "part")
-            parts[target].write_bytes(content)
-        for target, part in parts.items():
-            part.replace(target)

@@ -1,12 +1,15 @@
 """The options of every command that reads a volume."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from voxprop.errors import ConvergenceError, InputError
+from voxprop.runtime.files import check_target
 from voxprop.volume import Volume, load
+from voxprop.volume.formats import SLICES, files_of
 
 _READING: dict[str, dict[str, Any]] = {
     "shape": {"metavar": "X,Y,Z", "help": "voxels along each axis of a raw file"},
@@ -16,7 +19,7 @@ _READING: dict[str, dict[str, Any]] = {
     },
     "axes": {
         "metavar": "ORDER",
-        "help": "the file's dimensions, slowest first (default: xyz for .npy, else zyx)",
+        "help": "the file's dimensions, slowest first (default: NumPy and MATLAB xyz, else zyx)",
     },
     "voxel_size": {
         "metavar": "SIZE",
@@ -31,12 +34,29 @@ _READING: dict[str, dict[str, Any]] = {
         "metavar": "BOX",
         "help": "start:stop along x, y, z, from 0 and without stop, as in 0:100,:,20:",
     },
+    "dataset": {
+        "metavar": "NAME",
+        "help": "which of several arrays in a file, or the slices of a folder, as in 'seg_*.png'",
+    },
+    "colours": {
+        "metavar": "LIST",
+        "help": "a colour image's labels 0, 1, 2, ..., as in black,ff0000,00ff00",
+    },
+    "allow_gaps": {
+        "action": "store_true",
+        "help": "stack slices although some numbers are missing",
+    },
 }
 
 
 def add_volume_arguments(parser: argparse.ArgumentParser) -> None:
     """FILE, the options for reading it, and --threads."""
-    parser.add_argument("file", metavar="FILE", help="a segmented image: .npy, TIFF or raw")
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="a segmented image: TIFF, NumPy, raw, HDF5, MATLAB, NRRD, MetaImage, VTI, PNG, BMP, "
+        "or a folder or zip of slices",
+    )
     add_reading_arguments(parser)
     parser.add_argument(
         "--threads", type=positive, metavar="N", help="threads to use (default: all cores)"
@@ -63,12 +83,24 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
-    """The keyword arguments of `load`."""
-    return {name: getattr(args, name) for name in _READING}
+    """The keyword arguments of `load` that were given."""
+    given = {name: getattr(args, name) for name in _READING}
+    return {
+        name: value for name, value in given.items() if value is not None and value is not False
+    }
 
 
-def load_volume(args: argparse.Namespace) -> Volume:
-    return load(args.file, **reading_options(args))
+def load_volume(args: argparse.Namespace, bytes_per_voxel: float = 0) -> Volume:
+    """FILE, unless its header shows that work of `bytes_per_voxel` cannot fit in memory."""
+    return load(args.file, **reading_options(args), bytes_per_voxel=bytes_per_voxel)
+
+
+def check_output(args: argparse.Namespace, target: Path, suffixes: Sequence[str]) -> None:
+    """Refuse an output that would replace a part of FILE, or be taken for one of its slices."""
+    source = Path(args.file)
+    check_target(target, suffixes, files_of(source))
+    if source.is_dir() and target.parent.samefile(source) and target.suffix.lower() in SLICES:
+        raise InputError(f"{target}: this would lie among the slices; write to another folder")
 
 
 def positive(text: str) -> int:

@@ -35,7 +35,7 @@ def volume_record(file: str, volume: Volume) -> dict[str, Any]:
         "unit": volume.unit,
         "counts": counts,
         "fractions": {label: count / volume.labels.size for label, count in counts.items()},
-    }
+    } | ({"colours": volume.colours} if volume.colours else {})
 
 
 def volume_fields(record: Mapping[str, Any], remarks: Mapping[int, str]) -> dict[str, str]:
@@ -43,12 +43,13 @@ def volume_fields(record: Mapping[str, Any], remarks: Mapping[int, str]) -> dict
     unit = f" {record['unit']}" if record["unit"] else ""
     edges = [f"{a} {edge:g}{unit}" for a, edge in zip("xyz", record["voxel_size"], strict=True)]
     width = max(len(str(label)) for label in record["fractions"])
+    colours = {label: f"colour {text}  " for label, text in record.get("colours", {}).items()}
     return {
         "file": record["file"],
         "shape": ", ".join(f"{axis} {size}" for axis, size in record["shape"].items()),
         "voxel size": ", ".join(edges) + ("" if unit else " (no unit)"),
         "fractions": "\n".join(
-            f"label {label:>{width}}  {fraction:.6f}  {remarks[label]}"
+            f"label {label:>{width}}  {fraction:.6f}  {colours.get(label, '')}{remarks[label]}"
             for label, fraction in record["fractions"].items()
         ),
     }

@@ -24,7 +24,7 @@ from voxprop.runtime.executor import TaskError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("folder", metavar="DIR", help="a folder of .npy, TIFF or raw files")
+    add("folder", metavar="DIR", help="a folder of volumes, in any format that info reads")
     add("-o", "--output", required=True, metavar="OUT.csv", help="the table, best first")
     add_elastic_phases(parser)
     goal = parser.add_mutually_exclusive_group()

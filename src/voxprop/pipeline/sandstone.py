@@ -1,8 +1,6 @@
 """The scan of Berea sandstone. It is other people's, and no part of the project."""
 
 import os
-import tempfile
-import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +16,4 @@ def sandstone_scan() -> Path | None:
 
 def grains(scan: Path) -> np.ndarray:
     """True in the solid."""
-    with zipfile.ZipFile(scan) as archive, tempfile.TemporaryDirectory() as folder:
-        name = next(name for name in archive.namelist() if name.endswith(".tif"))
-        return load(archive.extract(name, folder)).labels != 0
+    return load(scan).labels != 0

@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,9 @@ from voxprop.prediction.stiffness import SHIPPED, predict
 from voxprop.runtime import executor
 from voxprop.runtime.cache import Cache, digest
 from voxprop.runtime.code import fingerprint
-from voxprop.volume.loading import EXTENSIONS, load
+from voxprop.runtime.files import as_cell
+from voxprop.volume import formats
+from voxprop.volume.loading import load
 
 COLUMNS = (
     *("rank", "file", "status", "objective", "source", "reason", "error"),
@@ -72,7 +74,7 @@ def screen(
     """
     folder, output = Path(folder), Path(output)
     goal = Objective.named(objective) if isinstance(objective, str) else objective
-    names = _volumes_in(folder)
+    names = [path.name for path in formats.volumes_in(folder)]
     _check(output, verify)
     solids = {label: material for label, material in phases.items() if material.E}
     if densities is None and not (goal.per_mass and len(set(solids.values())) > 1):
@@ -87,7 +89,8 @@ def screen(
         "boundary": boundary,
         "reading": dict(reading or {}),
     }
-    work = partial(_attempt, cache, digest([fingerprint([__name__]), SHIPPED]), settings)
+    code = digest([fingerprint([__name__, *formats.MODULES]), SHIPPED])
+    work = partial(_attempt, cache, code, settings)
     entries: dict[str, _Entry] = {}
 
     with tempfile.TemporaryFile(dir=cache.folder) as rows:
@@ -114,23 +117,15 @@ def screen(
             run("verifying", files, solve=True)
 
         ranked = sorted(entries.values())
+        if not any(entry.source for entry in ranked):
+            raise InputError(
+                f"{folder}: none of the {len(ranked)} volumes could be used, the first being "
+                f"{ranked[0].file}: {row_of(0, ranked[0])['status']}"
+            )
         _write(output, cache.folder, (row_of(*each) for each in enumerate(ranked, 1)))
         best = [row_of(rank, e) for rank, e in enumerate(ranked[: max(verify, 5)], 1) if e.source]
     sources = [entry.source for entry in ranked]
     return Screening(sources.count("model"), sources.count("solver"), sources.count(""), best)
-
-
-def _volumes_in(folder: Path) -> list[str]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is no folder; give the folder that holds the structures")
-    names = sorted(
-        file.name
-        for file in folder.iterdir()
-        if file.suffix.lower() in EXTENSIONS and not file.name.startswith(".")
-    )
-    if not names:
-        raise InputError(f"{folder} holds no volume; files must end in {', '.join(EXTENSIONS)}")
-    return names
 
 
 def _check(output: Path, verify: int) -> None:
@@ -148,17 +143,20 @@ def _check(output: Path, verify: int) -> None:
 def _attempt(cache: Cache, code: str, settings: Row, file: Path, solve: bool) -> Row:
     """A file's result, or its error as `status`. Errors are not kept: they may pass."""
     try:
-        arguments = {"file": file, "suffix": file.suffix.lower(), "solve": solve, **settings}
-        if not file.is_file():
+        if not (file.is_file() or file.is_dir()):
             raise InputError("this is no plain file; remove it from the folder")
-        return {"status": "ok", **cache.call(_measure, code, arguments)[0]}
+        # The names of slices give their order; a single file's suffix says how to read it.
+        files = [(f.name if file.is_dir() else f.suffix.lower(), f) for f in formats.files_of(file)]
+        measure = update_wrapper(partial(_measure, file), _measure)
+        arguments = {"files": files, "solve": solve, **settings}
+        return {"status": "ok", **cache.call(measure, code, arguments)[0]}
     except Exception as error:
         message = " ".join(str(error).removeprefix(f"{file}: ").split())
         return {"status": message or type(error).__name__}
 
 
-def _measure(file: Path, suffix: str, solve: bool, reading: Row, **options: Any) -> Row:
-    """`suffix` is here for the cache's key: it decides how the bytes are read."""
+def _measure(file: Path, files: object, solve: bool, reading: Row, **options: Any) -> Row:
+    """`files` stands for `file` in the cache's key, by their contents."""
     model = None if solve else SHIPPED
     result = predict(load(file, **reading), threads=1, model=model, **options)
     return {
@@ -194,12 +192,5 @@ def _write(output: Path, scratch: Path, rows: Iterable[Row]) -> None:
     with unfinished.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         table = csv.DictWriter(file, COLUMNS)
         table.writeheader()
-        table.writerows({key: _cell(value) for key, value in row.items()} for row in rows)
+        table.writerows({key: as_cell(value) for key, value in row.items()} for row in rows)
     unfinished.replace(output)
-
-
-def _cell(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-    return f"{value:.7g}" if isinstance(value, float) else value

@@ -16,12 +16,14 @@ class Volume:
     `labels` is stored C-ordered in the smallest native integer type that holds it, so equal images
     are equal byte for byte; an array already in that form is not copied. A 2D image becomes one
     voxel thick. What looks like a grey image is refused unless `segmented` vouches for it.
+    `colours` has each label's colour, as in "ff0000", if the labels were read from colours.
     """
 
     labels: np.ndarray
     voxel_size: tuple[float, float, float] = (1.0, 1.0, 1.0)
     unit: str | None = None
     segmented: bool = field(default=False, kw_only=True, repr=False)
+    colours: dict[int, str] = field(default_factory=dict, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "voxel_size", as_edges(self.voxel_size))

@@ -48,15 +48,17 @@ def as_image(image: ArrayLike) -> np.ndarray:
     if np.ma.is_masked(image):
         raise InputError("the array has masked voxels; give them a label, as in array.filled(0)")
     values = np.asarray(image)
-    if values.dtype.kind not in "biuf":
-        raise InputError(f"the values have type {values.dtype}; give an array of whole numbers")
-    if values.ndim not in (2, 3):
-        raise InputError(
-            f"the array has shape {values.shape}; give one image, with 2 or 3 dimensions"
-        )
-    if values.size == 0:
-        raise InputError(f"the array is empty, with shape {values.shape}; give at least one voxel")
+    check_layout(values.shape, values.dtype)
     return values
+
+
+def check_layout(shape: tuple[int, ...], dtype: np.dtype) -> None:
+    if dtype.kind not in "biuf":
+        raise InputError(f"the values have type {dtype}; give an array of whole numbers")
+    if len(shape) not in (2, 3):
+        raise InputError(f"the array has shape {shape}; give one image, with 2 or 3 dimensions")
+    if min(shape) < 1:
+        raise InputError(f"the array is empty, with shape {shape}; give at least one voxel")
 
 
 def value_range(values: np.ndarray) -> tuple[float, float]:

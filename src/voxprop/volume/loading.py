@@ -1,7 +1,7 @@
 """From a file to a Volume: choose a reader, then orient, crop and segment."""
 
+import math
 from collections.abc import Sequence
-from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
@@ -9,15 +9,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from voxprop.errors import InputError
-from voxprop.volume import raw
+from voxprop.runtime.memory import require_memory
+from voxprop.volume import formats
+from voxprop.volume.colours import as_palette, without_colour
 from voxprop.volume.core import Volume
-from voxprop.volume.labels import as_image, segment
+from voxprop.volume.labels import as_labels, check_layout, segment
 from voxprop.volume.spacing import Edges, as_edges, parse_voxel_size
-from voxprop.volume.stored import Stored, require_memory
-
-READERS = {".npy": "npy", ".tif": "tiff", ".tiff": "tiff"}
-"""For each extension, the module of this package whose `read(path)` returns a Stored."""
-EXTENSIONS = (*READERS, ".raw")
+from voxprop.volume.stored import Choices, Stored
 
 Crop = str | Sequence[tuple[int | None, int | None]]
 
@@ -31,54 +29,81 @@ def load(
     voxel_size: str | float | Sequence[float] | None = None,
     threshold: float | None = None,
     crop: Crop | None = None,
+    dataset: str | None = None,
+    colours: str | Sequence[str] | None = None,
+    allow_gaps: bool = False,
+    bytes_per_voxel: float = 0,
 ) -> Volume:
-    """Read a .npy, TIFF or raw file. Bad input raises an InputError that names the file.
+    """Read a file, or a folder or zip of slices. Bad input raises an InputError that names it.
 
     shape, dtype: for raw files, the voxels along x, y and z, and their type (default uint8).
-    axes: the file's dimensions, slowest first. The default is "xyz" for .npy, else "zyx".
+    axes: the file's dimensions, slowest first. The default is "xyz" for NumPy and MATLAB arrays,
+        else "zyx".
     voxel_size: one or three edges along x, y and z, or text such as "36nm". Overrides the file's.
     threshold: label 1 where the value is at least this, else 0.
     crop: a (start, stop) pair an axis, along x, y and z, or text such as "0:100,:,20:".
+    dataset: which of several arrays in a file, or a pattern for the slices of a folder or zip.
+    colours: the colours of labels 0, 1, 2 and so on, as in "black,ff0000,00ff00".
+    allow_gaps: stack slices although their numbers leave some out.
+    bytes_per_voxel: what the work on the volume will take. If that cannot fit, nothing is decoded.
     """
     try:
-        axes = _as_axes(axes)
+        axes, palette = _as_axes(axes), as_palette(colours)
         spacing = None if voxel_size is None else parse_voxel_size(voxel_size)
-        stored = _read(Path(path), shape, dtype, axes)
-        values = as_image(stored.values)
-        order = _order(axes or stored.axes, values.ndim)
-        edges, unit = spacing or _file_spacing(stored, order)
-        values = np.atleast_3d(values).transpose([order.index(axis) for axis in "xyz"])
-        if crop is not None:
-            values = values[_box(crop, values.shape)]
-        require_memory(values.shape, values.itemsize + 1, "read a part of it with --crop")
-        if threshold is not None:
-            values = segment(values, threshold)
-        # A copy, so that the volume never follows later changes to a mapped file.
-        return Volume(np.array(values, order="C"), edges, unit)
+        choices = Choices(shape, dtype, axes, dataset, allow_gaps, bool(palette))
+        with formats.opened(Path(path), choices) as stored:
+            if palette and not stored.channels:
+                raise InputError("this image has no colours; drop --colours")
+            dimensions = _dimensions(stored)
+            order = _order(axes or stored.axes, len(dimensions))
+            edges, unit = spacing or _file_spacing(stored, order, len(dimensions))
+            values = _read(stored, dimensions, order, crop, bytes_per_voxel)
+            named: dict[int, str] = {}
+            if stored.channels:
+                values, named = without_colour(values, palette, grey=threshold is not None)
+            labels = as_labels(values if threshold is None else segment(values, threshold))
+            # A copy, so that the volume never follows later changes to a mapped file.
+            labels, values = labels if labels.flags.owndata else labels.copy(), np.empty(0)
+        return Volume(labels, edges, unit, colours=named)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from None
     except MemoryError:
         raise InputError(f"{path}: the image does not fit in memory; save a part of it") from None
+    except Exception as error:  # each of the many decoders fails in its own way
+        raise InputError(f"{path}: {formats.damage(Path(path), error)}") from None
+
+
+def _dimensions(stored: Stored) -> list[int]:
+    """Those of the stored array that are the image's. Spare ones of length 1 are not."""
+    kept = list(range(len(stored.shape)))
+    while len(kept) > 3 and (spare := [d for d in kept if stored.shape[d] == 1]):
+        kept.remove(spare[-1])
+    check_layout(tuple(stored.shape[d] for d in kept), stored.dtype)
+    return kept
 
 
 def _read(
-    path: Path, shape: str | Sequence[int] | None, dtype: DTypeLike | None, axes: str | None
-) -> Stored:
-    size, extension = path.stat().st_size, path.suffix.lower()
-    formats = f"give a file that ends in {', '.join(EXTENSIONS)}"
-    if not path.is_file():
-        raise InputError(f"this is {'a folder' if path.is_dir() else 'no plain file'}; {formats}")
-    if size == 0:
-        raise InputError("the file is empty; copy or export it again")
-    if extension in READERS:
-        if shape is not None or dtype is not None:
-            raise InputError("this file states its own shape and type; drop --shape and --dtype")
-        return import_module(f"{__package__}.{READERS[extension]}").read(path)
-    if extension != ".raw" and shape is None:
-        raise InputError(f"the extension is not known; {formats}, or --shape to read it as raw")
-    return raw.read(path, shape, dtype, axes or raw.AXES)
+    stored: Stored, dimensions: list[int], order: str, crop: Crop | None, bytes_per_voxel: float
+) -> np.ndarray:
+    """The cropped values, indexed [x, y, z] and then by channel, if they and the work can fit."""
+    along = dict(zip(order, dimensions, strict=False))
+    shape = tuple(stored.shape[along[axis]] if axis in along else 1 for axis in "xyz")
+    box = dict(zip("xyz", _box(":,:,:" if crop is None else crop, shape), strict=False))
+    size = {axis: box[axis].stop - box[axis].start if axis in box else 1 for axis in "xyz"}
+
+    each = stored.dtype.itemsize * max(stored.channels, 1)
+    if stored.whole:
+        remedy = "this file is decoded whole, so save a part of it, or as .npy or raw for --crop"
+        require_memory(shape, 2 * each, remedy)
+    needed = max(2 * each + (10 if stored.channels else 1), bytes_per_voxel)
+    held = math.prod(shape) * each if stored.whole and needed > bytes_per_voxel else 0
+    require_memory(list(size.values()), needed, "take a part of it with --crop", besides=held)
+
+    by_dimension = {dimension: box[axis] for axis, dimension in along.items() if axis in box}
+    values = stored.read(tuple(by_dimension.get(d, slice(0, 1)) for d in range(len(stored.shape))))
+    channels = [stored.channels] if stored.channels else []
+    values = np.asarray(values).reshape([size[axis] for axis in order] + channels)
+    return np.moveaxis(values, [order.index(axis) for axis in "xyz"], [0, 1, 2])
 
 
 def _as_axes(axes: str | None) -> str | None:
@@ -103,10 +128,10 @@ def _order(axes: str, ndim: int) -> str:
     return axes
 
 
-def _file_spacing(stored: Stored, order: str) -> tuple[Edges, str | None]:
+def _file_spacing(stored: Stored, order: str, ndim: int) -> tuple[Edges, str | None]:
     """The file's voxel size along x, y and z. Each edge stays with its dimension of the array."""
     edges, unit = stored.spacing() or ((1.0, 1.0, 1.0), None)
-    by_dimension = [edges[stored.axes.index(a)] for a in _order(stored.axes, stored.values.ndim)]
+    by_dimension = [edges[stored.axes.index(a)] for a in _order(stored.axes, ndim)]
     return as_edges([by_dimension[order.index(axis)] for axis in "xyz"]), unit
 
 

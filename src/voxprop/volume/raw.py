@@ -1,23 +1,24 @@
 """Raw files: values without a header."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from voxprop.errors import InputError
-from voxprop.volume.stored import Stored
+from voxprop.volume.stored import Choices, Stored, mapped
 
 AXES = "zyx"
 
 
-def read(
-    path: Path, shape: str | Sequence[int] | None, dtype: DTypeLike | None, axes: str
-) -> Stored:
-    """Map a file of X × Y × Z values whose dimensions run in the order `axes`, slowest first."""
-    found, kind = path.stat().st_size, _as_dtype(dtype)
+@contextmanager
+def opened(path: Path, choices: Choices) -> Iterator[Stored]:
+    """A file of X × Y × Z values whose dimensions run in the order `axes`, slowest first."""
+    shape, axes = choices.shape, choices.axes or AXES
+    found, kind = path.stat().st_size, _as_dtype(choices.dtype)
     if shape is None:
         side = round((found / kind.itemsize) ** (1 / 3))
         cube = side**3 * kind.itemsize == found
@@ -38,7 +39,8 @@ def read(
             f"{kind.name} take {voxels * kind.itemsize}; correct --shape or --dtype{hint}, "
             "or copy the file again if it is truncated"
         )
-    return Stored(np.memmap(path, kind, "r", shape=tuple(sizes[axis] for axis in axes)), AXES)
+    stored = tuple(sizes[axis] for axis in axes)
+    yield Stored(stored, kind, AXES, mapped(path, stored, kind))
 
 
 def _as_sizes(shape: str | Sequence[int]) -> dict[str, int]:

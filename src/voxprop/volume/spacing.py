@@ -22,6 +22,8 @@ _SPELLINGS = {unit.casefold(): unit for unit in METRES} | {
     "millimeter": "mm",
     "meter": "m",
 }
+_SPELLINGS |= {f"{name}s": unit for name, unit in _SPELLINGS.items() if name.endswith("meter")}
+_SPELLINGS |= {name.replace("meter", "metre"): unit for name, unit in _SPELLINGS.items()}
 _LENGTH = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d]*)\s*")
 _EXAMPLES = "give one or three positive lengths, as in --voxel-size 36nm or --voxel-size 1,1.5,2.5"
 

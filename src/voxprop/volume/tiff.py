@@ -4,7 +4,7 @@ import logging
 import math
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,28 +15,41 @@ import numpy as np
 import tifffile
 
 from voxprop.errors import InputError
-from voxprop.volume.spacing import Edges, in_one_unit
-from voxprop.volume.stored import Stored, require_memory
+from voxprop.volume.spacing import in_one_unit
+from voxprop.volume.stored import Box, Choices, Spacing, Stored
 
 
-def read(path: Path) -> Stored:
-    """Read the stored values. A palette or an inverted grey scale does not change them."""
-    try:
-        with _no_logged_errors(), tifffile.TiffFile(path) as file:
-            _require_all_pages(file)
-            values = _read_values(file)
-            first = file.pages.first
-            pixel = tuple(1 / per_unit if per_unit else 1.0 for per_unit in first.resolution)
-            spacing = partial(
-                _spacing, pixel, file.imagej_metadata, file.ome_metadata, values.ndim == 3
+@contextmanager
+def opened(path: Path, choices: Choices) -> Iterator[Stored]:
+    """The stored values. A palette or an inverted grey scale does not change them."""
+    with _no_logged_errors(), tifffile.TiffFile(path) as file:
+        _require_all_pages(file)
+        yield _stored(file)
+
+
+@contextmanager
+def opened_slice(path: Path) -> Iterator[Stored]:
+    """A file's one page, whatever its metadata says of the stack that it belongs to."""
+    with _no_logged_errors(), tifffile.TiffFile(path) as file:
+        _require_all_pages(file)
+        if sum(not page.aspage().is_reduced for page in file.pages) > 1:
+            raise InputError(
+                f"it is a stack and no slice; read it alone, with --dataset {path.name}"
             )
-    except (InputError, MemoryError, PermissionError):
-        raise
-    except Exception as error:  # each of the many decoders fails in its own way
-        raise InputError(
-            f"the file is truncated, damaged or no TIFF ({error}); copy or export it again"
-        ) from None
-    return Stored(values, "zyx", spacing)
+        page = file.pages.first
+        yield Stored(
+            (page.imagelength, page.imagewidth),
+            np.dtype(page.dtype),
+            "zyx",
+            lambda box: _pixels(page)[box],
+            _spacing_of(file, stack=True),
+            _channels(page),
+        )
+
+
+def is_stack(path: Path) -> bool:
+    with tifffile.TiffFile(path) as file:
+        return file.pages.is_multipage
 
 
 @contextmanager
@@ -73,42 +86,70 @@ def _require_all_pages(file: tifffile.TiffFile) -> None:
             raise ValueError(f"page {number} is incomplete")
 
 
-def _read_values(file: tifffile.TiffFile) -> np.ndarray:
+def _stored(file: tifffile.TiffFile) -> Stored:
     images = [series for series in file.series if not series.keyframe.is_reduced]
-    first = images[0]
-    sizes = dict(zip(first.axes, first.shape, strict=False))
+    first, page = images[0], images[0].keyframe
+    sizes = [(a, n) for a, n in zip(first.axes, first.shape, strict=False) if a != "S"]
     # A long "channel" axis is a stack: tifffile gives that name to a 3D array saved for ImageJ.
-    if first.keyframe.samplesperpixel > 1 or 1 < sizes.get("C", 1) <= 4:
+    if 1 < dict(sizes).get("C", 1) <= 4:
         raise InputError(
-            "this is a colour image, with several channels; save it with one channel of labels "
-            "or grey values (in tifffile, with photometric='minisblack')"
+            "this image has several colour channels; save one channel of labels, or an RGB image"
         )
-    if len(images) > 1 and any(i.ndim != 2 or i.shape != first.shape for i in images):
+    channels, pages = _channels(page), [each for image in images for each in image.pages]
+    plane = (page.imagelength, page.imagewidth)
+    if len(images) > 1 and any(len(i.pages) > 1 or i.shape != first.shape for i in images):
         shapes = ", ".join(dict.fromkeys(str(image.shape) for image in images))
         raise InputError(
             f"the file holds {len(images)} images, of shapes {shapes}; "
             "save one stack whose pages all have one size"
         )
-    stated = (file.imagej_metadata or {}).get("images", 1)
-    if None in first.pages or math.prod(first.shape[:-2]) * len(images) < stated:
+    count = len(images) * first.size // page.size
+    if None in pages or count < (file.imagej_metadata or {}).get("images", 1):
         raise ValueError("pages that its header announces are missing")
 
-    shape = first.shape if len(images) == 1 else (len(images), *first.shape)
-    remedy = "save a part of it, or convert it to .npy or raw and use --crop"
-    require_memory(shape, 2 * first.dtype.itemsize + 1, remedy)
-    if len(images) > 1:  # pages that were appended one at a time
-        return np.stack([image.asarray(maxworkers=1) for image in images])
-    values = first.asarray(maxworkers=1)
-    if values.shape != shape:
-        raise ValueError(f"it holds {values.shape} values where its header announces {shape}")
-    while values.ndim > 3 and 1 in values.shape:
-        values = values.squeeze(values.shape.index(1))
-    return values
+    if len(images) > 1 or channels:  # pages that were appended one at a time, or coloured ones
+        shape = (count, *plane) if count > 1 else plane
+    else:
+        shape = first.shape
+        while len(shape) > 3 and 1 in shape:
+            shape = (*shape[: shape.index(1)], *shape[shape.index(1) + 1 :])
+    by_page = shape == (len(pages), *plane) and len(pages) > 1
+
+    def read(box: Box) -> np.ndarray:
+        if by_page:
+            return np.stack([_pixels(each)[box[1:]].copy() for each in pages[box[0]]])
+        values = first.asarray(maxworkers=1)
+        if channels:
+            values = np.moveaxis(values, first.axes.index("S"), -1)
+        return values.reshape((*shape, channels) if channels else shape)[box]
+
+    spacing = _spacing_of(file, stack=len(shape) == 3)
+    return Stored(shape, np.dtype(first.dtype), "zyx", read, spacing, channels, whole=not by_page)
+
+
+def _channels(page: Any) -> int:
+    coloured = page.photometric == tifffile.PHOTOMETRIC.RGB
+    if page.samplesperpixel > (4 if coloured else 2):
+        raise InputError("its colours are not RGB; save it as RGB, or with one channel of labels")
+    return page.samplesperpixel if page.samplesperpixel > 1 else 0
+
+
+def _pixels(page: Any) -> np.ndarray:
+    """Shape (rows, columns), or (rows, columns, channels)."""
+    values, axes = page.asarray(maxworkers=1), page.keyframe.axes
+    if "S" in axes:
+        return np.moveaxis(values, axes.index("S"), -1)
+    return values.reshape(page.keyframe.imagelength, page.keyframe.imagewidth)
+
+
+def _spacing_of(file: tifffile.TiffFile, stack: bool) -> Callable[[], Spacing]:
+    pixel = tuple(1 / per_unit if per_unit else 1.0 for per_unit in file.pages.first.resolution)
+    return partial(_spacing, pixel, file.imagej_metadata, file.ome_metadata, stack)
 
 
 def _spacing(
     pixel: tuple[float, ...], imagej: dict[str, Any] | None, ome: str | None, stack: bool
-) -> tuple[Edges, str | None] | None:
+) -> Spacing:
     """The distances between pages, rows and columns, from OME or ImageJ metadata.
 
     A plain TIFF's resolution is a print setting, such as 72 dots an inch, and is not a voxel size.
@@ -141,7 +182,7 @@ def _ome_sizes(xml: str) -> dict[str, tuple[float, str | None]]:
     pixels = ElementTree.fromstring(xml).find(".//{*}Pixels")
     given = {} if pixels is None else pixels.attrib
     return {
-        axis: (_number(given[key]), given.get(f"{key}Unit", "µm"))
+        axis: (_number(given[key]), given.get(f"{key}Unit", "µm").replace("pixel", ""))
         for axis in "XYZ"
         if (key := f"PhysicalSize{axis}") in given
     }

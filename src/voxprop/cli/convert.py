@@ -1,0 +1,44 @@
+"""`voxprop convert`: a volume in another format, cropped, turned or segmented on the way."""
+
+import argparse
+from pathlib import Path
+
+from voxprop.cli.options import (
+    add_json_argument,
+    add_volume_arguments,
+    check_output,
+    load_volume,
+    naming,
+)
+from voxprop.cli.output import print_json, rows, volume_fields, volume_record
+from voxprop.errors import InputError
+from voxprop.volume.writing import WRITTEN, save
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_volume_arguments(parser)
+    target = parser.add_argument("target", metavar="[OUT]", help="a .npy, .tif or .vti file")
+    target.required = False  # nargs="?" would not let options stand between FILE and OUT
+    parser.add_argument("-o", "--output", metavar="OUT", help="the same, as an option")
+    add_json_argument(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if bool(args.target) == bool(args.output):
+        raise InputError("convert writes one file; name it as in `voxprop convert in.h5 out.tif`")
+    target = Path(args.target or args.output)
+    check_output(args, target, WRITTEN)
+    volume = load_volume(args)
+    with naming(args.file):
+        save(volume, target)
+    notes = []
+    if target.suffix.lower() == ".npy" and (volume.unit or volume.voxel_size != (1, 1, 1)):
+        size = ",".join(f"{edge:.10g}" for edge in volume.voxel_size) + (volume.unit or "")
+        notes.append(f"a .npy file has no voxel size; read it with --voxel-size {size}")
+    record = volume_record(args.file, volume)
+    if args.json:
+        print_json(record | {"written": str(target), "notes": notes})
+        return
+    remarks = {label: f"{count} voxels" for label, count in record["counts"].items()}
+    fields = volume_fields(record, remarks) | {"written": str(target)}
+    print(rows(fields), *(f"\nnote: {note}" for note in notes), sep="\n")

@@ -1,0 +1,97 @@
+"""Volumes as .npy, TIFF and VTI files, which `load` reads back as they were."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
+
+import numpy as np
+import tifffile
+from numpy.typing import ArrayLike
+
+from voxprop.errors import InputError
+from voxprop.runtime.files import check_target, replacing
+from voxprop.volume.core import Volume, as_volume
+from voxprop.volume.spacing import METRES
+from voxprop.volume.vti import UNIT
+
+WRITTEN = (".npy", ".tif", ".tiff", ".vti")
+_IMAGEJ_UNITS = {None: "pixel", "µm": "um", "Å": "angstrom"}
+_COMPONENTS = {3: ("X", "Y", "Z"), 6: ("XX", "YY", "ZZ", "XY", "YZ", "XZ")}
+
+
+def save(volume: Volume | ArrayLike, path: str | PathLike[str]) -> None:
+    """Write the format that the extension names. A .npy file has no voxel size."""
+    volume, target = as_volume(volume), Path(path)
+    check_target(target, WRITTEN)
+    with replacing(target) as part:
+        if target.suffix.lower() == ".npy":
+            with part.open("wb") as file:
+                np.save(file, volume.labels)
+        elif target.suffix.lower() == ".vti":
+            write_vti(part, volume, {})
+        else:
+            _write_tiff(part, volume)
+
+
+def _write_tiff(path: Path, volume: Volume) -> None:
+    """As ImageJ writes it, since most programs take the voxel size from there."""
+    labels, (x, y, z) = volume.labels, volume.voxel_size
+    dtype = next((t for t in ("u1", "u2", "i2") if np.can_cast(labels.dtype, t)), "f4")
+    if (
+        max(-int(labels.min()), int(labels.max())) > 2**24
+        or not 1e-9 < min(x, y) <= max(x, y) < 1e9
+    ):
+        raise InputError("a TIFF cannot hold these labels or this voxel size; write a .vti file")
+    unit = _IMAGEJ_UNITS.get(volume.unit, volume.unit)
+    tifffile.imwrite(
+        path,
+        (np.ascontiguousarray(page, dtype) for page in labels.T),
+        shape=(*labels.shape[::-1], 1),
+        dtype=dtype,
+        imagej=True,
+        photometric="minisblack",
+        compression="zlib",
+        resolution=(1 / x, 1 / y),
+        metadata={"axes": "ZYXS", "spacing": z, "unit": unit},
+    )
+
+
+def write_vti(path: Path, volume: Volume, fields: Mapping[str, np.ndarray]) -> None:
+    """`label` and the fields as cell data.
+
+    A field has the volume's shape, and a last axis if it is a vector or a symmetric tensor, the
+    latter in VTK's order xx, yy, zz, xy, yz, xz.
+    """
+    arrays = {"label": volume.labels, **fields}
+    extent = " ".join(f"0 {size}" for size in volume.labels.shape)
+    lines = [
+        '<?xml version="1.0"?>',
+        '<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">',
+        f'<ImageData WholeExtent="{extent}" Origin="0 0 0" '
+        f'Spacing="{" ".join(map(repr, volume.voxel_size))}">',
+    ]
+    if volume.unit:
+        lines.append(
+            f'<FieldData><DataArray type="Float64" Name="{UNIT}" NumberOfTuples="1" '
+            f'format="ascii">{METRES[volume.unit]!r}</DataArray></FieldData>'
+        )
+    lines.append(f'<Piece Extent="{extent}"><CellData Scalars="label">')
+    offset = 0
+    for name, values in arrays.items():
+        components = _COMPONENTS[values.shape[3]] if values.ndim > 3 else ()
+        kind = values.dtype.name.capitalize().replace("Uint", "UInt")
+        names = "".join(f' ComponentName{i}="{text}"' for i, text in enumerate(components))
+        lines.append(
+            f'<DataArray type="{kind}" Name={quoteattr(name)} format="appended" offset="{offset}" '
+            f'NumberOfComponents="{len(components) or 1}"{names}/>'
+        )
+        offset += 8 + values.nbytes
+    lines += ["</CellData></Piece></ImageData>", '<AppendedData encoding="raw">', "_"]
+    with path.open("wb") as file:
+        file.write("\n".join(lines).encode())
+        for values in arrays.values():
+            file.write(values.nbytes.to_bytes(8, "little"))
+            for plane in values.swapaxes(0, 2):
+                file.write(plane.astype(values.dtype.newbyteorder("<")).tobytes())
+        file.write(b"\n</AppendedData>\n</VTKFile>\n")
