@@ -1,8 +1,14 @@
 """`voxprop stiffness`: the effective stiffness tensor, from the solver."""
 
 import argparse
+from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from voxprop.cli import pictures
 from voxprop.cli.options import (
     add_boundary_argument,
     add_json_argument,
@@ -13,8 +19,19 @@ from voxprop.cli.options import (
 from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
 from voxprop.cli.phases import add_elastic_phases, elastic_phases
 from voxprop.cli.tensors import CONVENTION, constant_fields, material_text, matrix_text
-from voxprop.physics.materials import assign
-from voxprop.physics.tensors import engineering_constants
+from voxprop.errors import InputError
+from voxprop.physics.elastic_bounds import hashin_shtrikman, voigt_reuss
+from voxprop.physics.materials import Isotropic, assign
+from voxprop.physics.subvolumes import Values
+from voxprop.physics.tensors import VOIGT, engineering_constants
+from voxprop.volume import Volume
+
+if TYPE_CHECKING:
+    from voxprop.physics.elasticity import Stiffness
+
+_BYTES_PER_VOXEL = 140  # the least that the solver takes; it makes the exact check itself
+_MODULI = ("E_x", "E_y", "E_z", "K_hill", "G_hill", "E_hill")
+_VTK_ORDER = [0, 1, 2, 5, 3, 4]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,13 +53,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tol", type=float, default=1e-3, help="the tensor's relative error (default: 1e-3)"
     )
+    pictures.add_arguments(parser, fields="the stress and strain")
+    parser.add_argument(
+        "--load",
+        choices=VOIGT,
+        help="the fields are under a unit mean stress in this component (default: the first that "
+        "the solid can carry)",
+    )
     add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     with naming(args.file):
         phases = elastic_phases(args.phase)
-    volume = load_volume(args)
+    pictures.check(args)
+    if args.load and not (args.fields or args.report):
+        raise InputError("--load serves only --fields and --report; add one, or leave it out")
+    with_fields = args.load or args.fields or (args.report and args.scheme == "fem")
+    volume = load_volume(args, _BYTES_PER_VOXEL)
     record = volume_record(args.file, volume)
     with naming(args.file):
         materials = assign(record["counts"], phases)
@@ -59,12 +87,29 @@ def run(args: argparse.Namespace) -> None:
                 tol=args.tol,
                 threads=args.threads,
                 progress=progress,
+                load=(args.load or "auto") if with_fields else None,
             )
+        if args.fields and result.fields is None:
+            raise InputError("the solid carries no load along an axis; leave out --fields")
     constants = engineering_constants(result.matrix)
     notes = [
         *result.notes,
         *(f"label {n} is named but does not occur" for n in phases if n not in materials),
     ]
+
+    method = f"{result.element} elements" if args.scheme == "fem" else args.scheme
+    facts = volume_fields(record, {n: material_text(m) for n, m in materials.items()}) | {
+        "boundary": result.boundary + (" (chosen by auto)" if args.boundary == "auto" else ""),
+        "solver": f"{method}, {sum(result.steps)} steps",
+        "error": f"{result.error:.1e} (the solver's estimate, relative, on this voxel grid)",
+        "convention": CONVENTION,
+    }
+    if result.load:
+        facts["fields"] = f"under a unit mean stress {result.load}"
+    blocks = [rows(facts), matrix_text(result.matrix), rows(constant_fields(constants))]
+    text = "\n\n".join(filter(None, [*blocks, "\n".join(f"note: {note}" for note in notes)]))
+    if args.report or args.fields:
+        _write_pictures(args, volume, materials, result, text)
 
     if args.json:
         record |= {
@@ -80,17 +125,48 @@ def run(args: argparse.Namespace) -> None:
             "error": result.error,
             "steps": result.steps,
             "percolates": dict(zip("xyz", result.percolates, strict=True)),
+            "load": result.load,
             "notes": notes,
         }
         print_json(record)
         return
-    method = f"{result.element} elements" if args.scheme == "fem" else args.scheme
-    fields = volume_fields(record, {n: material_text(m) for n, m in materials.items()}) | {
-        "boundary": result.boundary + (" (chosen by auto)" if args.boundary == "auto" else ""),
-        "solver": f"{method}, {sum(result.steps)} steps",
-        "error": f"{result.error:.1e} (the solver's estimate, relative, on this voxel grid)",
-        "convention": CONVENTION,
-    }
-    print(rows(fields), matrix_text(result.matrix), rows(constant_fields(constants)), sep="\n\n")
-    if notes:
-        print("", *(f"note: {note}" for note in notes), sep="\n")
+    print(text)
+
+
+def _write_pictures(
+    args: argparse.Namespace,
+    volume: Volume,
+    materials: Mapping[int, Isotropic],
+    result: "Stiffness",
+    text: str,
+) -> None:
+    from voxprop.physics.elasticity import stiffness
+    from voxprop.plots.report import of_stiffness
+
+    def moduli(matrix: np.ndarray) -> Values:
+        constants = engineering_constants(matrix)
+        return {name: constants[name] or 0.0 for name in _MODULI}
+
+    solve = partial(stiffness, boundary="interior", element=args.element, threads=args.threads)
+    wide, narrow = (kind(result.fractions, materials) for kind in (voigt_reuss, hashin_shtrikman))
+    fields = {}
+    if found := result.fields:
+        strain = found.strain[..., _VTK_ORDER]
+        strain[..., 3:] /= 2
+        stress = found.stress[..., _VTK_ORDER]
+        fields = {"von_mises": found.von_mises, "stress": stress, "strain": strain}
+    pictures.write(
+        args,
+        volume,
+        title="Effective stiffness",
+        text=text,
+        values=moduli(result.matrix),
+        measure=lambda part: moduli(solve(part, materials, tol=max(args.tol, 3e-3)).matrix),
+        bounds={
+            "Reuss and Voigt": {name: wide[name[0]] for name in _MODULI},
+            "Hashin–Shtrikman, if isotropic": {name: narrow[name[0]] for name in _MODULI[3:]},
+        },
+        fields=fields,
+        caption=f"The von Mises stress under a unit mean stress {result.load}.",
+        more=[of_stiffness(result.matrix)] if args.report else [],
+    )

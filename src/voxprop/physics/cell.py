@@ -132,6 +132,12 @@ class Cell:
         self._team.share(nx, lambda _, a, b: hexahedra.windowed_means(a, b, *arrays))
         return sums.sum(0)
 
+    def displacement(self, strain: np.ndarray) -> np.ndarray:
+        """The periodic part of the nodal displacement under a mean strain, shape (3, x, y, z)."""
+        self._settle()
+        mixed = np.tensordot(strain.astype(np.float32), self._solutions, 1)
+        return mixed[..., : self._nz].swapaxes(0, 1)
+
     def _settle(self) -> None:
         if self._owed_to_solution:
             add_scaled(self._solutions[self._case], self._owed_to_solution, self._direction)

@@ -1,21 +1,23 @@
 """The effective stiffness of a volume of isotropic phases."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import psutil
 from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
-from voxprop.physics import lagrangian, scan
+from voxprop.physics import elastic_fields, lagrangian, scan
 from voxprop.physics.boundary import choose_boundary, without_repeats
 from voxprop.physics.cell import Cell, bytes_needed
 from voxprop.physics.cg import Spectrum
+from voxprop.physics.elastic_fields import ElasticFields
 from voxprop.physics.load_cases import Progress, Solution, by_energy, by_window
 from voxprop.physics.materials import Isotropic, assign
-from voxprop.physics.tensors import bond, carried_stresses, relax, rotate
+from voxprop.physics.tensors import VOIGT, bond, carried_stresses, relax, rotate
+from voxprop.runtime.memory import require_memory
 from voxprop.runtime.threads import Team, thread_count
 from voxprop.volume.core import Volume, as_volume
 
@@ -34,6 +36,7 @@ class Stiffness:
 
     `error` estimates the relative Frobenius distance to the fully converged tensor of this grid.
     `steps` counts each load case's iterations. `notes` are for whoever reads the result.
+    `fields` are those under a unit mean stress in the component `load`, if they were asked for.
     """
 
     matrix: np.ndarray
@@ -45,6 +48,8 @@ class Stiffness:
     fractions: dict[int, float]
     percolates: tuple[bool, ...]
     notes: tuple[str, ...]
+    load: str | None = None
+    fields: ElasticFields | None = None
 
 
 def stiffness(
@@ -57,16 +62,22 @@ def stiffness(
     tol: float = 1e-3,
     threads: int | None = None,
     progress: Progress | None = None,
+    load: str | None = None,
 ) -> Stiffness:
     """Solve for the effective stiffness, to a relative Frobenius error of `tol`.
 
     `phases` gives each label's material; label 0 is void unless named. `boundary` is `periodic`
     for a unit cell, `interior` for a scan, or `auto` to decide from how well opposite faces match.
-    `progress` is called with the share of the work done.
+    `progress` is called with the share of the work done. `load` asks for the fields under a unit
+    mean stress: one of `xx` to `xy`, or `auto` for the first that the solid can carry, if any.
     """
     check_choice("boundary", boundary, BOUNDARIES)
     check_choice("element", element, ELEMENTS)
     check_choice("scheme", scheme, SCHEMES)
+    if load is not None:
+        check_choice("load", load, ("auto", *VOIGT))
+        if scheme != "fem":
+            raise InputError("only the finite elements give fields; leave out --scheme")
     if not TOLERANCES[0] <= tol <= TOLERANCES[1]:
         raise InputError(
             f"tol={tol:g} is out of range; give one from {TOLERANCES[0]:g} to {TOLERANCES[1]:g}"
@@ -76,7 +87,7 @@ def stiffness(
     fractions = volume.fractions()
     materials = assign(fractions, phases)
     labels = without_repeats(volume.labels)
-    _check_memory(labels.shape, scheme)
+    _check_memory(volume.labels.shape if load else labels.shape, scheme, bool(load))
     boundary, notes = choose_boundary(labels, boundary)
     periodic = boundary == "periodic"
 
@@ -90,14 +101,20 @@ def stiffness(
     if not all(numbers):
         carried, cracked = _percolation(phase > 0, periodic, volume.voxel_size)
 
+    load = load and _carried_load(load, carried if cracked is None else cracked)
+    stress, fields = np.eye(6)[VOIGT.index(load)] if load else None, None
+
     report = progress or (lambda _: None)
     if not carried.any():
         solution = Solution(np.zeros((6, 6)), 0.0, (0,) * 6)
     elif set(numbers) == {1}:
         solution = Solution(solids[0].matrix, 0.0, (0,) * 6)
+        if stress is not None:
+            strain = np.linalg.solve(solution.matrix, stress)
+            fields = ElasticFields(stress.astype(np.float32), strain.astype(np.float32))
     elif scheme == "fem":
-        options = periodic, ELEMENTS[element], tol, threads, report
-        solution = _finite_elements(phase, solids, volume.voxel_size, carried, *options)
+        options = periodic, ELEMENTS[element], tol, threads, report, stress
+        solution, fields = _finite_elements(phase, solids, volume.voxel_size, carried, *options)
         if not periodic:
             notes += tuple(scan.cautions(phase > 0, _spanned(carried)))
     elif all(numbers) and periodic:
@@ -115,6 +132,9 @@ def stiffness(
     if cracked is not None:
         solution = replace(solution, matrix=relax(solution.matrix, cracked))
     percolates = _spanned(carried if cracked is None else cracked)
+    if fields is not None:
+        whole = (*volume.labels.shape, 6)
+        fields = ElasticFields(*(np.broadcast_to(f, whole) for f in (fields.stress, fields.strain)))
     return Stiffness(
         matrix=solution.matrix,
         boundary=boundary,
@@ -125,6 +145,8 @@ def stiffness(
         fractions=fractions,
         percolates=percolates,
         notes=_notes(percolates, carried, cracked is not None) + notes,
+        load=load,
+        fields=fields,
     )
 
 
@@ -148,17 +170,24 @@ def _spanned(carried: np.ndarray) -> tuple[bool, ...]:
     return tuple(bool(along) for along in carried.diagonal()[:3])
 
 
-def _check_memory(shape: Sequence[int], scheme: str) -> None:
-    voxels = int(np.prod(shape))
-    needed = bytes_needed(sorted(shape)) + 24 * voxels
+def _carried_load(load: str, carried: np.ndarray) -> str | None:
+    possible = [
+        name for name, share in zip(VOIGT, carried.diagonal(), strict=True) if share > 0.999
+    ]
+    if load == "auto":
+        return next(iter(possible), None)
+    if load not in possible:
+        remedy = f"choose from {', '.join(possible)}" if possible else "leave out the fields"
+        raise InputError(f"the solid cannot carry the load {load}; {remedy}")
+    return load
+
+
+def _check_memory(shape: Sequence[int], scheme: str, fields: bool) -> None:
+    each = bytes_needed(sorted(shape)) / math.prod(shape) + 24
+    each += fields * elastic_fields.BYTES_A_VOXEL
     if scheme != "fem":
-        needed = lagrangian.BYTES_A_VOXEL * voxels
-    if needed > (free := psutil.virtual_memory().available):
-        edge = int(0.95 * (voxels * free / needed) ** (1 / 3))
-        raise InputError(
-            f"solving {' x '.join(map(str, shape))} voxels needs {needed / 2**30:.1f} GiB and "
-            f"{free / 2**30:.1f} GiB is free; use --crop to cut it to about {edge} voxels a side"
-        )
+        each = lagrangian.BYTES_A_VOXEL
+    require_memory(shape, each, "solve a part of it, with --crop")
 
 
 def _lame_table(solids: Sequence[Isotropic]) -> tuple[np.ndarray, float]:
@@ -178,13 +207,15 @@ def _finite_elements(
     tol: float,
     threads: int,
     progress: Progress,
-) -> Solution:
+    stress: np.ndarray | None,
+) -> tuple[Solution, ElasticFields | None]:
     # Vectors run along z and threads share out x, so give z the longest axis and x the next.
     z, *others = sorted((2, 0, 1), key=lambda axis: -phase.shape[axis])
     order = [*others, z]
     turn = np.eye(3)[order]
     phase, carried = phase.transpose(order), bond(turn) @ carried @ bond(turn).T
     window = scan.windows(phase.shape, _spanned(carried))
+    inside, fields = tuple(map(slice, phase.shape)), None
 
     (lam, mu), unit = _lame_table(solids)
     bulk = lam + 2 / 3 * mu
@@ -213,8 +244,16 @@ def _finite_elements(
             found = by_energy(cell, spectrum, carried, tol, progress)
         else:
             found = by_window(cell, spectrum, carried, window, tol, progress)
+        if stress is not None:
+            weights = [np.ones(size) for size in phase.shape] if periodic else window
+            mean = elastic_fields.mean_strain(cell, weights, carried, bond(turn) @ stress)
+            moved = cell.displacement(mean)
+            del cell
+            fields = elastic_fields.in_voxels(moved, mean, edges, lam[phase], mu[phase])
+            fields = ElasticFields(fields.stress[inside], fields.strain[inside])
+            fields = elastic_fields.turned_back(fields, order, unit)
     steps = tuple(int(count) for count in bond(turn).T @ found.steps)
-    return Solution(rotate(found.matrix, turn.T) * unit, found.error, steps)
+    return Solution(rotate(found.matrix, turn.T) * unit, found.error, steps), fields
 
 
 def _notes(percolates: Sequence[bool], carried: np.ndarray, cracked: bool) -> tuple[str, ...]:

@@ -1,0 +1,69 @@
+"""How a result varies between parts of a volume, which tells whether the volume is large enough."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from voxprop.errors import ConvergenceError, InputError
+from voxprop.volume.core import Volume
+
+DIVISIONS = (4, 3, 2)
+SMALLEST_EDGE = 12
+MOST_PARTS = 8
+
+Values = Mapping[str, float | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """Results on separate boxes of one shape, of which `tiles` fit in the whole. NaN is none."""
+
+    shape: tuple[int, ...]
+    tiles: int
+    values: dict[str, np.ndarray]
+
+    def standard_error(self, name: str) -> float:
+        """Of the whole volume's value, if boxes of this size are independent samples."""
+        found = self.values[name]
+        return float(found.std(ddof=1)) / math.sqrt(self.tiles)
+
+
+def boxes(shape: Sequence[int], division: int) -> tuple[list[tuple[slice, ...]], int]:
+    """Up to eight boxes that do not overlap, and how many would fit. A thin axis stays whole."""
+    cuts = [division if size >= division * SMALLEST_EDGE else 1 for size in shape]
+    tiles = list(product(*map(range, cuts)))
+    chosen = np.random.default_rng(0).permutation(len(tiles))[:MOST_PARTS]
+    edges = [size // cut for size, cut in zip(shape, cuts, strict=True)]
+    return [
+        tuple(slice(i * edge, (i + 1) * edge) for i, edge in zip(tiles[tile], edges, strict=True))
+        for tile in sorted(chosen)
+    ], len(tiles)
+
+
+def spread(
+    volume: Volume,
+    names: Sequence[str],
+    measure: Callable[[Volume], Values],
+    progress: Callable[[float], object] = lambda _: None,
+) -> list[Parts]:
+    """`measure` on quarters, thirds and halves of each edge: about 1.5 times the whole's work."""
+    found = []
+    for done, division in enumerate(DIVISIONS):
+        chosen, tiles = boxes(volume.labels.shape, division)
+        if tiles < 2:
+            continue
+        results: list[Values] = []
+        for box in chosen:
+            part = replace(volume, labels=volume.labels[box], segmented=True)
+            try:
+                results.append(measure(part))
+            except (InputError, ConvergenceError):  # as on a part with too little of a phase
+                results.append({})
+            progress((done + len(results) / len(chosen)) / len(DIVISIONS))
+        table = np.array([[result.get(name) for result in results] for name in names], float)
+        table[np.isinf(table)] = np.nan
+        found.append(Parts(part.labels.shape, tiles, dict(zip(names, table, strict=True))))
+    return found
