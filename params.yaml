@@ -1,12 +1,14 @@
 seal:
   profile: quick
-  conf: sha256:207ccf18b454b4f7
-  settings: sha256:6310f7817ea2a6fd
+  conf: sha256:bd795c63c5e4f7e7
+  settings: sha256:de0e3714e675d606
 run:
   studies:
   - stiffness
+  - thermal
   datasets:
   - stiffness/rtp
+  - thermal/plates
   ship: []
 compute:
   workers: null
@@ -216,6 +218,68 @@ study:
     - path: voxprop.pipeline.sections.stiffness_paper:cost
       options:
         count: 6
+  thermal:
+    title: Predicting the thermal conductivity of porous plates from tens of samples
+    unit: W/(m K)
+    seed: 0
+    targets:
+      K22:
+      - K22
+    split:
+      path: voxprop.evaluation.splits:repeated_draws
+      options:
+        size: 35
+        draws: 5
+        test: 0.5
+        validation: 0.0
+        seed: 0
+    evaluate:
+    - methods:
+      - mean
+      - maxwell
+      - code2vect
+      - catboost
+      - voxprop
+      - coarse
+    - methods:
+      - mean_4
+      - code2vect_4
+      - voxprop_4
+      - mean_13
+      - code2vect_13
+      - voxprop_13
+    train:
+    - methods:
+      - voxprop
+    report:
+    - path: voxprop.pipeline.sections.thermal_scores:errors
+      options:
+        methods:
+          mean: the mean of the training plates
+          maxwell: Maxwell's formula, k (1 − φ) / (1 + φ)
+          code2vect: the paper's method, tuned
+          catboost: CatBoost on the same three weights
+          voxprop: a coarse solve, corrected from the spectrum and the geometry
+    - path: voxprop.pipeline.sections.thermal_scores:learning_curves
+    - path: voxprop.pipeline.sections.scores:signed_ranks
+      options:
+        methods:
+        - code2vect
+        - voxprop
+    - path: voxprop.pipeline.sections.thermal_scores:ablations
+      options:
+        methods:
+          code2vect_plain: '`code2vect` untuned: degree 2, no penalty, four neighbours'
+          no_coarse: '`voxprop` without the coarse solve: the Willis estimate, corrected'
+          no_spectrum: '`voxprop` without the spectrum'
+          willis: the Willis estimate as it is
+          coarse: the coarse solve as it is
+    - path: voxprop.pipeline.sections.thermal_plates:plates
+    - path: voxprop.pipeline.sections.thermal_plates:topology
+    - path: voxprop.pipeline.sections.thermal_plates:refinement
+    - path: voxprop.pipeline.sections.thermal_plates:speed
+    - path: voxprop.pipeline.sections.records:searches
+    - path: voxprop.pipeline.sections.records:cost
 dataset:
   rtp:
     generator:
@@ -280,6 +344,40 @@ dataset:
       materials: true
       options:
         boundary: periodic
+  plates:
+    generator:
+      path: voxprop.structures.plates:generate
+      options:
+        size: 512
+    samples: 140
+    seed: 0
+    tuning_samples: 0
+    tuning_seed: 1
+    materials:
+      '1':
+        k: 237.0
+    labeller:
+      path: voxprop.pipeline.labels.conductivity:compute
+      materials: true
+      options:
+        boundary: uniform
+  plates_varied:
+    generator:
+      path: voxprop.structures.plates:varied
+      options:
+        size: 1024
+    samples: 400
+    seed: 0
+    tuning_samples: 80
+    tuning_seed: 1
+    materials:
+      '1':
+        k: 237.0
+    labeller:
+      path: voxprop.pipeline.labels.conductivity:compute
+      materials: true
+      options:
+        boundary: uniform
 descriptor:
   porosity:
     path: voxprop.descriptors.porosity:compute
@@ -301,6 +399,15 @@ descriptor:
     materials: true
   voxels:
     path: voxprop.training.voxels:compute
+  plate:
+    path: voxprop.descriptors.plate:compute
+    materials: true
+    options:
+      cells: 128
+  alpha:
+    path: voxprop.descriptors.alpha:compute
+    options:
+      cells: 64
 model:
   mean:
     path: voxprop.training.mean:Mean
@@ -374,6 +481,55 @@ model:
         default: 0.5
         low: 0.0
         high: 1.0
+  formula:
+    path: voxprop.training.correction:Formula
+    settings:
+      estimate: maxwell
+  correction:
+    path: voxprop.training.correction:Correction
+    settings:
+      estimate: coarse
+      features:
+      - estimate
+      - spectrum
+      - geometry
+  image_code2vect:
+    path: voxprop.training.topological:ImageCode2Vect
+    settings:
+      pixels: 20
+      modes: 3
+      blur:
+        default: 1.0
+        low: 0.5
+        high: 4.0
+        log: true
+      degree:
+        default: 2
+        low: 1
+        high: 3
+      alpha:
+        default: 0.1
+        low: 0.001
+        high: 3.0
+        log: true
+      n_neighbors:
+        default: 8
+        low: 2
+        high: 20
+      power:
+        default: 1.0
+        low: 0.25
+        high: 2.0
+  image_catboost:
+    path: voxprop.training.topological:ImageCatBoost
+    settings:
+      pixels: 20
+      modes: 3
+      blur: 1.0
+      iterations: 200
+      early_stopping_rounds: 30
+      depth: 3
+      learning_rate: 0.05
 method:
   stiffness:
     mean:
@@ -556,6 +712,151 @@ method:
     half:
       like: voxprop
       train_share: 0.5
+  thermal:
+    mean:
+      descriptors: []
+      model: mean
+    maxwell:
+      descriptors:
+      - plate
+      model: formula
+    willis:
+      like: maxwell
+      settings:
+        estimate: willis
+    coarse:
+      like: maxwell
+      settings:
+        estimate: coarse
+    mean_4:
+      like: mean
+      split:
+        size: 4
+    mean_13:
+      like: mean
+      split:
+        size: 13
+    mean_16:
+      like: mean
+      split:
+        size: 16
+    mean_19:
+      like: mean
+      split:
+        size: 19
+    mean_100:
+      like: mean
+      split:
+        size: 100
+    code2vect:
+      descriptors:
+      - alpha
+      - plate
+      model: image_code2vect
+      search:
+        trials: 0
+        random_trials: 8
+        target: K22
+        metric: relative_error
+        folds: 4
+    code2vect_plain:
+      like: code2vect
+      settings:
+        blur: 1.0
+        degree: 2
+        alpha: 0.0
+        n_neighbors: 4
+        power: 2.0
+    code2vect_4:
+      like: code2vect
+      split:
+        size: 4
+    code2vect_13:
+      like: code2vect
+      split:
+        size: 13
+    code2vect_16:
+      like: code2vect
+      split:
+        size: 16
+    code2vect_19:
+      like: code2vect
+      split:
+        size: 19
+    code2vect_100:
+      like: code2vect
+      split:
+        size: 100
+    catboost:
+      descriptors:
+      - alpha
+      - plate
+      model: image_catboost
+      split:
+        validation: 0.2
+    catboost_4:
+      like: catboost
+      split:
+        size: 4
+        validation: 0.2
+    catboost_13:
+      like: catboost
+      split:
+        size: 13
+        validation: 0.2
+    catboost_16:
+      like: catboost
+      split:
+        size: 16
+        validation: 0.2
+    catboost_19:
+      like: catboost
+      split:
+        size: 19
+        validation: 0.2
+    catboost_100:
+      like: catboost
+      split:
+        size: 100
+        validation: 0.2
+    voxprop:
+      descriptors:
+      - plate
+      model: correction
+    no_coarse:
+      like: voxprop
+      settings:
+        estimate: willis
+        features:
+        - estimate/maxwell
+        - spectrum
+        - geometry
+    no_spectrum:
+      like: voxprop
+      settings:
+        features:
+        - estimate/maxwell
+        - geometry
+    voxprop_4:
+      like: voxprop
+      split:
+        size: 4
+    voxprop_13:
+      like: voxprop
+      split:
+        size: 13
+    voxprop_16:
+      like: voxprop
+      split:
+        size: 16
+    voxprop_19:
+      like: voxprop
+      split:
+        size: 19
+    voxprop_100:
+      like: voxprop
+      split:
+        size: 100
 ship:
   shipped:
     datasets:

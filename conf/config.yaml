@@ -1,19 +1,20 @@
 # The one source of settings; params.yaml is composed from it. See docs/pipeline.md.
 defaults:
   - _self_
-  - study: [stiffness]
-  - dataset: [rtp, td, attd]
-  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, tensors, voxels]
-  - model: [mean, catboost, ridge, densenet, tensor]
+  - study: [stiffness, thermal]
+  - dataset: [rtp, td, attd, plates, plates_varied]
+  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, tensors, voxels, plate, alpha]
+  - model: [mean, catboost, ridge, densenet, tensor, plates]
   - method/stiffness: [mean, porosity, tpc, fabric, tda, tda_undirected, cnn, voxprop]
+  - method/thermal: [baselines, code2vect, catboost, voxprop]
   - ship: [shipped]
   - profile: quick
 
 seal: ${seal:} # digests by which an edit to conf/ or to params.yaml is noticed
 
 run:
-  studies: [stiffness]
-  datasets: [stiffness/rtp, stiffness/td, stiffness/attd]
+  studies: [stiffness, thermal]
+  datasets: [stiffness/rtp, stiffness/td, stiffness/attd, thermal/plates, thermal/plates_varied]
   ship: [shipped]
 
 compute:

@@ -8,6 +8,8 @@ run:
 dataset:
   td: {samples: 2376, tuning_samples: 2376}
   attd: {samples: 2375}
+  plates: &fine {samples: 1000, tuning_samples: 200, generator: {options: {size: 2048}}}
+  plates_varied: *fine
 
 model:
   catboost: # its defaults; null lets it choose
@@ -50,3 +52,5 @@ study:
       - methods: [no_coarse, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
         targets: [offdiagonal, full]
     scan: {dataset: td, folds: 5}
+  thermal:
+    split: {options: {draws: 100}}

@@ -3,11 +3,12 @@
 profile: quick
 
 run:
-  datasets: [stiffness/rtp]
+  datasets: [stiffness/rtp, thermal/plates]
   ship: []
 
 dataset:
   rtp: {samples: 300, tuning_samples: 80, generator: {options: {size: 40}}}
+  plates: {samples: 140, tuning_samples: 0, generator: {options: {size: 512}}}
 
 model:
   catboost: {settings: {iterations: 200, early_stopping_rounds: 25, rsm: 0.03}}
@@ -16,6 +17,8 @@ model:
 method:
   stiffness:
     voxprop: {search: {trials: 6}}
+  thermal:
+    code2vect: {search: {trials: 0}}
 
 study:
   stiffness:
@@ -23,3 +26,10 @@ study:
     evaluate:
       - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, voxprop]
       - {methods: [tda_ridge, no_coarse, no_spectrum, no_symmetry], targets: [offdiagonal, full]}
+  thermal:
+    split: {options: {draws: 5}}
+    evaluate:
+      - methods: [mean, maxwell, code2vect, catboost, voxprop, coarse]
+      - methods: [mean_4, code2vect_4, voxprop_4, mean_13, code2vect_13, voxprop_13]
+    train:
+      - methods: [voxprop]

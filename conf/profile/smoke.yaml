@@ -3,13 +3,16 @@
 profile: smoke
 
 run:
-  datasets: [stiffness/rtp]
+  datasets: [stiffness/rtp, thermal/plates]
 
 dataset:
   rtp: {samples: 20, tuning_samples: 10, generator: {options: {size: 16}}}
+  plates: {samples: 16, tuning_samples: 0, generator: {options: {size: 128}}}
 
 descriptor:
   tda: {options: {image_size: 4, profile_grid: 2}}
+  plate: {options: {cells: 32}}
+  alpha: {options: {cells: 32}}
 
 model:
   catboost: {settings: {iterations: 8}}
@@ -24,6 +27,8 @@ method:
     tda_undirected: {search: {trials: 0}}
     tda: {search: {trials: 3, random_trials: 2}}
     voxprop: {search: {trials: 2, random_trials: 1}}
+  thermal:
+    code2vect: {search: {trials: 0}}
 
 study:
   stiffness:
@@ -34,6 +39,12 @@ study:
     scan:
       filtrations: [{cone_height: 6, cone_radius: 3, ball_radius: 2}, {cone_height: 6, cone_radius: 3, ball_radius: 3}]
       resolutions: {euler: [2, 3], persistence: [4]}
+  thermal:
+    split: {options: {size: 6, draws: 2}}
+    evaluate:
+      - methods: [mean, maxwell, code2vect, catboost, voxprop, voxprop_4]
+    train:
+      - methods: [voxprop]
 
 ship:
   shipped:

@@ -1,5 +1,7 @@
 """`voxprop conductivity`, `tortuosity` and `electrode`."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tifffile
@@ -40,6 +42,21 @@ def test_an_electrode_in_micrometres(cli):
     assert found["tau_ni"] is None and found["tortuosity"]["ni"]["z"] == pytest.approx(1)
     assert found["phase_fractions"] == {"ni": 0.25, "ysz": 0.25, "pore": 0.5}
     assert "watershed" in cli.text(line)
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("conductivity bars.tif --phase 255:k=3 --phase 127:k=1", "flux_y"),
+        ("tortuosity bars.tif --label 0", "potential_z"),
+        ("electrode turned.npy --ni 255 --ysz 127 --pore 0 --voxel-size 1um", "flux_x"),
+    ],
+)
+def test_each_command_writes_a_page_and_its_fields(cli, line, name):
+    np.save("turned.npy", tifffile.imread("bars.tif"))
+    assert cli.json(line, "--report", "a.html", "--fields", "a.vti")["error"] < 1e-3
+    assert name.encode() in Path("a.vti").read_bytes()
+    assert "Fields" in Path("a.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from voxprop.errors import InputError
-from voxprop.evaluation.splits import cross_validation, final, reduced
+from voxprop.evaluation.splits import cross_validation, final, reduced, repeated_draws
 
 
 def test_the_papers_proportions():
@@ -48,3 +48,18 @@ def test_impossible_splits_are_refused():
         cross_validation(np.arange(30) % 3)
     with pytest.raises(InputError, match="share of 16"):
         cross_validation(np.arange(30), validation=16)
+
+
+def test_draws_share_a_test_part_nest_and_count_their_validation():
+    groups = np.repeat(np.arange(60), 2)
+    small = repeated_draws(groups, size=5, draws=4, validation=0.2)
+    large = repeated_draws(groups, size=20, draws=4)
+    for few, many in zip(small, large, strict=True):
+        assert [len(set(groups[part])) for part in vars(few).values()] == [4, 1, 30]
+        assert (len(many.train), len(many.validation)) == (40, 0)
+        assert {*few.train, *few.validation} < set(many.train)
+        assert np.array_equal(few.test, large[0].test)
+        assert not set(groups[many.train]) & set(groups[many.test])
+    assert len({tuple(split.train) for split in large}) == 4
+    with pytest.raises(InputError, match="30 structures"):
+        repeated_draws(groups, size=31)

@@ -46,32 +46,37 @@ def test_every_profile_has_its_own_name_and_plans(profile):
     ],
 )
 def test_a_setting_reaches_only_the_stages_that_read_it(default, override, stages):
-    changed = {key[0] for key, job in jobs(override).items() if job != default[key]}
-    assert changed == stages | {"report"}
+    changed = {key for key, job in jobs(override).items() if job != default[key]}
+    assert {stage for stage, _ in changed} == stages | {"report"}
+    assert {stage for stage, subject in changed if "thermal" in subject} == {"report"}
 
 
 def test_a_stage_depends_only_on_the_code_that_it_runs(default):
-    def users(module):
-        return {stage for (stage, _), job in default.items() if module in job["code"]}
+    def users(module, study="stiffness"):
+        found = (key for key, job in default.items() if module in job["code"])
+        return {stage for stage, subject in found if subject.startswith(study)}
 
     assert users("voxprop.training.boosting") == users("catboost") == FITTING
     assert users("voxprop.training.model") == FITTING
     assert users("voxprop.descriptors.fabric") == {"describe"}
     assert users("voxprop.structures.rtp") == {"generate"}
     assert users("voxprop.plots.parity") == {"report"}
-    assert "label" in users("voxprop.physics.elasticity") <= {"label", "describe"}
+    assert "label" in users("voxprop.physics.elasticity") <= {"label", "describe", "report"}
+    assert not users("voxprop.physics.network")
+    assert not users("voxprop.physics.elasticity", "thermal") | users("torch", "thermal")
 
 
 def test_the_fingerprint_covers_all_code_that_really_runs():
     """An import by computed name would escape the fingerprint, and leave stale results."""
     structure = None
-    for (stage, _), job in jobs("profile=standard").items():
+    for (stage, subject), job in jobs("profile=standard").items():
         if stage not in ("generate", "label", "describe"):
             continue
         for call in job["settings"].values() if stage == "describe" else [job["settings"]]:
             function, files = resolve(call["path"]), set()
             if stage == "generate":
-                arguments, options = [], call["options"] | {"size": 24, "seed": 0, "index": 0}
+                size = 128 if subject.startswith("thermal") else 24
+                arguments, options = [], call["options"] | {"size": size, "seed": 0, "index": 0}
             else:
                 arguments, options = [Volume(structure)], call["options"]
             sys.setprofile(lambda frame, *_, files=files: files.add(frame.f_code.co_filename))

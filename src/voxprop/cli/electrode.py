@@ -2,11 +2,23 @@
 
 import argparse
 
+import numpy as np
+
+from voxprop.cli import pictures
 from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume, naming
 from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
-from voxprop.cli.transport import add_tolerance, error_text, number_text, table, with_notes
+from voxprop.cli.transport import (
+    add_tolerance,
+    error_text,
+    kept_axes,
+    named_fields,
+    number_text,
+    table,
+    with_notes,
+)
 from voxprop.morphology.triple_lines import LINE_PASSES
 from voxprop.physics.electrode import ESTIMATORS, PHASES, UNITS, Electrode, electrode
+from voxprop.physics.network import BYTES_A_VOXEL, Fields
 from voxprop.physics.tortuosity import BOUNDARY
 
 _ROLES = "the electronic conductor", "the ionic conductor", "the pores"
@@ -24,15 +36,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="smoothing passes along the triple lines (default: %(default)s)",
     )
     add_tolerance(parser)
+    pictures.add_arguments(parser, fields="the potential and the flux")
     add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    volume, labels = load_volume(args), {name: getattr(args, name) for name in PHASES}
+    pictures.check(args)
+    volume = load_volume(args, BYTES_A_VOXEL)
+    labels = {name: getattr(args, name) for name in PHASES}
     record = volume_record(args.file, volume)
     options = {**labels, "line_passes": args.line_passes, "tol": args.tol, "threads": args.threads}
     with naming(args.file), progress_bar("measuring") as progress:
-        result = electrode(volume, progress=progress, **options)
+        result = electrode(volume, fields=kept_axes(args, "x"), progress=progress, **options)
 
     head = volume_fields(record, {label: name for name, label in labels.items()}) | {
         "boundary": BOUNDARY,
@@ -40,6 +55,16 @@ def run(args: argparse.Namespace) -> None:
     }
     lines = {name: f"{result.quantities[name]:.5g} {UNITS[name]}" for name in ("tpb", "tpb_active")}
     text = with_notes([rows(head), _by_phase(result), rows(lines), rows(ESTIMATORS)], result.notes)
+    pictures.write(
+        args,
+        volume,
+        title="Electrode",
+        text=text,
+        values=result.quantities,
+        measure=lambda part: electrode(part, **options).quantities,
+        fields=named_fields(args, _together(result)),
+        caption="Each phase's own flux for D = 1, with its potential falling from 1 to 0 along x.",
+    )
     if not args.json:
         print(text)
         return
@@ -57,6 +82,14 @@ def run(args: argparse.Namespace) -> None:
         "notes": result.notes,
     }
     print_json(record)
+
+
+def _together(result: Electrode) -> dict[str, Fields]:
+    """The phases' fields along x as one, since no two share a voxel."""
+    if not (found := [t.fields["x"] for t in result.tortuosity.values() if t.fields]):
+        return {}
+    potential = np.fmax.reduce([each.potential for each in found])
+    return {"x": Fields(potential, np.sum([each.flux for each in found], axis=0))}
 
 
 def _factors(result: Electrode, phase: str) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""`voxprop generate`: periodic porous structures as .npy files."""
+"""`voxprop generate`: porous structures as .npy files."""
 
 import argparse
 import io
@@ -17,11 +17,13 @@ _BYTES_PER_VOXEL = 24
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    names = structures.FAMILIES
+    names = [*structures.FAMILIES, *structures.PLATES]
     parser.add_argument("family", metavar="FAMILY", choices=names, help=", ".join(names))
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="a folder")
     parser.add_argument("-n", type=positive, default=1, help="how many structures (default: 1)")
-    parser.add_argument("--size", type=positive, default=80, help="voxels an edge (default: 80)")
+    parser.add_argument(
+        "--size", type=positive, help="voxels an edge (default: 80, or 1024 for plates)"
+    )
     parser.add_argument("--seed", type=int, default=0, help="selects the series (default: 0)")
     parser.add_argument("--start", type=int, default=0, help="the first index (default: 0)")
     parser.add_argument(
@@ -45,7 +47,9 @@ def numbers(text: str) -> tuple[float, ...]:
 
 def run(args: argparse.Namespace) -> None:
     options = {name: given for name in ("cif", "scales") if (given := vars(args)[name]) is not None}
-    require_memory((args.size,) * 3, _BYTES_PER_VOXEL, "give a smaller --size")
+    flat = args.family in structures.PLATES
+    args.size = args.size or (1024 if flat else 80)
+    require_memory((args.size,) * (2 if flat else 3), _BYTES_PER_VOXEL, "give a smaller --size")
     folder: Path = args.output
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not nearest.is_dir():

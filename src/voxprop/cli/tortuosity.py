@@ -2,10 +2,20 @@
 
 import argparse
 
+from voxprop.cli import pictures
 from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume, naming
 from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
-from voxprop.cli.transport import add_tolerance, error_text, number_text, table, with_notes
-from voxprop.physics.tortuosity import BOUNDARY, CONVENTION, tortuosity
+from voxprop.cli.transport import (
+    add_tolerance,
+    error_text,
+    kept_axes,
+    named_fields,
+    number_text,
+    table,
+    with_notes,
+)
+from voxprop.physics.network import BYTES_A_VOXEL
+from voxprop.physics.tortuosity import BOUNDARY, CONVENTION, Tortuosity, tortuosity
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,15 +28,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="solve along this axis only; may be repeated (default: all three)",
     )
     add_tolerance(parser)
+    pictures.add_arguments(parser, fields="the potential and the flux")
     add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    volume, axes = load_volume(args), "".join(sorted(set(args.axis or "xyz")))
+    pictures.check(args)
+    volume, axes = load_volume(args, BYTES_A_VOXEL), "".join(sorted(set(args.axis or "xyz")))
     record = volume_record(args.file, volume)
     options = {"axes": axes, "tol": args.tol, "threads": args.threads}
     with naming(args.file), progress_bar("solving") as progress:
-        result = tortuosity(volume, args.label, progress=progress, **options)
+        result = tortuosity(
+            volume, args.label, fields=kept_axes(args, axes), progress=progress, **options
+        )
 
     remarks = {n: "conducts" if n == args.label else "insulator" for n in record["counts"]}
     head = volume_fields(record, remarks) | {
@@ -42,6 +56,16 @@ def run(args: argparse.Namespace) -> None:
     }
     cells = [[name, *map(number_text, values.values())] for name, values in lines.items()]
     text = with_notes([rows(head), table([["", *axes], *cells])], result.notes)
+    pictures.write(
+        args,
+        volume,
+        title=f"Tortuosity of label {args.label}",
+        text=text,
+        values=_values(result),
+        measure=lambda part: _values(tortuosity(part, args.label, **options)),
+        fields=named_fields(args, result.fields),
+        caption="Each flux is for D = 1, with the potential falling from 1 to 0 along its axis.",
+    )
     if not args.json:
         print(text)
         return
@@ -58,3 +82,7 @@ def run(args: argparse.Namespace) -> None:
         "notes": result.notes,
     }
     print_json(record)
+
+
+def _values(result: Tortuosity) -> dict[str, float]:
+    return {f"tau_{axis}": factor for axis, factor in result.factors.items()}

@@ -1,13 +1,28 @@
 """What `conductivity`, `tortuosity` and `electrode` share."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from voxprop.physics.network import Fields
 
 
 def add_tolerance(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tol", type=float, default=1e-3, help="the solver's relative error (default: 1e-3)"
     )
+
+
+def kept_axes(args: argparse.Namespace, axes: str) -> str:
+    """Those of `axes` whose fields the options need."""
+    return axes if args.fields or args.report else ""
+
+
+def named_fields(args: argparse.Namespace, found: Mapping[str, Fields]) -> dict[str, np.ndarray]:
+    """For `pictures.write`: each load's flux and, for --fields, its potential."""
+    fluxes = {f"flux_{axis}": np.moveaxis(each.flux, 0, -1) for axis, each in found.items()}
+    return fluxes | {f"potential_{axis}": f.potential for axis, f in found.items() if args.fields}
 
 
 def error_text(error: float) -> str:

@@ -35,9 +35,38 @@ def cross_validation(
     return splits
 
 
+def repeated_draws(
+    groups: np.ndarray,
+    *,
+    size: int,
+    draws: int = 20,
+    test: float = 0.5,
+    validation: float = 0.0,
+    seed: int = 0,
+) -> list[Split]:
+    """For scarce data: one test part, and repeated draws of `size` groups from the rest.
+
+    The share `validation` comes out of these, so a model sees `size` in all. The test part does
+    not depend on the size, and a smaller draw lies within the larger one of the same number.
+    """
+    scored = _pick(groups, test, [seed, 4])
+    pool = np.flatnonzero(~scored)
+    if not 2 <= size <= len(set(groups[pool])) or draws < 1:
+        raise InputError(
+            f"cannot make {draws} draws of {size} from the {len(set(groups[pool]))} structures "
+            "outside the test part; give at least one draw of two, or more samples"
+        )
+    splits = []
+    for draw in range(draws):
+        drawn = pool[_shuffled(groups[pool], [seed, 5, draw]) < size]
+        held = _held(groups[drawn], validation, [seed, 6, draw])
+        splits.append(Split(drawn[~held], drawn[held], np.flatnonzero(scored)))
+    return splits
+
+
 def final(groups: np.ndarray, *, validation: float = 0.16, seed: int = 0) -> Split:
     """Every sample in the training or the validation part, for a model that is not scored."""
-    held = _pick(groups, validation, [seed, 2])
+    held = _held(groups, validation, [seed, 2])
     return Split(np.flatnonzero(~held), np.flatnonzero(held), np.empty(0, int))
 
 
@@ -47,6 +76,10 @@ def reduced(split: Split, groups: np.ndarray, share: float, *, seed: int = 0) ->
         return split
     kept = _pick(groups[split.train], share, [seed, 3])
     return Split(split.train[kept], split.validation, split.test)
+
+
+def _held(groups: np.ndarray, share: float, seed: list[int]) -> np.ndarray:
+    return _pick(groups, share, seed) if share else np.zeros(len(groups), bool)
 
 
 def _pick(groups: np.ndarray, share: float, seed: list[int]) -> np.ndarray:

@@ -62,6 +62,15 @@ def assign_conductivities(labels: Iterable[int], phases: Mapping[int, float]) ->
         ) from None
 
 
+def wiener_bounds(
+    fractions: Mapping[int, float], materials: Mapping[int, float]
+) -> tuple[float, float]:
+    """The conductivity of the phases in series, and side by side."""
+    pairs = [(share, materials[label]) for label, share in fractions.items()]
+    resistance = sum(share / k if k else math.inf for share, k in pairs)
+    return 1 / resistance, sum(share * k for share, k in pairs)
+
+
 def conductivity(
     volume: Volume | ArrayLike,
     phases: Mapping[int, float],
@@ -93,7 +102,7 @@ def conductivity(
     phase, table = _phases(labels, materials)
     # Along an axis on which nothing varies, the phases conduct side by side.
     flat = np.equal((labels if boundary == "uniform" else without_repeats(labels)).shape, 1)
-    parallel = sum(fractions[label] * k for label, k in materials.items())
+    parallel = wiener_bounds(fractions, materials)[1]
     kept = {
         name: _parallel_fields(np.array(table, np.float32)[phase], axis, volume.voxel_size[axis])
         for axis, name in enumerate("xyz")

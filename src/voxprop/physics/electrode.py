@@ -117,7 +117,9 @@ def electrode(
         def show(share: float, done: int = done) -> None:
             report((done + share) / 3)
 
-        solved[name] = tortuosity.of_paths(joining, volume, label, "xyz", tol, threads, fields, show)
+        solved[name] = tortuosity.of_paths(
+            joining, volume, label, "xyz", tol, threads, fields, show
+        )
         values[f"tau_{name}"] = sum(solved[name].factors.values()) / 3
         notes += solved[name].notes
     lengths = triple_line_lengths(bits, edges, line_passes)

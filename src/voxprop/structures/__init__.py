@@ -1,7 +1,8 @@
 """Generators of periodic porous structures, one family a module.
 
 A structure is a uint8 array of shape (size, size, size), indexed [x, y, z], with 1 for solid. Its
-solid is one face-connected network that percolates in three directions.
+solid is one face-connected network that percolates in three directions. The `PLATES`
+are 2D instead, of shape (size, size), and are not periodic.
 """
 
 import inspect
@@ -17,6 +18,7 @@ from voxprop.structures import (
     creased,
     cubic,
     diamond,
+    plates,
     rtp,
     spheres,
     spline,
@@ -26,7 +28,7 @@ from voxprop.structures import (
     zeolite,
 )
 
-__all__ = ["FAMILIES", "generate"]
+__all__ = ["FAMILIES", "PLATES", "generate"]
 
 _GENERATORS: dict[str, Callable[..., np.ndarray]] = {
     module.__name__.rpartition(".")[2]: module.generate
@@ -46,12 +48,14 @@ _GENERATORS: dict[str, Callable[..., np.ndarray]] = {
     )
 }
 FAMILIES = tuple(_GENERATORS)
+PLATES = {"plates": plates.generate, "plates_varied": plates.varied}
+_GENERATORS |= PLATES
 
 
 def generate(family: str, *, size: int, seed: int, index: int, **options: Any) -> np.ndarray:
     """Structure number `index` of a family. It depends only on the arguments."""
     if family not in _GENERATORS:
-        raise InputError(f"there is no family {family!r}; choose one of {', '.join(FAMILIES)}")
+        raise InputError(f"there is no family {family!r}; choose one of {', '.join(_GENERATORS)}")
     generator = _GENERATORS[family]
     known = sorted(inspect.signature(generator).parameters.keys() - {"size", "seed", "index"})
     if unknown := sorted(options.keys() - known):

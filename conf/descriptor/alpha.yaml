@@ -1,0 +1,3 @@
+alpha:
+  path: voxprop.descriptors.alpha:compute
+  options: {cells: 64}

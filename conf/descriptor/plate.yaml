@@ -1,0 +1,4 @@
+plate:
+  path: voxprop.descriptors.plate:compute
+  materials: true
+  options: {cells: 128}

@@ -1,0 +1,15 @@
+mean:
+  descriptors: []
+  model: mean
+
+# Estimates as they are.
+maxwell: {descriptors: [plate], model: formula}
+willis: {like: maxwell, settings: {estimate: willis}}
+coarse: {like: maxwell, settings: {estimate: coarse}}
+
+# The learning curve.
+mean_4: {like: mean, split: {size: 4}}
+mean_13: {like: mean, split: {size: 13}}
+mean_16: {like: mean, split: {size: 16}}
+mean_19: {like: mean, split: {size: 19}}
+mean_100: {like: mean, split: {size: 100}}

@@ -1,0 +1,30 @@
+formula:
+  path: voxprop.training.correction:Formula
+  settings: {estimate: maxwell}
+
+correction:
+  path: voxprop.training.correction:Correction
+  settings: {estimate: coarse, features: [estimate, spectrum, geometry]}
+
+# The paper's 20 x 20 pixels and three modes. It gives none of the settings that are searched.
+image_code2vect:
+  path: voxprop.training.topological:ImageCode2Vect
+  settings:
+    pixels: 20
+    modes: 3
+    blur: {default: 1.0, low: 0.5, high: 4.0, log: true}
+    degree: {default: 2, low: 1, high: 3}
+    alpha: {default: 0.1, low: 0.001, high: 3.0, log: true}
+    n_neighbors: {default: 8, low: 2, high: 20}
+    power: {default: 1.0, low: 0.25, high: 2.0}
+
+image_catboost:
+  path: voxprop.training.topological:ImageCatBoost
+  settings:
+    pixels: 20
+    modes: 3
+    blur: 1.0
+    iterations: 200
+    early_stopping_rounds: 30
+    depth: 3
+    learning_rate: 0.05
