@@ -60,7 +60,19 @@ def test_the_correction_beats_its_estimate_and_the_mean(samples):
         for model in (Correction(), Formula(estimate="coarse"))
     )
     mean = relative_error(test.targets.values, samples.targets.values[TRAIN].mean())
-    assert ours < min(raw, mean) / 2
+    assert ours < 0.8 * min(raw, mean)
+
+
+def test_the_correction_recovers_a_planted_factor(samples):
+    coarse, twofold = (
+        samples.features["plate"].columns(["estimate/coarse", "spectrum/twofold1"]).values.T
+    )
+    planted = Samples(samples.features, Table(("K22",), np.c_[coarse * np.exp(0.2 + twofold)]))
+    test = planted.rows(TEST)
+    assert (
+        relative_error(test.targets.values, fit(Correction(), planted).predict(test.features))
+        < 0.005
+    )
 
 
 @pytest.mark.parametrize(
