@@ -20,5 +20,5 @@ def joining_faces(found: Pieces) -> np.ndarray:
     """For each voxel, a byte whose bit `axis` is set if its piece joins the faces across it."""
     bits = np.zeros(found.count + 1, np.uint8)
     for piece, span in found.spans.items():
-        bits[piece] = span.any(axis=0) @ [1, 2, 4]
+        bits[piece] = np.dot(span.any(axis=0), [1, 2, 4])
     return bits[found.labels]

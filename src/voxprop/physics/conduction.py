@@ -14,7 +14,7 @@ from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import reaching_faces
 from voxprop.physics import scan
 from voxprop.physics.boundary import choose_boundary, without_repeats
-from voxprop.physics.network import Fields, Network, check_request, settle, team_for
+from voxprop.physics.network import Fields, Network, check_request, part_of, settle, team_for
 from voxprop.physics.window import Window
 from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume, as_volume
@@ -92,7 +92,7 @@ def conductivity(
         raise InputError(
             f"there is no boundary {boundary!r}; choose one of {', '.join(BOUNDARIES)}"
         )
-    threads, report = thread_count(threads), progress or (lambda _: None)
+    threads = thread_count(threads)
     volume = as_volume(volume)
     fractions = volume.fractions()
     materials = assign_conductivities(fractions, phases)
@@ -124,17 +124,13 @@ def conductivity(
         with team_for(phase.size, threads) as team:
             network = Network(phase, table, volume.voxel_size, ends, team)
             for done, axis in enumerate(cases):
-
-                def show(share: float, done: int = done) -> None:
-                    report((done + share) / len(cases))
-
+                show = part_of(progress, done, len(cases))
                 solve = window.settle if window else settle
                 # The tensor's error is positive semi-definite, so its trace bounds its norm.
                 _, errors[axis], steps[axis] = solve(network, axis, tol / math.sqrt(3), show)
                 if "xyz"[axis] in fields:
                     kept["xyz"[axis]] = network.fields()
             matrix = window.matrix() if window else network.energies()
-    report(1.0)
 
     if boundary != "uniform":
         matrix = carried @ matrix @ carried if cracked is None else _across(matrix, cracked)

@@ -13,7 +13,7 @@ from voxprop.morphology.faces import joining_faces, reaching_faces
 from voxprop.morphology.grains import mean_diameter
 from voxprop.morphology.triple_lines import CUT_OFF, LINE_PASSES, triple_line_lengths
 from voxprop.physics import tortuosity
-from voxprop.physics.network import check_request
+from voxprop.physics.network import check_request, part_of
 from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume, as_volume
 from voxprop.volume.spacing import METRES, parse_voxel_size
@@ -93,9 +93,9 @@ def electrode(
     check_request(volume.labels.shape, tol, fields, solves=3)
     edges = [edge * METRES[str(volume.unit)] / METRES["µm"] for edge in volume.voxel_size]
 
-    report = progress or (lambda _: None)
     bits = np.zeros(volume.labels.shape, np.uint8)
-    values, connected, solved, notes = {}, dict.fromkeys(PHASES, math.nan), {}, []
+    values: dict[str, float] = {}
+    connected, solved, notes = dict.fromkeys(PHASES, math.nan), {}, []
     for done, (name, label) in enumerate(labels.items()):
         if label not in shares:
             values |= {f"d_{name}": math.nan, f"tau_{name}": math.inf}
@@ -113,10 +113,7 @@ def electrode(
         connected[name] = float(np.count_nonzero(reached) / np.count_nonzero(mask))
         bits |= mask * np.uint8(1 << done) | (mask ^ reached) * np.uint8(CUT_OFF)
         del mask, reached, found
-
-        def show(share: float, done: int = done) -> None:
-            report((done + share) / 3)
-
+        show = part_of(progress, done, 3)
         solved[name] = tortuosity.of_paths(
             joining, volume, label, "xyz", tol, threads, fields, show
         )

@@ -1,6 +1,6 @@
 """Aggregation multigrid for a network of conductances.
 
-Nodes merge within blocks of 2×2×2, but only along strong links, so that a thin wall or a poor
+Nodes merge within blocks of eight, but only along strong links, so that a thin wall or a poor
 conductor still separates them on every level. The cycle is a fixed, symmetric W-cycle with an
 enlarged correction (Braess, Computing 55, 1995), and so can precondition conjugate gradients.
 """
@@ -30,10 +30,12 @@ class Graph(NamedTuple):
     ground: np.ndarray
 
 
-def block_sizes(shape: Sequence[int], edges: Sequence[float], reach: float) -> np.ndarray:
-    """2 along each axis whose edge is within `reach` times the shortest, and else 1."""
-    lengths = np.where(np.greater(shape, 1), edges, np.inf)
-    return np.where(lengths <= reach * lengths.min(), 2, 1)
+def block_sizes(shape: Sequence[int], edges: np.ndarray) -> np.ndarray:
+    """Blocks of eight cells, or four in 2D, as near to cubes as the cells' edges allow."""
+    sizes = np.ones(3, int)
+    for _ in range(sum(n > 1 for n in shape) or 1):
+        sizes[np.where(sizes < shape, edges * sizes**1.5, np.inf).argmin()] *= 2
+    return sizes
 
 
 def block_numbers(places: Sequence[np.ndarray]) -> tuple[np.ndarray, tuple[int, ...]]:
@@ -73,7 +75,7 @@ class Multigrid:
     ) -> None:
         levels, groups = [], []
         while len(block):
-            sizes = block_sizes(shape, edges.tolist(), 1.5)
+            sizes = block_sizes(shape, edges)
             places = [np.arange(n) // size for n, size in zip(shape, sizes, strict=True)]
             larger, shape = block_numbers(places)
             block, edges = larger[block], edges * sizes
@@ -219,7 +221,7 @@ def _contract(
     sums, used = np.zeros(len(new_ground)), 0
     for g in range(len(new_ground)):
         for member in range(first[g], first[g + 1]):
-            node = np.int64(nodes[member])
+            node = nodes[member] + 0  # signed
             if len(ground):
                 new_ground[g] += ground[node]
             for at in _row(starts, weights, node):

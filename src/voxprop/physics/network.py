@@ -19,6 +19,7 @@ from voxprop.runtime.threads import Team
 
 BYTES_A_VOXEL = 60
 FIELD_BYTES = 16
+SLAB = 2**14  # voxels
 MAX_VOXELS = 2 * 10**9  # nodes are numbered in 32 bits
 TOLERANCES = (1e-6, 0.5)
 # The smallest eigenvalue after preconditioning is taken as this, or less if the steps show it.
@@ -53,6 +54,13 @@ def check_request(shape: tuple[int, ...], tol: float, fields: str, solves: int =
 def check_axes(name: str, axes: str) -> None:
     if not isinstance(axes, str) or not set(axes) <= set("xyz"):
         raise InputError(f"{name} is {axes!r}; name axes by their letters, as in 'x' or 'xyz'")
+
+
+def part_of(
+    progress: Callable[[float], object] | None, done: int, count: int
+) -> Callable[[float], object]:
+    """The progress callback of one among `count` equal parts."""
+    return lambda share: progress and progress((done + share) / count)
 
 
 def team_for(voxels: int, threads: int) -> Team:
@@ -168,7 +176,7 @@ class Network:
         return kind
 
     def _coarsen(self, kind: np.ndarray) -> None:
-        sizes = multigrid.block_sizes(self._voxels, self._edges.tolist(), 3)
+        sizes = multigrid.block_sizes(self._voxels, self._edges)
         block, shape = multigrid.block_numbers(
             [layers.voxels.clip(0) // n for layers, n in zip(self._layers, sizes, strict=True)]
         )
@@ -234,8 +242,8 @@ class Network:
         self._direction[:] = 0
         return self._energies
 
-    def planes(self) -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
-        """The present case, plane by plane: an index into the volume, and the values there.
+    def slabs(self) -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
+        """The present case, slab by slab: an index into the volume, and the values there.
 
         These have shape (4, x, y, z): the potential, which falls to 0 along the load, and the flux.
         """
@@ -245,19 +253,21 @@ class Network:
         back = np.argsort(self._order)
         areas = self._edges.prod() / self._edges
         extent = self._voxels[self._case] * self._edges[self._case]
-        for x in range(self._voxels[0]):
-            out = np.empty((4, *self._voxels[1:]))
-            stencil.sample(*grid, corner + x * self._strides[0], out)
-            out[0] = (extent - out[0]) * self._length
-            out[1:] = (out[1:] * (self._unit / areas)[:, None, None])[back]
-            index = tuple(slice(x, x + 1) if a == 0 else slice(None) for a in back)
-            yield index, out[:, None].transpose(0, *back + 1)
+        thickness = 1 + SLAB // math.prod(self._voxels[1:])
+        for first in range(0, self._voxels[0], thickness):
+            out = np.empty((min(thickness, self._voxels[0] - first), 4, *self._voxels[1:]))
+            for x, plane in enumerate(out, first):
+                stencil.sample(*grid, corner + x * self._strides[0], plane)
+            out[:, 0] = (extent - out[:, 0]) * self._length
+            out[:, 1:] = (out[:, 1:] * (self._unit / areas)[:, None, None])[:, back]
+            index = tuple(slice(first, first + len(out)) if a == 0 else slice(None) for a in back)
+            yield index, out.swapaxes(0, 1).transpose(0, *back + 1)
 
     def fields(self) -> Fields:
         """Those of the present case."""
         values = np.empty((4, *np.array(self._voxels)[np.argsort(self._order)]), np.float32)
-        for index, plane in self.planes():
-            values[:, *index] = plane
+        for index, slab in self.slabs():
+            values[:, *index] = slab
         return Fields(values[0], values[1:])
 
     def _complete(self, case: int, red: np.ndarray, black: np.ndarray) -> None:

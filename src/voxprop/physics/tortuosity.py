@@ -10,7 +10,15 @@ from numpy.typing import ArrayLike
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces
-from voxprop.physics.network import Fields, Network, check_axes, check_request, settle, team_for
+from voxprop.physics.network import (
+    Fields,
+    Network,
+    check_axes,
+    check_request,
+    part_of,
+    settle,
+    team_for,
+)
 from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume, as_volume
 
@@ -82,7 +90,6 @@ def of_paths(
     # With one conductor, single precision serves within these limits and saves a fifth.
     slender = max(shape) * max(volume.voxel_size) / min(volume.voxel_size) > 2048
     precision = np.float64 if slender or tol < 1e-4 else np.float32
-    report = progress or (lambda _: None)
     for done, name in enumerate(names):
         axis = "xyz".index(name)
         phase = np.minimum(joining & (1 << axis), 1)
@@ -92,16 +99,14 @@ def of_paths(
         ends = ["fixed" if other == axis else "closed" for other in range(3)]
         with team_for(phase.size, threads) as team:
             network = Network(phase, (0.0, 1.0), volume.voxel_size, ends, team, precision)
-            diffusivity[name], excess, steps[name] = settle(
-                network, axis, tol, lambda share, done=done: report((done + share) / len(names))
-            )
+            show = part_of(progress, done, len(names))
+            diffusivity[name], excess, steps[name] = settle(network, axis, tol, show)
             error = max(error, excess / (diffusivity[name] - excess))
             if name in fields:
                 kept[name] = network.fields()
                 for values in kept[name].potential, kept[name].flux:
                     values /= shape[axis] * volume.voxel_size[axis]
             del network
-    report(1.0)
     fraction = count / joining.size
     blocked = " or ".join(name for name in names if not diffusivity[name])
     note = f"Label {label} does not percolate along {blocked}, so its tortuosity there is infinite."

@@ -56,7 +56,7 @@ class Window:
 
     def _measure(self, network: Network, case: int) -> float:
         sums = np.zeros((5, 4, 4, 4))
-        for index, values in network.planes():
+        for index, values in network.slabs():
             x, y, z = (along[:, part] for along, part in zip(self._factors, index, strict=True))
             values = np.concatenate([np.isfinite(values[:1]), np.nan_to_num(values)])
             sums += np.einsum("qxyz,ax,by,cz->qabc", values, x, y, z, optimize=True)
