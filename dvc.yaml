@@ -77,9 +77,11 @@ stages:
       cmd: python -m voxprop.pipeline train ${item}
       deps:
         - data/${profile}/plan/${item}/train.json
+        - data/${profile}/structures/${item}
         - data/${profile}/labels/${item}
         - data/${profile}/features/${item}
         - data/${profile}/tuned/${item}
+        - data/${profile}/predictions/${item}
       outs:
         - models/${profile}/${item}
 

@@ -35,9 +35,9 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(cli):
     ("parts", "verdict"),
     [
         ([0.99, 1.01, 1.0, 1.0], "Yes"),
-        ([0.8, 1.2, 1.0, 1.0], "Not shown for E"),
-        ([0.9, 0.9, 0.9, 0.9], "Not shown for E"),
-        ([1.0, 1.0, 1.0, np.nan], "Not shown for E"),
+        ([0.8, 1.2, 1.0, 1.0], "Probably not, for E"),
+        ([0.9, 0.9, 0.9, 0.9], "Probably not, for E"),
+        ([1.0, 1.0, 1.0, np.nan], "Probably not, for E"),
     ],
 )
 def test_the_verdict_on_the_size(parts, verdict):

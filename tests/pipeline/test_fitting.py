@@ -37,6 +37,7 @@ def run_stage(project, monkeypatch):
     labels = {"names": COMPONENTS, "values": column + 100 * np.arange(21)}
     store.write_arrays(data / "labels/stiffness/rtp/labels.npz", **labels, **index)
     store.write_arrays(data / "features/stiffness/rtp/tpc.npz", names=["x"], values=column, **index)
+    store.write_json(data / "structures/stiffness/rtp/survey.json", {"survey": {}})
     monkeypatch.setattr(evaluate, "Tracker", Silent)
 
     def run(stage, *overrides):

@@ -23,8 +23,9 @@ COMMANDS = {
     "electrode": "measure a fuel cell electrode's grains, tortuosity and triple phase boundary",
     "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",
     "screen": "rank a folder of structures by stiffness, and verify the best",
-    "generate": "write periodic porous structures as .npy files",
+    "generate": "write porous structures as .npy files",
     "describe": "write a volume's descriptors as named features",
+    "init": "make a study folder, for the built-in studies or for your own volumes",
     "ui": "browse the pipeline's runs in MLflow",
 }
 

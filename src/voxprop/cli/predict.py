@@ -11,20 +11,37 @@ from voxprop.cli.options import (
     naming,
 )
 from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
-from voxprop.cli.phases import add_elastic_phases, elastic_phases
+from voxprop.cli.phases import elastic_phases
 from voxprop.cli.tensors import CONVENTION, constant_fields, material_text, matrix_text
+from voxprop.errors import InputError
 from voxprop.physics.materials import assign
 from voxprop.physics.tensors import engineering_constants
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_volume_arguments(parser)
-    add_elastic_phases(parser)
+    parser.add_argument(
+        "--phase",
+        action="append",
+        metavar="LABEL:E=..,nu=..",
+        help="a label's material, as in 1:E=70,nu=0.33 or 2:void; repeat it for each label",
+    )
+    parser.add_argument(
+        "--model",
+        metavar="DIR",
+        help="predict a study's targets with the model that it saved, in place of --phase",
+    )
     add_boundary_argument(parser)
     add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.model:
+        from voxprop.cli import study_model
+
+        return study_model.run(args)
+    if not args.phase:
+        raise InputError("the materials are missing; give --phase 1:E=70,nu=0.33, or --model DIR")
     with naming(args.file):
         phases = elastic_phases(args.phase)
     volume = load_volume(args)

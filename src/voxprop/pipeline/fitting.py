@@ -34,10 +34,10 @@ class Data:
 
     @classmethod
     def read(cls, job: Job, run: Run, part: str) -> "Data":
-        """The `scored` or the `tuning` part. The latter lacks any group that the former has."""
+        """`all`, the `scored` part, or the `tuning` part less any group that is scored too."""
         labels = store.read_arrays(job.data("labels") / run["dataset"] / "labels.npz")
-        groups, rows = labels["groups"], labels["parts"] == part
-        if part != "scored":
+        groups, rows = labels["groups"], (labels["parts"] == part) | (part == "all")
+        if part == "tuning":
             rows &= ~np.isin(groups, groups[labels["parts"] == "scored"])
 
         def table(arrays: dict[str, np.ndarray]) -> Table:
@@ -94,7 +94,10 @@ def tuned_settings(job: Job, run: Run) -> dict[str, Any]:
     """The model's settings, with the best that its search found."""
     if run["search"] is None:
         return run["settings"]
-    best = store.read_json(job.data("tuned") / "best.json")["searches"][run["search"]]["settings"]
+    found = store.read_json(job.data("tuned") / "best.json")
+    if run["search"] in found.get("skipped", ()):
+        return run["settings"]
+    best = found["searches"][run["search"]]["settings"]
     return run["settings"] | {key: best[key] for key in run["tuned"]}
 
 

@@ -6,19 +6,34 @@ the stage's DVC dependency on both. So a stage runs again exactly when one of th
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
+
+import yaml
 
 from voxprop.errors import InputError
 from voxprop.evaluation.metrics import METRICS
 from voxprop.pipeline import schema, store
 from voxprop.pipeline.job import job_file
+from voxprop.pipeline.own import planning
 from voxprop.pipeline.sandstone import sandstone_scan
 from voxprop.pipeline.schema import Options, build, is_range, known
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import fingerprint
+from voxprop.volume import formats
+
+AnyDataset = schema.Dataset | schema.OwnDataset
+Job = tuple[str, str, Options, Iterable[str]]
 
 
 def write(params: Options) -> None:
+    if any("folder" in dataset for dataset in params["dataset"].values()):
+        plan = yaml.safe_load(Path("dvc.yaml").read_text(encoding="utf-8"))["stages"]["plan"]
+        if not plan.get("always_changed"):
+            raise InputError(
+                "DVC would not notice a change to your volumes; give the stage plan in dvc.yaml "
+                "`always_changed: true`, as `voxprop init` does"
+            )
     for (stage, subject), job in jobs(params).items():
         store.write_json(job_file(params["profile"], stage, subject), job)
 
@@ -65,19 +80,17 @@ class _Study:
         self.study = self._entry(schema.Study, "study", name)
         chosen = [subject.partition("/") for subject in params["run"]["datasets"]]
         self.datasets = {
-            dataset: self._entry(schema.Dataset, "dataset", dataset)
-            for study, _, dataset in chosen
-            if study == name
+            dataset: self._dataset(dataset) for study, _, dataset in chosen if study == name
         }
-        seeds = {dataset.seed for dataset in self.datasets.values()}
-        if any(dataset.tuning_seed in seeds for dataset in self.datasets.values()):
+        generated = [d for d in self.datasets.values() if isinstance(d, schema.Dataset)]
+        if {d.seed for d in generated} & {d.tuning_seed for d in generated}:
             raise InputError(
                 f"a tuning_seed of study {name} is also the seed of scored structures; "
                 "give it a value of its own"
             )
         self.searches: dict[str, Options] = {}
 
-    def jobs(self) -> Iterator[tuple[str, str, Options, Iterable[str]]]:
+    def jobs(self) -> Iterator[Job]:
         study = self.study
         scored, final = self._runs(study.evaluate), self._runs(study.train)
         if not scored:
@@ -86,14 +99,7 @@ class _Study:
         everything = [*scored, *final, *self.searches.values()]
         for name, dataset in self.datasets.items():
             subject = f"{self.name}/{name}"
-            generator = _call(dataset.generator, f"dataset.{name}.generator", dataset)
-            parts = {
-                "scored": {"samples": dataset.samples, "seed": dataset.seed},
-                "tuning": {"samples": dataset.tuning_samples, "seed": dataset.tuning_seed},
-            }
-            yield "generate", subject, {**generator, "parts": parts}, [generator["path"]]
-            labeller = _call(dataset.labeller, f"dataset.{name}.labeller", dataset)
-            yield "label", subject, labeller, [labeller["path"]]
+            yield from self._structures_and_labels(name, dataset)
             used = {d for run in everything if run["dataset"] == name for d in run["descriptors"]}
             descriptors = self._descriptors(sorted(used), name)
             yield "describe", subject, descriptors, [d["path"] for d in descriptors.values()]
@@ -106,12 +112,42 @@ class _Study:
         yield "tune", self.name, {**common, "runs": searches, "scan": scan}, paths
         paths = [split["path"], *(run["model"] for run in scored)]
         yield "evaluate", self.name, {**common, "runs": scored}, paths
-        yield "train", self.name, {**common, "runs": final}, [run["model"] for run in final]
+        facts = {
+            # The user's volumes are too few to spare those that were tuned on.
+            name: {"materials": d.materials, "all_parts": isinstance(d, schema.OwnDataset)}
+            for name, d in self.datasets.items()
+        }
+        training = {**common, "runs": final, "unit": study.unit, "datasets": facts}
+        yield "train", self.name, training, [run["model"] for run in final]
 
         sections = [_call(section, f"study.{self.name}.report") for section in study.report]
         settings = {"params": self.params, "runs": scored, "sections": sections}
         tables = [s["options"]["paper"] for s in sections if s["options"].get("paper")]
         yield "report", self.name, settings, [*(s["path"] for s in sections), *tables]
+
+    def _structures_and_labels(self, name: str, dataset: AnyDataset) -> Iterator[Job]:
+        subject = f"{self.name}/{name}"
+        if isinstance(dataset, schema.OwnDataset):
+            targets = dict.fromkeys(n for group in self.study.targets.values() for n in group)
+            collect, table = planning.jobs(dataset, list(targets))
+            yield "generate", subject, collect, [collect["path"], *formats.MODULES]
+            if dataset.labeller is None:
+                yield "label", subject, table, []
+        else:
+            generator = _call(dataset.generator, f"dataset.{name}.generator", dataset)
+            parts = {
+                "scored": {"samples": dataset.samples, "seed": dataset.seed},
+                "tuning": {"samples": dataset.tuning_samples, "seed": dataset.tuning_seed},
+            }
+            yield "generate", subject, {**generator, "parts": parts}, [generator["path"]]
+        if dataset.labeller is not None:
+            labeller = _call(dataset.labeller, f"dataset.{name}.labeller", dataset)
+            yield "label", subject, labeller, [labeller["path"]]
+
+    def _dataset(self, name: str) -> AnyDataset:
+        if "folder" in self.params["dataset"].get(name, {}):
+            return self._entry(schema.OwnDataset, "dataset", name)
+        return self._entry(schema.Dataset, "dataset", name)
 
     def _entry(self, kind: type[schema.T], group: str, name: str) -> schema.T:
         entries = self.params[group]
@@ -235,14 +271,15 @@ class _Study:
 
     def _check_tunable(self, method: str, dataset: str) -> None:
         known(dataset, self.datasets, "dataset to run, for a search,")
-        if self.datasets[dataset].tuning_samples < 1:
+        entry = self.datasets[dataset]
+        if isinstance(entry, schema.Dataset) and entry.tuning_samples < 1:
             raise InputError(
                 f"method {method} is tuned on {dataset}, which has no structures for that; "
                 f"set dataset.{dataset}.tuning_samples, or search on another dataset"
             )
 
 
-def _call(values: Options, where: str, dataset: schema.Dataset | None = None) -> Options:
+def _call(values: Options, where: str, dataset: AnyDataset | None = None) -> Options:
     call = build(schema.Call, values, where)
     materials = {"materials": dataset.materials} if call.materials and dataset else {}
     return {"path": call.path, "options": call.options | materials}

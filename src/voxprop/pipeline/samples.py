@@ -25,7 +25,8 @@ def measurement(path: str, options: dict[str, Any], file: Path) -> dict[str, Any
     """
     function = resolve(path)
     with np.load(file) as arrays:
-        volume = Volume(arrays["labels"])
+        size, unit = arrays.get("voxel_size", (1, 1, 1)), str(arrays.get("unit", ""))
+        volume = Volume(arrays["labels"], size, unit)
     start = time.process_time()
     result = function(volume, **options)
     seconds = time.process_time() - start

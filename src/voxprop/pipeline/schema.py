@@ -53,6 +53,26 @@ class Dataset:
 
 
 @dataclass(frozen=True)
+class OwnDataset:
+    """The user's volumes. Their targets are the labeller's or, without one, the table's.
+
+    Paths are relative to the study's folder, and `reading` has the options of `voxprop.load`.
+    """
+
+    folder: str
+    reading: Options = field(default_factory=dict)
+    table: str | None = None
+    file_column: str | None = None
+    group_column: str | None = None
+    decimal: str | None = None
+    skip_unmatched: bool = False
+    tuning_share: float = 0.25
+    seed: int = 0
+    materials: Options = field(default_factory=dict)
+    labeller: Options | None = None
+
+
+@dataclass(frozen=True)
 class Model:
     """A model class by import path. A setting is a value, or a Range for the search."""
 

@@ -53,14 +53,15 @@ def of_spread(volume: Volume, values: Mapping[str, float], parts: Sequence[Parts
             doubtful += [name] * (not share <= LARGE_ENOUGH)
         table.append([name, _number(whole), *cells])
     verdict = (
-        f"Not shown for {', '.join(doubtful)}: the uncertainty is over {LARGE_ENOUGH:.0%} or "
+        f"Probably not, for {', '.join(doubtful)}: the uncertainty is over {LARGE_ENOUGH:.0%} or "
         "unknown. Use a larger volume, or the mean of several."
         if doubtful
         else f"Yes, for {LARGE_ENOUGH:.0%} accuracy."
     )
+    size = " × ".join(map(str, largest.shape))
     text = (
         f"{verdict} Each dot is a separate part of the volume, measured as a scan. The table is "
-        f"for the largest, of {' × '.join(map(str, largest.shape))} voxels. The uncertainty is twice "
+        f"for the largest, of {size} voxels. The uncertainty is twice "
         "their standard error, or the distance from their mean to the whole if that is more. It "
         "does not apply to the unit cell of a material that really repeats."
     )

@@ -107,6 +107,7 @@ def _stored(file: tifffile.TiffFile) -> Stored:
     if None in pages or count < (file.imagej_metadata or {}).get("images", 1):
         raise ValueError("pages that its header announces are missing")
 
+    shape: tuple[int, ...]
     if len(images) > 1 or channels:  # pages that were appended one at a time, or coloured ones
         shape = (count, *plane) if count > 1 else plane
     else:

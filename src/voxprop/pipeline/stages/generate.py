@@ -3,12 +3,17 @@
 from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Job, Task
 from voxprop.runtime.cache import digest
+from voxprop.runtime.code import resolve
+from voxprop.volume import survey
+from voxprop.volume.core import Volume
 
 
 def run(job: Job) -> None:
     settings, folder = job.settings, job.data("structures")
+    if "files" in settings:  # the user's own volumes
+        return resolve(settings["path"])(job)
     index: dict[str, list[str]] = {"samples": [], "parts": [], "groups": []}
-    tasks = []
+    tasks, facts = [], {}
     for part, draw in settings["parts"].items():
         for number in range(draw["samples"]):
             name = f"{part}-{number:05d}"
@@ -20,4 +25,6 @@ def run(job: Job) -> None:
     for result, name in zip(results, index["samples"], strict=True):
         store.write_arrays(folder / f"{name}.npz", labels=result["labels"])
         index["groups"].append(digest(result["labels"])[:16])  # copies stay in one fold
+        facts[name] = survey.facts(Volume(result["labels"]))
+    store.write_json(folder / "survey.json", {"survey": survey.of(facts)})
     store.write_json(folder / "index.json", index)

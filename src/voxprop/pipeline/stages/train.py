@@ -1,11 +1,14 @@
 """Fit the final models on all scored structures, and save them."""
 
+import math
 from pathlib import Path
 
+import numpy as np
+
 from voxprop.evaluation import splits
-from voxprop.pipeline import fits, fitting
+from voxprop.pipeline import fits, fitting, store
 from voxprop.pipeline.job import Job, Task
-from voxprop.training import saved
+from voxprop.training import applied, saved
 
 
 def run(job: Job) -> None:
@@ -15,24 +18,47 @@ def run(job: Job) -> None:
     tasks: list[Task] = []
     cards = {}
     for run in job.settings["runs"]:
-        data, settings = fitting.Data.read(job, run, "scored"), fitting.tuned_settings(job, run)
+        dataset, settings = (
+            job.settings["datasets"][run["dataset"]],
+            fitting.tuned_settings(job, run),
+        )
+        data = fitting.Data.read(job, run, "all" if dataset["all_parts"] else "scored")
+        origin = store.read_json(job.data("structures") / run["dataset"] / "survey.json")
         split = splits.final(data.groups, seed=seed, **share)
         split = splits.reduced(split, data.groups, run["train_share"], seed=seed)
         tasks += fitting.tasks(job, run, data, settings, [split])
         for target, fit in run["fits"].items():
-            cards[root / run["dataset"] / run["method"] / target] = {
+            folder = root / run["dataset"] / run["method"] / target
+            folder.mkdir(parents=True, exist_ok=True)
+            applied.write_ranges(folder, data.samples.features)
+            cards[folder] = {
                 "model": run["model"],
                 "settings": settings,
                 "descriptors": run["descriptors"],
                 "select": run["select"],
                 "targets": fit["components"],
+                "unit": job.settings["unit"],
+                "margins": _margins(job.data("predictions") / run["dataset"] / run["method"]),
+                "materials": dataset["materials"],
+                "survey": origin["survey"],
+                "reading": origin.get("reading", {}),
+                "suffixes": origin.get("suffixes", []),
                 "n_train": len(split.train),
                 "n_validation": len(split.validation),
                 "data_hash": data.hash,
             }
     results = job.map(fits.final, tasks, len(tasks))
     for files, (folder, card) in zip(results, cards.items(), strict=True):
-        folder.mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
             content.tofile(folder / name)
         saved.write_card(folder, **card)
+
+
+def _margins(predictions: Path) -> dict[str, float]:
+    """For each component, the conformal 90% quantile of a method's errors on the test folds."""
+    margins: dict[str, float] = {}
+    for table in map(store.read_arrays, sorted(predictions.glob("*.npz"))):
+        errors = np.sort(abs(table["predicted"] - table["true"]), axis=0)
+        if (rank := math.ceil(0.9 * (len(errors) + 1))) <= len(errors):
+            margins |= zip(table["components"].tolist(), errors[rank - 1].tolist(), strict=True)
+    return margins

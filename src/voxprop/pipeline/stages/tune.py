@@ -12,12 +12,19 @@ from voxprop.runtime.code import fingerprint, resolve
 
 
 def run(job: Job) -> None:
-    runs = job.settings["runs"]
-    with job.progress(sum(run["search"]["trials"] for run in runs)) as bar:
-        best = {f"{run['dataset']}/{run['method']}": _tune(job, run, bar.update) for run in runs}
-    store.write_json(job.data("tuned") / "best.json", {"searches": best})
+    runs = {f"{run['dataset']}/{run['method']}": run for run in job.settings["runs"]}
+    skipped = [name for name, run in runs.items() if not _has_tuning_part(job, run["dataset"])]
+    runs = {name: run for name, run in runs.items() if name not in skipped}
+    with job.progress(sum(run["search"]["trials"] for run in runs.values())) as bar:
+        best = {name: _tune(job, run, bar.update) for name, run in runs.items()}
+    store.write_json(job.data("tuned") / "best.json", {"searches": best, "skipped": skipped})
     if scan := job.settings["scan"]:
         store.write_json(job.data("tuned") / "scan.json", resolve(scan["path"])(job, scan))
+
+
+def _has_tuning_part(job: Job, dataset: str) -> bool:
+    """A small own dataset has none, and its models keep their defaults."""
+    return "tuning" in store.read_arrays(job.data("labels") / dataset / "labels.npz")["parts"]
 
 
 def _tune(job: Job, run: fitting.Run, progress: Callable[[], object]) -> dict[str, Any]:

@@ -1,0 +1,122 @@
+"""`voxprop init`: a folder in which `dvc repro` runs the built-in studies, or the user's own."""
+
+import argparse
+import importlib.util
+import os
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from voxprop.cli.options import (
+    add_boundary_argument,
+    add_json_argument,
+    add_reading_arguments,
+    reading_options,
+)
+from voxprop.cli.output import print_json, progress_bar, rows
+from voxprop.cli.phases import elastic_phases, parse_phases
+from voxprop.errors import InputError
+
+_OF_TABLE = ("target", "group", "file_column", "decimal", "skip_unmatched")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", type=Path, help="the study's folder")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--profile", help="of the built-in studies: smoke, quick (default), ...")
+    kind.add_argument("--volumes", metavar="FOLDER", help="make a study of these volumes instead")
+    add_json_argument(parser)
+    add = parser.add_argument_group("a study of your own volumes").add_argument
+    add("--labels", metavar="TABLE.csv", help="a row for each volume: its name and measured values")
+    add(
+        "--target",
+        action="append",
+        metavar="COLUMN",
+        help="a column to learn; repeat for more (default: all with numbers)",
+    )
+    add(
+        "--group",
+        metavar="COLUMN",
+        help="rows that agree in it stay in one fold (default: one called group or specimen)",
+    )
+    add("--file-column", metavar="COLUMN", help="the volumes' names (default: path, file, ...)")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="where the table leaves it unclear")
+    add(
+        "--skip-unmatched",
+        action="store_true",
+        help="leave out, and list, rows without a file and files without a row",
+    )
+    add(
+        "--phase",
+        action="append",
+        default=[],
+        metavar="LABEL:...",
+        help="a material, as in 1:E=70,nu=0.33 or 1:k=80. Without values in a table, the stiffness "
+        "or conductivity solver labels the volumes",
+    )
+    add("--unit", default="in the targets' units", help="the targets' unit, for the report")
+    add_boundary_argument(parser)
+    add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if importlib.util.find_spec("dvc") is None:
+        raise InputError("DVC is not installed; install voxprop with its pipeline extra")
+    if not args.labels and (given := [name for name in _OF_TABLE if vars(args)[name]]):
+        raise InputError(f"--{given[0].replace('_', '-')} is about a table; give --labels too")
+    if not args.volumes and (args.labels or args.phase or reading_options(args)):
+        raise InputError("these options are for a study of your own; give --volumes too")
+
+    from voxprop.pipeline import project
+
+    project.check_vacant(args.folder)
+    if args.volumes:
+        found = _own_study(args)
+    else:
+        project.create(args.folder, args.profile)
+        found = {"profile": args.profile or "quick"}
+    if args.json:
+        print_json({"folder": str(args.folder), **found})
+    else:
+        step = f"cd {shlex.quote(str(args.folder))} && dvc repro"
+        print(rows({"folder": str(args.folder), **found, "next": step}))
+
+
+def _own_study(args: argparse.Namespace) -> dict[str, str]:
+    from voxprop.pipeline import project
+    from voxprop.pipeline.own import configuring
+    from voxprop.pipeline.schema import OwnDataset
+
+    paths = {"folder": args.volumes, "table": args.labels}
+    stored = {
+        key: os.path.relpath(os.path.realpath(path), args.folder.resolve())
+        for key, path in paths.items()
+        if path
+    }
+    texts = [*stored.values(), args.unit, args.file_column, *reading_options(args).values()]
+    if unsafe := [text for text in texts if "${" in str(text)]:
+        raise InputError(f"the settings would take {unsafe[0]} for a variable; avoid ${{ in it")
+    dataset = OwnDataset(
+        **paths,
+        file_column=args.file_column,
+        group_column=args.group,
+        decimal=args.decimal,
+        skip_unmatched=args.skip_unmatched,
+        reading=reading_options(args),
+        materials=_materials(args.phase),
+    )
+    with progress_bar("reading") as progress:
+        files, found = configuring.configure(
+            dataset, args.target or [], args.boundary, args.unit, progress
+        )
+    files[f"dataset/{configuring.DATASET}"][configuring.DATASET] |= stored
+    project.create(args.folder, own=files, shared=configuring.SHARED)
+    return found
+
+
+def _materials(texts: list[str]) -> dict[str, Any]:
+    if any("k=" in text.lower().replace(" ", "") for text in texts):
+        conducting = parse_phases(texts, dict, {"k": 0.0}, {"k": 80})
+        return {str(label): material for label, material in conducting.items()}
+    return {str(label): asdict(material) for label, material in elastic_phases(texts).items()}

@@ -1,0 +1,65 @@
+"""`voxprop predict --model DIR`: the targets of a study, from the model that it saved."""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from voxprop.cli.options import naming, reading_options
+from voxprop.cli.output import print_json, rows, volume_fields, volume_record
+from voxprop.cli.phases import elastic_phases
+from voxprop.cli.tensors import CONVENTION, matrix_text
+from voxprop.errors import InputError
+from voxprop.physics.coordinates import COMPONENTS, unpack
+from voxprop.training.applied import StudyModel
+from voxprop.volume import load
+
+_BYTES_PER_VOXEL = 64
+
+
+def run(args: argparse.Namespace) -> None:
+    model = StudyModel.load(args.model)
+    card = model.card
+    given = {str(label): asdict(m) for label, m in elastic_phases(args.phase or []).items()}
+    if args.boundary != "auto" or any(card["materials"].get(n) != m for n, m in given.items()):
+        raise InputError(
+            f"{model.folder}: the model knows only its study's materials and boundary; "
+            "leave out --phase and --boundary"
+        )
+    inherited = model.reading(Path(args.file))
+    reading = inherited | reading_options(args)
+    volume = load(args.file, **reading, bytes_per_voxel=_BYTES_PER_VOXEL)
+    with naming(args.file):
+        found = model.predict(volume)
+
+    record = volume_record(args.file, volume)
+    tensor = found.names == COMPONENTS
+    if args.json:
+
+        def shaped(values: np.ndarray) -> object:
+            return unpack(values) if tensor else dict(zip(found.names, values, strict=True))
+
+        record |= {"source": "model", "model": str(model.folder), "reading": reading}
+        record |= {"values": dict(zip(found.names, found.values, strict=True))}
+        record |= {"stiffness": unpack(found.values), "convention": CONVENTION} if tensor else {}
+        ends = {"lower": found.values - found.margins, "upper": found.values + found.margins}
+        print_json(record | {key: shaped(values) for key, values in ends.items()})
+        return
+    remarks = {label: f"{count} voxels" for label, count in record["counts"].items()}
+    fields = volume_fields(record, remarks)
+    if inherited:
+        fields["read with"] = ", ".join(f"{key} {value}" for key, value in reading.items())
+    samples = card["n_train"] + card["n_validation"]
+    fields |= {"model": f"{model.folder}, from {samples} volumes", "unit": card["unit"]}
+    print(rows(fields), end="\n\n")
+    if tensor:
+        print(matrix_text(unpack(found.values)))
+        if np.isfinite(found.margins).all():
+            print(
+                "", matrix_text(unpack(found.margins), "90% interval, plus or minus", 3), sep="\n"
+            )
+        return
+    margins = (f" ± {m:.2g} (90% interval)" if np.isfinite(m) else "" for m in found.margins)
+    cells = (f"{value:.5g}{margin}" for value, margin in zip(found.values, margins, strict=True))
+    print(rows(dict(zip(found.names, cells, strict=True))))

@@ -1,0 +1,59 @@
+"""A few statistics of each phase, for any segmented image: no wrapping, any shape, any voxels."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxprop.descriptors.features import Features
+from voxprop.errors import InputError
+from voxprop.morphology.connectivity import pieces
+from voxprop.volume.core import Volume, as_volume
+
+LAGS, SKEW_LAG = (2, 4, 8), 2
+
+
+def compute(volume: Volume | ArrayLike, *, labels: Sequence[int]) -> Features:
+    """19 features for each of `labels`, in five parts. Lengths are in voxels.
+
+    "fraction" is the phase's share. Along each axis, "surface" is its share of faces that meet
+    another phase, "connected" the share of the volume that it fills from face to face, and
+    "pairs" the chance that two voxels a lag apart both lie in it. "skew" is the difference in that
+    chance between the two diagonals of each plane.
+    """
+    volume = as_volume(volume)
+    if foreign := sorted(set(volume.counts()) - set(labels)):
+        raise InputError(f"label {foreign[0]} is not among the descriptor's labels; add it to them")
+    found: dict[tuple[int, str, str], float] = {}
+    for label in labels:
+        mask = volume.labels == label
+        found[label, "fraction", "all"] = mask.mean()
+        spans = pieces(mask, periodic=False)
+        sizes = np.bincount(spans.labels.ravel()) / mask.size
+        for axis, (name, step) in enumerate(zip("xyz", np.eye(3, dtype=int), strict=True)):
+            found[label, "surface", name] = np.not_equal(*_apart(mask, step)).mean()
+            through = [piece for piece, span in spans.spans.items() if span[:, axis].any()]
+            found[label, "connected", name] = sizes[through].sum()
+            for lag in LAGS:
+                found[label, "pairs", f"{name}{lag}"] = _both(mask, lag * step)
+        for i, j in combinations(range(3), 2):
+            a, b = SKEW_LAG * np.eye(3, dtype=int)[[i, j]]
+            found[label, "skew", "xyz"[i] + "xyz"[j]] = _both(mask, a + b) - _both(mask, a - b)
+    names = tuple("/".join(map(str, key)) for key in found)
+    parts = np.array([part for _, part, _ in found])
+    return Features(names, np.array([*found.values()], float), parts, np.zeros((len(found), 3)))
+
+
+def _both(mask: np.ndarray, step: np.ndarray) -> float:
+    return float(np.logical_and(*_apart(mask, step)).mean())
+
+
+def _apart(mask: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Views of the voxels that lie a step apart. The step is cut to what the box has room for."""
+    step = np.clip(step, 1 - np.array(mask.shape), np.array(mask.shape) - 1)
+    here, there = (
+        tuple(slice(max(s, 0), n + min(s, 0)) for s, n in zip(way, mask.shape, strict=True))
+        for way in (-step, step)
+    )
+    return mask[here], mask[there]

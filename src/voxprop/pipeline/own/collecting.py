@@ -1,0 +1,75 @@
+"""The generate stage of an own dataset: read its volumes, group them, set some aside for tuning."""
+
+import logging
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from voxprop.pipeline import store
+from voxprop.pipeline.job import Job
+from voxprop.pipeline.own.splits import tuning_part
+from voxprop.runtime import executor
+from voxprop.runtime.cache import digest, project_root
+from voxprop.volume import survey
+from voxprop.volume.loading import load
+
+
+def run(job: Job) -> None:
+    settings, folder = job.settings, job.data("structures")
+    files, source = settings["files"], project_root() / settings["folder"]
+    names = [f"{number:05d}" for number in range(len(files))]
+    keep = partial(_keep, settings["reading"], settings["named_labels"])
+    tasks = (
+        (file, partial(keep, source / file, folder.absolute() / f"{name}.npz"))
+        for file, name in zip(files, names, strict=True)
+    )
+    with job.progress(len(files)) as bar:
+        results = list(executor.run(tasks, workers=job.workers, progress=bar.update))
+    contents, facts = zip(*results, strict=True)
+
+    first: dict[str, str] = {}
+    notes = [f"left out: {what}" for what in settings["left_out"]] + [
+        f"{file!r} is a copy of {first[content]!r}, so they stay in one fold"
+        for file, content in zip(files, contents, strict=True)
+        if first.setdefault(content, file) != file
+    ]
+    for note in notes:
+        logging.getLogger(__name__).warning("%s", note)
+    groups = _joined(settings["groups"], contents)
+    tuning = tuning_part(groups, settings["tuning_share"], settings["seed"])
+    origin = {
+        "files": dict(zip(names, files, strict=True)),
+        "notes": notes,
+        "reading": settings["reading"],
+        "suffixes": sorted({survey.kind_of(source / file) for file in files}),
+    }
+    summary = survey.of(dict(zip(files, facts, strict=True)))
+    store.write_json(folder / "survey.json", {"survey": summary, **origin})
+    parts = ["tuning" if aside else "scored" for aside in tuning]
+    index = {"samples": names, "parts": parts, "groups": [f"{group:05d}" for group in groups]}
+    store.write_json(folder / "index.json", index)
+
+
+def _keep(
+    reading: dict[str, Any], named: list[str], source: Path, target: Path
+) -> tuple[str, survey.Facts]:
+    volume = survey.as_zeros_and_ones(load(source, **reading), named)
+    sizes = {"voxel_size": volume.voxel_size, "unit": volume.unit or ""}
+    store.write_arrays(target, labels=volume.labels, **sizes)
+    return digest(volume.labels), survey.facts(volume)
+
+
+def _joined(groups: Sequence[str], contents: Sequence[str]) -> np.ndarray:
+    """A number for each sample. Samples of one group, or with the same voxels, share it."""
+    count = len(groups)
+    firsts = [
+        np.unique(keys, return_index=True, return_inverse=True) for keys in (groups, contents)
+    ]
+    linked = np.concatenate([first[inverse] for _, first, inverse in firsts])
+    links = coo_array((np.ones(2 * count), (np.tile(np.arange(count), 2), linked)), (count, count))
+    return connected_components(links, directed=False)[1]

@@ -1,0 +1,189 @@
+"""The settings of a new own study, chosen from a look at its volumes and its table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.physics.coordinates import COMPONENTS
+from voxprop.pipeline.own.inventory import inventory
+from voxprop.pipeline.own.splits import tuning_part
+from voxprop.pipeline.own.table import Sheet
+from voxprop.pipeline.schema import Options, OwnDataset
+from voxprop.volume import load, survey
+
+PROFILE, STUDY, DATASET = "main", "own", "volumes"
+SHARED = ("descriptor/tda", "descriptor/tensors", "model/mean", "model/catboost", "model/tensor")
+"""The files of conf/ that an own study takes from the built-in ones."""
+_STIFFNESS = {
+    "uniaxial": ["C11", "C22", "C33"],
+    "poisson": ["C12", "C13", "C23"],
+    "shear": ["C44", "C55", "C66"],
+    "offdiagonal": [name for name in COMPONENTS if name[1] != name[2] > "3"],
+}
+_SOLVED = {"stiffness": COMPONENTS, "conductivity": ("K11", "K12", "K13", "K22", "K23", "K33")}
+_MOST_LABELS = 16
+
+
+def configure(
+    dataset: OwnDataset,
+    targets: Sequence[str],
+    boundary: str,
+    unit: str,
+    progress: Callable[[float], object],
+) -> tuple[dict[str, Options], dict[str, str]]:
+    """The contents of the files of conf/ by name, and what was found, for the user to check.
+
+    The table gives the targets if it has any. Else the materials' solver does.
+    """
+    names, group = _columns(dataset, targets)
+    elastic = any("E" in material for material in dataset.materials.values())
+    found = inventory(dataset, names, Path())
+    source = "the table"
+    if not names:
+        if not dataset.materials:
+            raise InputError("there is nothing to learn; give --labels with values, or --phase")
+        solver = "stiffness" if elastic else "conductivity"
+        names, source = list(_SOLVED[solver]), f"the {solver} solver"
+        path, options = f"voxprop.pipeline.labels.{solver}:compute", {"boundary": boundary}
+        dataset = replace(dataset, labeller={"path": path, "materials": True, "options": options})
+    tuning = tuning_part(np.array(found.groups), dataset.tuning_share, dataset.seed)
+
+    facts = {}
+    for file in found.files:
+        volume = load(Path(dataset.folder, file), **dataset.reading)
+        facts[file] = survey.facts(survey.as_zeros_and_ones(volume, dataset.materials))
+        progress(len(facts) / len(found.files))
+    seen = survey.of(facts)
+    _check_labels(facts, dataset)
+
+    stiffness = tuple(names) == COMPONENTS
+    porous = elastic and set(seen["fractions"]) == {"0", "1"} and _is_softer(dataset.materials)
+    cubes = min(seen["smallest"]) > 1 and max(seen["voxel_size"]) < 1.001 * min(seen["voxel_size"])
+    methods = _methods(tensors=stiffness and porous and cubes)
+    groups = _STIFFNESS if stiffness else {name: [name] for name in names}
+    files = {
+        "config": _config(),
+        f"dataset/{DATASET}": {DATASET: asdict(replace(dataset, group_column=group))},
+        "descriptor/phases": {
+            "phases": {
+                "path": "voxprop.descriptors.phases:compute",
+                "options": {"labels": list(map(int, seen["fractions"]))},
+            }
+        },
+        "model/kernel": {"kernel": _KERNEL},
+        f"method/{STUDY}/methods": methods,
+        f"study/{STUDY}": {STUDY: _study(groups, names, [m for m in methods if m != "tda"], unit)},
+    }
+    aside = len(set(np.array(found.groups)[tuning]))
+    return files, {
+        "volumes": f"{len(found.files)}, with labels {', '.join(seen['fractions'])}",
+        "groups": f"{len(set(found.groups))}, by {group or 'file'}; "
+        + (f"{aside} are set aside for tuning" if aside else "too few to set any aside for tuning"),
+        "targets": f"{'C11 to C66' if stiffness else ', '.join(names)}, from {source}",
+        "model": methods["voxprop"]["model"],
+        **({"left out": "\n".join(found.left_out)} if found.left_out else {}),
+    }
+
+
+def _columns(dataset: OwnDataset, targets: Sequence[str]) -> tuple[list[str], str | None]:
+    """The names of the table's targets, and of its groups."""
+    if dataset.table is None:
+        return [], None
+    try:
+        sheet = Sheet.read(Path(dataset.table), dataset.file_column)
+        group = sheet.group_column(dataset.group_column)
+        names = [sheet.names[sheet.column(title)] for title in targets] or sheet.measured(group)
+    except InputError as error:
+        raise InputError(f"{dataset.table}: {error}") from None
+    if {name.upper() for name in names} == set(COMPONENTS):
+        names = list(COMPONENTS)
+    return list(dict.fromkeys(names)), None if group is None else sheet.names[group]
+
+
+def _check_labels(facts: dict[str, survey.Facts], dataset: OwnDataset) -> None:
+    seen: set[str] = set()
+    for file, found in facts.items():
+        seen |= set(found["fractions"])
+        if dataset.materials and (unnamed := sorted(seen - {"0", *dataset.materials})):
+            raise InputError(f"{file}: label {unnamed[0]} has no material; name it with --phase")
+        if len(seen) > _MOST_LABELS:
+            raise InputError(
+                f"{file}: the volumes have over {_MOST_LABELS} labels; give one label a phase, or "
+                "segment them with --threshold"
+            )
+
+
+def _is_softer(materials: Options) -> bool:
+    return materials.get("0", {"E": 0})["E"] < materials["1"]["E"]
+
+
+_KERNEL = {
+    "path": "voxprop.training.kernel:Kernel",
+    "settings": {
+        "width": {"default": 2.0, "low": 1.0, "high": 4.0, "log": True},
+        "slope": {"default": 0.1, "low": 0.02, "high": 0.5, "log": True},
+    },
+}
+
+
+def _methods(tensors: bool) -> Options:
+    """`voxprop` is the method to use, fixed before any is scored."""
+    search = {"trials": 8, "target": "full", "metric": "mae", "folds": 3}
+    kernel = {"descriptors": ["phases"], "model": "kernel", "fit_on": "full"}
+    trees = {"model": "catboost", "fit_on": "full", "settings": {"iterations": 300, "rsm": 0.3}}
+    methods: Options = {
+        "mean": {"descriptors": [], "model": "mean", "fit_on": "full"},
+        "fractions": kernel | {"select": {"parts": ["fraction"]}},
+        "catboost": kernel | trees,
+        "tda": kernel | {"descriptors": ["tda"]},
+    }
+    if not tensors:
+        return methods | {"voxprop": kernel | {"search": search}}
+    network: Options = {"descriptors": ["tensors"], "model": "tensor", "fit_on": "full"}
+    network |= {"settings": {"members": 1, "steps": 600}, "search": search | {"trials": 4}}
+    return methods | {"kernel": kernel, "voxprop": network}
+
+
+def _study(groups: Options, names: list[str], methods: list[str], unit: str) -> Options:
+    scored = [*groups, "full"] if groups is _STIFFNESS else [*groups]
+    sections = "voxprop.pipeline.sections"
+    return {
+        "title": "Your own study",
+        "unit": unit,
+        "seed": 0,
+        "targets": groups | {"full": names},
+        "split": {
+            "path": "voxprop.pipeline.own.splits:cross_validation",
+            "options": {"folds": 5, "validation": 0.16, "seed": 0},
+        },
+        "evaluate": [{"methods": methods, "targets": scored}],
+        "train": [{"methods": ["voxprop"], "targets": ["full"]}],
+        "report": [
+            {"path": f"{sections}.own:scores"},
+            {"path": f"{sections}.pictures:parity"},
+            {"path": f"{sections}.own:data"},
+            {"path": f"{sections}.records:searches"},
+            {"path": f"{sections}.records:cost"},
+        ],
+    }
+
+
+def _config() -> Options:
+    return {
+        "defaults": [
+            "_self_",
+            {"study": [STUDY]},
+            {"dataset": [DATASET]},
+            {"descriptor": ["phases", "tda", "tensors"]},
+            {"model": ["mean", "kernel", "catboost", "tensor"]},
+            {f"method/{STUDY}": ["methods"]},
+        ],
+        "profile": PROFILE,
+        "seal": "${seal:}",
+        "run": {"studies": [STUDY], "datasets": [f"{STUDY}/{DATASET}"], "ship": []},
+        "compute": {"workers": None},
+        "ship": {},
+    }

@@ -1,0 +1,100 @@
+"""What the volumes of a dataset are like, and how another volume differs from them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.volume.core import Volume
+from voxprop.volume.spacing import METRES
+
+Facts = dict[str, Any]
+# How far beyond the dataset a volume may lie: a factor on its edges, and a volume fraction.
+EDGE_MARGIN, FRACTION_MARGIN = 1.25, 0.05
+
+
+def kind_of(path: Path) -> str:
+    return "folder" if path.is_dir() else path.suffix.lower().replace(".tiff", ".tif")
+
+
+def as_zeros_and_ones(volume: Volume, named: Collection[str]) -> Volume:
+    """A black and white image as 0 and 1, unless 255 is among the `named` labels."""
+    if "255" in named or set(volume.counts()) != {0, 255}:
+        return volume
+    return replace(volume, labels=volume.labels != 0)
+
+
+def facts(volume: Volume) -> Facts:
+    return {
+        "shape": volume.labels.shape,
+        "voxel_size": volume.voxel_size,
+        "unit": volume.unit,
+        "fractions": {str(label): share for label, share in volume.fractions().items()},
+    }
+
+
+def of(volumes: Mapping[str, Facts]) -> Facts:
+    """The ranges of the named volumes' facts. They must share one voxel size."""
+    (first_name, first), *_ = volumes.items()
+    for name, other in volumes.items():
+        if bool(other["unit"]) != bool(first["unit"]) or not _same_voxels(first, other):
+            raise InputError(
+                f"{name} has voxels of {_voxels(other)} and {first_name} of {_voxels(first)}; "
+                "resample them to one size, or state it with --voxel-size"
+            )
+    shapes = np.array([found["shape"] for found in volumes.values()])
+    labels = sorted({label for found in volumes.values() for label in found["fractions"]}, key=int)
+    shares = {n: [found["fractions"].get(n, 0) for found in volumes.values()] for n in labels}
+    return {
+        "smallest": shapes.min(0).tolist(),
+        "largest": shapes.max(0).tolist(),
+        "voxel_size": first["voxel_size"],
+        "unit": first["unit"],
+        "fractions": {label: [min(found), max(found)] for label, found in shares.items()},
+    }
+
+
+def require_alike(survey: Facts, volume: Volume) -> None:
+    """Refuse a volume of other labels, shape, voxel size or fractions than a model learnt from."""
+    found = facts(volume)
+    if foreign := [label for label in found["fractions"] if label not in survey["fractions"]]:
+        raise InputError(
+            f"label {foreign[0]} is new to the model; give a volume with the labels "
+            + ", ".join(survey["fractions"])
+        )
+    shape, smallest, largest = np.array([found["shape"], survey["smallest"], survey["largest"]])
+    if (shape * EDGE_MARGIN < smallest).any() or (shape > largest * EDGE_MARGIN).any():
+        known = " to ".join(dict.fromkeys(" x ".join(map(str, s)) for s in (smallest, largest)))
+        raise InputError(
+            f"the shape is {' x '.join(map(str, shape))} and the model learnt from {known}; "
+            "give a volume of that size, as with --crop"
+        )
+    if not _same_voxels(survey, found):
+        raise InputError(
+            f"the voxels are {_voxels(found)} and the model learnt from {_voxels(survey)}; "
+            "resample the volume, or state its size with --voxel-size"
+        )
+    for label, (low, high) in survey["fractions"].items():
+        share = found["fractions"].get(label, 0)
+        if not low - FRACTION_MARGIN <= share <= high + FRACTION_MARGIN:
+            raise InputError(
+                f"label {label} fills {share:.0%} and the model learnt from {low:.0%} to "
+                f"{high:.0%}; use a solver, or train on such volumes too"
+            )
+
+
+def _same_voxels(known: Facts, other: Facts) -> bool:
+    """Within 2%. Where the known ones have no unit, only the proportions count."""
+    ratios = np.divide(other["voxel_size"], known["voxel_size"])
+    if known["unit"] is None:
+        return bool(ratios.max() < 1.02 * ratios.min())
+    scale = METRES.get(other["unit"], np.nan) / METRES[known["unit"]]
+    return bool(np.allclose(ratios * scale, 1, rtol=0.02))
+
+
+def _voxels(found: Facts) -> str:
+    edges = " x ".join(f"{edge:g}" for edge in found["voxel_size"])
+    return f"{edges} {found['unit'] or '(no unit)'}"

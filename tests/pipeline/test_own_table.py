@@ -1,0 +1,92 @@
+"""The user's table, as spreadsheets save it, against the files of a folder."""
+
+import numpy as np
+import pytest
+
+from voxprop.errors import InputError
+from voxprop.pipeline.own.inventory import inventory
+from voxprop.pipeline.own.table import plain_name
+from voxprop.pipeline.schema import OwnDataset
+
+CLEAN = "file,specimen,E (GPa),k\na.npy,s1,1.5,-2e3\nb.npy,s1,1.234,7\nc.npy,s2,30,0.25\n"
+GERMAN = CLEAN.replace(",", ";").replace(".", ",").replace(",npy", ".npy")
+
+
+@pytest.fixture
+def read(tmp_path):
+    for name in ("scans/a.npy", "scans/b.npy", "scans/c.npy", "scans/Thumbs.db", "other/c.npy"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("unread")
+
+    def run(text, **options):
+        (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        dataset = OwnDataset("scans", table="t.csv", **options)
+        return inventory(dataset, ["E_GPa", "k"], tmp_path)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        GERMAN,
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "Results, 2024\n" + CLEAN,
+        "Sample,batch 7,,\n" + CLEAN,
+        "sep=;\nFile;;;\n\n" + GERMAN,
+        CLEAN.replace("\n", ",,\n\n,,,\n"),
+        CLEAN.upper(),
+        CLEAN.replace(".npy", "").replace("-", "−"),
+        CLEAN.replace("a.npy", "D:\\lab\\scans\\a.npy").replace("c.npy", "scans/c.npy"),
+        CLEAN.replace("1.5", '"1,5"').replace("1.234", '"1,234"').replace("0.25", '"0,25"'),
+        "k,E (GPa),specimen,file\n0.25,30,s2,c.npy\n-2e3,1.5,s1,a.npy\n7,1.234,S1,b.npy",
+    ],
+)
+def test_every_form_gives_the_same(read, text):
+    found = read(text)
+    assert (found.files, found.groups) == (["a.npy", "b.npy", "c.npy"], ["s1", "s1", "s2"])
+    assert np.array_equal(found.values, [[1.5, -2000], [1.234, 7], [30, 0.25]])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLEAN + "d.npy,s3,1,1", r"line 5 \('d.npy'\) has no file"),
+        (CLEAN.replace("c.npy", "other/c.npy"), "line 4 .* has no file"),
+        (CLEAN.replace("b.npy,s1,1.234,7\n", ""), "'b.npy' has no row"),
+        (CLEAN + "A,s1,1.5,-2e3", "lines 2 and 5 are duplicates"),
+        (CLEAN.replace("30", ""), "line 4, column E_GPa, has ''"),
+        (CLEAN.replace("30", "nan"), "plain number"),
+        (CLEAN.replace("30", "1e999"), "plain number"),
+        (CLEAN.replace("1.5", "1,5"), "line 2 has more cells"),
+        (GERMAN.replace("1,234", "1.234"), "line 3.*thousands"),
+        (CLEAN.replace(",", ";").replace("1.5", "2").replace("0.25", "3"), "--decimal"),
+        (CLEAN.replace("s2", ""), "line 4 has no specimen"),
+        (CLEAN.replace("file", "scan"), "--file-column"),
+        (CLEAN.replace(",k", ",q"), "no column k"),
+        (CLEAN.replace("specimen", "k"), "2 columns"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_what_is_unclear_is_named(read, text, cause):
+    with pytest.raises(InputError, match=f"t.csv: .*{cause}"):
+        read(text)
+
+
+def test_the_options_settle_it(read):
+    text = "scan;E (GPa);k;K\na;1.234;1;2\nb;2;3;4\nd;5;6;7"
+    found = read(text, file_column="Scan", decimal=".", skip_unmatched=True)
+    assert found.values.tolist() == [[1.234, 1], [2, 3]]
+    assert found.left_out == ["line 4 ('d') has no file", "'c.npy' has no row"]
+
+
+def test_titles_become_plain_names():
+    titles = ["σ max (N/mm²)", "=HYPERLINK(1)", "c_XX_yz", "C_yz_xz", "Porosität", "d (µm)"]
+    expected = ["sigma_max_N_mm2", "HYPERLINK_1", "C14", "C45", "Porositat", "d_mu_m"]
+    assert list(map(plain_name, titles)) == expected

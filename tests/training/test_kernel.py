@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.model_selection import GridSearchCV, LeaveOneOut
+
+from voxprop.training import kernel
+from voxprop.training.model import Samples, Table
+
+
+def planted(count, seed, noise=0.0):
+    random = np.random.default_rng(seed)
+    x = random.uniform(-1, 1, (count, 2))
+    y = np.column_stack([np.sin(2 * x[:, 0]) + noise * random.normal(size=count), 100 ** x[:, 1]])
+    return Samples({"x": Table(("a", "b"), x)}, Table(("wave", "steep"), y))
+
+
+def test_it_learns_a_curve_and_a_target_that_spans_decades(tmp_path):
+    model, test = kernel.Kernel(), planted(20, 2)
+    model.fit(planted(40, 0), planted(10, 1))
+    model.save(tmp_path)
+    predicted = kernel.Kernel.load(tmp_path).predict(test.features)
+    assert predicted[:, 0] == pytest.approx(test.targets.values[:, 0], abs=0.05)
+    assert predicted[:, 1] == pytest.approx(test.targets.values[:, 1], rel=0.02)
+
+
+def test_its_penalty_is_that_of_leaving_each_sample_out(monkeypatch):
+    monkeypatch.setattr(kernel, "_PENALTIES", np.array([1e-5, 3e-2, 10]))
+    model, train = kernel.Kernel(), planted(12, 0, noise=0.3)
+    model.fit(train, planted(0, 0))
+    search = GridSearchCV(
+        KernelRidge(kernel="precomputed"),
+        {"alpha": kernel._PENALTIES},
+        scoring="neg_mean_squared_error",
+        cv=LeaveOneOut(),
+    ).fit(model._kernel(model.points), train.targets.values[:, 0] - model.mean[0])
+    assert model.weights[:, 0] == pytest.approx(search.best_estimator_.dual_coef_)
