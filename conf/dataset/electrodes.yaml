@@ -1,0 +1,12 @@
+# Sintered Ni-YSZ anodes, 7.14 µm a side.
+electrodes:
+  generator:
+    path: voxprop.structures.electrodes:volume
+    options: {size: 80}
+  samples: 1312
+  seed: 0
+  tuning_samples: 250
+  tuning_seed: 1
+  labeller:
+    path: voxprop.pipeline.labels.electrode:compute
+    options: {ni: 1, ysz: 2, pore: 0, tol: 0.01}

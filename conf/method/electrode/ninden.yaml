@@ -1,0 +1,17 @@
+# It reads only the diagrams; `morphology` marks the limits of a saved model's use.
+ninden:
+  descriptors: [diagrams, morphology]
+  model: ninden
+  search:
+    trials: 100
+    random_trials: 50
+    target: tpb_active
+    folds: 1
+    protocol:
+      path: voxprop.pipeline.two_phase:run
+      options: {once: [c, sigma, power], later: [activation, t_mult], refined: 5}
+
+# The paper's ablations.
+without_pore: {like: ninden, descriptors: [diagrams], select: {parts: [ni, ysz]}}
+without_ysz: {like: ninden, descriptors: [diagrams], select: {parts: [ni, pore]}}
+without_ni: {like: ninden, descriptors: [diagrams], select: {parts: [ysz, pore]}}

@@ -1,0 +1,28 @@
+# The ranges are the paper's tables 3 and 4, but for the widths, which are exponents of two. The
+# profile `paper` has its widths too.
+ninden:
+  path: voxprop.training.ninden:Ninden
+  settings:
+    pixels: 32
+    epochs: 50
+    patience: 4
+    batch: 32
+    cycle: 25
+    c: {default: 10.0, low: 0.5, high: 40.0}
+    sigma: {default: 0.03, low: 0.001, high: 0.05, log: true}
+    power: {default: 1, low: 1, high: 6}
+    encoding: {default: 4, low: 3, high: 5}
+    image_width: {default: 4, low: 4, high: 5}
+    phase_width: {default: 6, low: 5, high: 6}
+    main_width: {default: 6, low: 5, high: 7}
+    image_dropout: {default: 0.1, low: 0.1, high: 0.4}
+    phase_dropout: {default: 0.1, low: 0.1, high: 0.4}
+    main_dropout: {default: 0.1, low: 0.1, high: 0.4}
+    learning_rate: {default: 0.005, low: 0.001, high: 0.01}
+    weight_decay: {default: 0.172, low: 0.01, high: 1.0}
+    activation: {default: selu, choices: [selu, gelu, mish]}
+    t_mult: {default: 2, low: 1, high: 5}
+
+ratio:
+  path: voxprop.training.ratio:Ratio
+  settings: {iterations: 300, early_stopping_rounds: 30, depth: 4, learning_rate: 0.05, border_count: 31, rsm: 0.3}

@@ -1,0 +1,99 @@
+"""The electrode paper's search: random trials, fANOVA, and then TPE on what matters most."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import optuna
+from optuna.importance import FanovaImportanceEvaluator, get_param_importances
+from optuna.trial import FrozenTrial
+
+from voxprop.errors import InputError
+from voxprop.pipeline import search
+from voxprop.pipeline.tracking import Record, Tracker
+
+Space = dict[str, dict[str, Any]]
+_BEST_SHARE = 0.2
+_TPE_START = 10
+
+
+def run(
+    name: str,
+    space: Space,
+    objective: Callable[[dict[str, Any]], float],
+    progress: Callable[[], object],
+    *,
+    count: int,
+    maximise: bool,
+    random_trials: int,
+    seed: int,
+    once: Sequence[str],
+    later: Sequence[str],
+    refined: int,
+) -> dict[str, Any]:
+    """All `trials` and the `importances`. `name` starts with the profile and the study.
+
+    The first phase draws every setting at random, but for the `later` ones. The second starts from
+    the best of it. It searches the `later` settings and the `refined` most important others, within
+    the ranges of the best fifth of the trials. Settings named in `once` stay as they were found.
+    """
+    if unknown := sorted({*once, *later} - set(space)):
+        raise InputError(f"the search names {unknown[0]}, which has no range; give it one")
+    if not 2 <= random_trials < count:
+        raise InputError("two phases need at least two random_trials, and more trials than those")
+    profile, study, rest = name.split("/", 2)
+    tracker, rows = Tracker(f"{study}-{profile}"), []
+
+    def phase(title: str, ranges: Space, fixed: dict, **options: Any) -> list[FrozenTrial]:
+        done, records = [], []
+        for trial in search.trials(
+            f"{name}/{title}",
+            ranges,
+            lambda drawn: objective(fixed | drawn),
+            maximise=maximise,
+            seed=seed,
+            **options,
+        ):
+            settings, value = dict(sorted((fixed | trial.params).items())), trial.values[0]
+            records.append(Record(f"{rest}/{title}/{len(done)}", settings, {"objective": value}))
+            rows.append({"settings": settings, "value": value, "phase": title})
+            done.append(trial)
+            progress()
+        done.sort(key=lambda trial: trial.values[0], reverse=maximise)
+        parent = Record(f"{rest}/{title}", {"trials": len(done)}, {"objective": done[0].values[0]})
+        tracker.log(parent, records)
+        return done
+
+    fixed = {key: space[key]["default"] for key in later}
+    broad = {key: span for key, span in space.items() if key not in later}
+    first = phase("random", broad, fixed, count=random_trials, random_trials=count, planned=[])
+    importances = importance(first, seed)
+    chosen = [key for key in importances if key not in once][:refined]
+    best = first[: max(2, round(_BEST_SHARE * len(first)))]
+    narrow = {key: _spanning(space[key], [t.params[key] for t in best]) for key in chosen}
+    narrow |= {key: space[key] for key in later}
+    fixed |= first[0].params
+    phase(
+        f"tpe-after-{random_trials}",
+        narrow,
+        fixed,
+        count=count - random_trials,
+        random_trials=_TPE_START,
+        planned=[{key: fixed[key] for key in narrow}],
+    )
+    return {"trials": rows, "importances": importances, "refined": narrow}
+
+
+def importance(trials: Sequence[FrozenTrial], seed: int) -> dict[str, float]:
+    """Each setting's share of the variance by fANOVA (Hutter et al., ICML 2014), largest first."""
+    if len({trial.values[0] for trial in trials}) == 1:
+        return dict.fromkeys(trials[0].params, 0.0)
+    study = optuna.create_study()
+    study.add_trials(trials)
+    found = get_param_importances(study, evaluator=FanovaImportanceEvaluator(seed=seed))
+    return {key: float(share) for key, share in found.items()}
+
+
+def _spanning(span: dict[str, Any], values: list[Any]) -> dict[str, Any]:
+    if "choices" in span:
+        return span | {"choices": [choice for choice in span["choices"] if choice in values]}
+    return span | {"low": min(values), "high": max(values)}
