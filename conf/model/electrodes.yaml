@@ -4,9 +4,9 @@ ninden:
   path: voxprop.training.ninden:Ninden
   settings:
     pixels: 32
-    epochs: 50
+    epochs: 25
     patience: 4
-    batch: 32
+    batches: 8
     cycle: 25
     c: {default: 10.0, low: 0.5, high: 40.0}
     sigma: {default: 0.03, low: 0.001, high: 0.05, log: true}

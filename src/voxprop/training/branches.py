@@ -23,8 +23,8 @@ class Blocks(nn.Module):
         self.weight = nn.Parameter(
             torch.empty(count, outputs, inputs).uniform_(-1, 1) / inputs**0.5
         )
-        self.norm, self.activation = nn.BatchNorm1d(count * outputs), ACTIVATIONS[activation]()
-        self.dropout = dropout
+        self.norm = nn.BatchNorm1d(count * outputs, momentum=None)
+        self.activation, self.dropout = ACTIVATIONS[activation](), dropout
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         values = self.weight @ values
@@ -67,6 +67,15 @@ class Branches(nn.Module):
         # It starts as the middle of the targets' scale.
         nn.init.zeros_(self.output.weight)
         nn.init.constant_(self.output.bias, 0.5)
+
+    def forget(self) -> None:
+        """Start the normalisations' means afresh, before each epoch.
+
+        A moving average would lag for several short epochs, and so stop the training too early.
+        """
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm1d):
+                module.reset_running_stats()
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         count = len(images)

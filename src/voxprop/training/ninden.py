@@ -17,8 +17,8 @@ from voxprop.training.branches import DIMENSIONS, Branches
 from voxprop.training.model import Model, Samples, Table
 from voxprop.training.scaling import Scale
 
-_KEPT = 54  # sets of images: three parts of nine diagrams, for two splits
-_images: dict[str, np.ndarray] = {}
+_KEPT = 9  # sets of images: the three parts of three splits
+_latest: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class Settings:
     """`c`, `power` and `sigma` are those of `arctan_images`. Widths are exponents of two.
 
     The learning rate follows a cosine that restarts after `cycle` epochs, and each cycle is
-    `t_mult` times as long as the last.
+    `t_mult` times as long as the last. An epoch has so many `batches` whatever the number of
+    samples, so that settings found on a few serve for many.
     """
 
     seed: int = 0
@@ -48,7 +49,7 @@ class Settings:
     t_mult: int = 2
     epochs: int = 200
     patience: int = 4
-    batch: int = 64
+    batches: int = 24
 
 
 class Ninden(Model):
@@ -72,11 +73,9 @@ class Ninden(Model):
                 "give each target a group of its own, and the split a share for validation"
             )
         self.scale = Scale.fit(train.targets.values)
-        self.limits = np.array([extent(bars) for bars in _diagrams(train.features)])
-        self.brightness = np.ones(len(self.limits), np.float32)
-        images = self.images(train.features)
-        self.brightness = images.amax((0, 2)).numpy().clip(1e-20)
-        images /= torch.from_numpy(self.brightness)[:, None]
+        self.limits, drawn = _drawn(train.features, None, self.settings)
+        self.brightness = drawn.max(axis=(0, 2)).clip(1e-20)
+        images = torch.from_numpy(drawn) / torch.from_numpy(self.brightness)[:, None]
         wanted = [
             torch.from_numpy(self.scale.apply(part.targets.values[:, 0])).float()
             for part in (train, validation)
@@ -98,18 +97,9 @@ class Ninden(Model):
         ]
 
     def images(self, features: Mapping[str, Table]) -> torch.Tensor:
-        """Shape (samples, diagrams, pixels). The latest are kept, as many fits share them."""
-        s, found = self.settings, []
-        for bars, limits in zip(_diagrams(features), self.limits, strict=True):
-            arguments = bars, limits, s.pixels, s.c, s.power, s.sigma
-            key = digest(arguments)
-            found.append(_images.pop(key) if key in _images else arctan_images(*arguments))
-            _images[key] = found[-1]
-            if len(_images) > _KEPT:
-                del _images[next(iter(_images))]
-        images = np.stack(found, axis=1).reshape(len(found[0]), len(found), -1)
-        images /= self.brightness[:, None]
-        return torch.from_numpy(images)
+        """Shape (samples, diagrams, pixels)."""
+        _, images = _drawn(features, self.limits, self.settings)
+        return torch.from_numpy(images) / torch.from_numpy(self.brightness)[:, None]
 
     def _build(self) -> None:
         s = self.settings
@@ -142,23 +132,40 @@ class Ninden(Model):
         return model
 
 
-def _diagrams(features: Mapping[str, Table]) -> np.ndarray:
-    """Shape (diagrams, samples, bars, 3)."""
+def _drawn(
+    features: Mapping[str, Table], limits: np.ndarray | None, s: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each diagram's limits, its own unless given, and the images within them.
+
+    The latest are kept, as the fits of all seeds and most targets need the same.
+    """
     if "diagrams" not in features:
         raise InputError("NINDEN reads diagrams; add them to its method's descriptors")
-    return np.ascontiguousarray(np.moveaxis(features["diagrams"].values, 3, 0))
+    values, options = features["diagrams"].values, (s.pixels, s.c, s.power, s.sigma)
+    if (key := digest([values, limits, options])) not in _latest:
+        diagrams = np.ascontiguousarray(np.moveaxis(values, 3, 0))
+        if limits is None:
+            limits = np.array([extent(bars) for bars in diagrams])
+        images = [arctan_images(*pair, *options) for pair in zip(diagrams, limits, strict=True)]
+        _latest[key] = limits, np.stack(images, axis=1).reshape(len(values), len(diagrams), -1)
+        if len(_latest) > _KEPT:
+            del _latest[next(iter(_latest))]
+    return _latest[key]
 
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 
 
 class _Module(lightning.Watched):
+    network: Branches
+
     def __init__(self, network: Branches, settings: Settings, train: Pair, held_out: Pair) -> None:
         super().__init__(network, settings.patience)
         self.settings, (self.images, self.wanted), self.held_out = settings, train, held_out
-        self.steps = max(1, len(self.images) // max(2, settings.batch))
+        self.steps = max(1, min(settings.batches, len(self.images) // 2))
 
     def on_train_epoch_start(self) -> None:
+        self.network.forget()
         self.batches = torch.randperm(len(self.images)).tensor_split(self.steps)
 
     def training_step(self, step: int) -> torch.Tensor:

@@ -119,7 +119,7 @@ def ablations(results: Results, *, base: str, variants: list[str]) -> str:
             f"The paper's tables 2 and 5 to 7: `{base}` without one phase's three images, against "
             "the whole, by Welch's two-sided test over the seeds. Cohen's d has the sign of the "
             "change. Stars mark p below 0.1, 0.05 and 0.01, uncorrected as in the paper. The seeds "
-            "share one split, so the intervals cover the training's chance and not the test part's. "
+            "share one split, so an interval covers the chance in training, not in the split. "
             f"All five metrics are in {results.csv('ablations', table)}.",
             "The mean change in R² is "
             + ", ".join(f"{change:+.3f} for `{method}`" for method, change in losses.items())

@@ -25,8 +25,8 @@ def dataset(results: Results, *, pictures: int = 4) -> str:
     figure.suptitle(f"{len(table):,} electrodes, profile {results.job.profile}")
     parts = [
         "## The electrodes",
-        "A phase that is blocked along any axis has no finite tortuosity. Such an electrode is left "
-        "out for that quantity alone, in training and in scoring, and is counted here.",
+        "A phase that is blocked along any axis has no finite tortuosity. Such an electrode is "
+        "left out for that quantity alone, in training and in scoring, and is counted here.",
         markdown(["quantity", "unit", "least", "median", "most", "left out"], rows),
         "The paper's figure 2, with Pearson's r below the diagonal.",
         results.figure("pairs", figure, "Pair plot of the eight quantities"),
@@ -62,7 +62,8 @@ def search(results: Results, *, method: str) -> str:
             "## The search",
             f"The objective is {found['metric']} of {found['target']}, on {found['samples']} "
             f"electrodes of its own that are never scored above. The best of {len(first)} random "
-            f"trials has {first.max():.3f}, and the best of {len(second)} by TPE {second.max():.3f}. "
+            f"trials has {first.max():.3f}, and the best of {len(second)} by TPE "
+            f"{second.max():.3f}. "
             "Both are the best of many on one small test part, and so too high. The second phase "
             "keeps the images, and searches the settings that fANOVA ranks highest within the "
             "ranges of the best fifth of the first. All quantities use the result. Widths and the "
@@ -104,12 +105,12 @@ def savings(results: Results, *, method: str) -> str:
         for name, (low, high) in paper.WIDTHS.items()
     )
     lines = [
-        f"{data['samples']:,} electrodes (*1,312*) of {data['generator']['options']['size']}³ voxels "
-        "(*200³*) in the same 7.14 µm, from a generator of our own.",
+        f"{data['samples']:,} electrodes (*1,312*) of {data['generator']['options']['size']}³ "
+        "voxels (*200³*) in the same 7.14 µm, from a generator of our own.",
         f"Tortuosities are solved to a relative error of {data['labeller']['options']['tol']:g}. "
         "The triple lines get two passes of smoothing (*one*).",
         f"Exponents of the widths: {', '.join(widths)}.",
-        f"At most {settings['epochs']} epochs, in batches of about {settings['batch']}, with a "
+        f"At most {settings['epochs']} epochs of {settings['batches']} batches, with a "
         f"patience of {settings['patience']} (*4*). The paper gives no limit and no batch size.",
         f"The search has {data['tuning_samples']} electrodes of its own (*the validation part*).",
         "The paper does not say how the images are scaled. Here each diagram's extent in the "
