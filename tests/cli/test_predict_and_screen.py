@@ -83,7 +83,7 @@ def test_screen_takes_every_format_and_sees_changes_beside_a_header(cli, cells):
 
 def test_screen_fails_if_every_file_does(cli, cells):
     assert "no material is given" in cli.refusal("screen cells -o out.csv --phase 2:E=1,nu=0.3")
-    assert not Path("out.csv").exists()
+    assert [path.name for path in Path().iterdir()] == ["cells"]
 
 
 @pytest.mark.parametrize(

@@ -207,6 +207,7 @@ def test_init_makes_a_committed_study_that_plans(cli):
     cli.text("init a/b --profile smoke")
     assert "exists" in cli.refusal("init a/b")
     assert "no profile" in cli.refusal("init c --profile fast")
+    assert "among the volumes" in cli.refusal("init . --volumes data")
     assert "--volumes" in cli.refusal("init c --labels a.csv")
     assert [path.name for path in Path().iterdir()] == ["a"]
     status = porcelain.status("a/b")

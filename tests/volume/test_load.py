@@ -39,6 +39,9 @@ TIFFS = {
     "palette": lambda path: tifffile.imwrite(path, PAGES, colormap=np.ones((3, 256), "u2")),
     "imagej": lambda path: tifffile.imwrite(path, PAGES, imagej=True),
     "imagej, one header": lambda path: tifffile.imwrite(path, PAGES, imagej=True, truncate=True),
+    "big-endian, one header": lambda path: tifffile.imwrite(
+        path, PAGES.astype("u2"), imagej=True, truncate=True, byteorder=">"
+    ),
     "one header": lambda path: tifffile.imwrite(path, PAGES, truncate=True),
     "ome": lambda path: tifffile.imwrite(path, PAGES, ome=True, metadata={"axes": "ZYX"}),
     "appended": appended,
@@ -210,7 +213,10 @@ def test_a_header_that_claims_a_petabyte_is_refused(tmp_path):
 
 def test_a_crop_of_a_file_too_large_for_memory_is_read(tmp_path, monkeypatch):
     np.save(tmp_path / "a.npy", LABELS)
+    for form in ("lzw", "imagej, one header"):
+        TIFFS[form](tmp_path / f"{form}.tif")
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=100))
-    with pytest.raises(InputError, match=r"memory.*--crop"):
-        load(tmp_path / "a.npy")
-    assert np.array_equal(load(tmp_path / "a.npy", crop=":2,:3,:4").labels, LABELS[:2, :3, :4])
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match=r"memory.*--crop"):
+            load(path)
+        assert np.array_equal(load(path, crop=":2,:3,:4").labels, LABELS[:2, :3, :4])

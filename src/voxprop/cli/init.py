@@ -88,6 +88,12 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
     from voxprop.pipeline.own import configuring
     from voxprop.pipeline.schema import OwnDataset
 
+    for name in ("data", "models", "reports"):
+        if (args.folder / name).resolve().is_relative_to(Path(args.volumes).resolve()):
+            raise InputError(
+                f"the study would write {args.folder / name} among the volumes; "
+                "give it a folder outside theirs"
+            )
     paths = {"folder": args.volumes, "table": args.labels}
     stored = {
         key: os.path.relpath(os.path.realpath(path), args.folder.resolve())

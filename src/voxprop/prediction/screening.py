@@ -6,6 +6,7 @@ import math
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, update_wrapper
 from pathlib import Path
@@ -118,6 +119,8 @@ def screen(
 
         ranked = sorted(entries.values())
         if not any(entry.source for entry in ranked):
+            with suppress(OSError):  # if it holds earlier results
+                cache.folder.rmdir()
             raise InputError(
                 f"{folder}: none of the {len(ranked)} volumes could be used, the first being "
                 f"{ranked[0].file}: {row_of(0, ranked[0])['status']}"

@@ -21,14 +21,12 @@ def free_memory() -> int:
     return max(0, min([psutil.virtual_memory().available, *_under_cgroups(), *_under_ulimits()]))
 
 
-def require_memory(
-    shape: Sequence[int], bytes_per_voxel: float, remedy: str, besides: int = 0
-) -> None:
-    """Refuse a job on `shape` voxels that cannot fit. `besides` is needed whatever their number."""
-    needed, free = math.prod(shape) * bytes_per_voxel + besides, free_memory()
+def require_memory(shape: Sequence[int], bytes_per_voxel: float, remedy: str) -> None:
+    """Refuse a job on `shape` voxels that cannot fit, with the size that would."""
+    needed, free = math.prod(shape) * bytes_per_voxel, free_memory()
     if needed > free:
         axes = 2 if sum(size > 1 for size in shape) < 3 else 3
-        edge = int(0.97 * (max(0, free - besides) / bytes_per_voxel) ** (1 / axes))
+        edge = int(0.97 * (free / bytes_per_voxel) ** (1 / axes))
         raise InputError(
             f"{' x '.join(map(str, shape))} voxels need {needed / 1e9:,.1f} GB of memory and "
             f"{free / 1e9:,.1f} GB is free, enough for {' x '.join([str(edge)] * axes)}; {remedy}"

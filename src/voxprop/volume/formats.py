@@ -95,8 +95,9 @@ def volumes_in(folder: Path, nested: bool = False) -> list[Path]:
 def _volumes(folder: Path, nested: bool) -> list[Path]:
     found = volume_files(folder)
     for inner in filter(Path.is_dir, _entries(folder)):
-        images = [file for file in volume_files(inner) if file.suffix.lower() in SLICES]
-        if images and not (nested and _reader("slices").is_stack(images[0])):
+        files = volume_files(inner)
+        images = [file for file in files if file.suffix.lower() in SLICES]
+        if 2 * len(images) > len(files) and not (nested and _reader("slices").is_stack(images[0])):
             found.append(inner)
         elif nested and not inner.is_symlink():
             found += _volumes(inner, nested)

@@ -30,7 +30,13 @@ def as_labels(image: ArrayLike) -> np.ndarray:
         raise InputError(f"values from {low:g} to {high:g} are too large for labels; {_SEGMENT}")
     types = (np.uint8, np.int8, np.uint16, np.int16, np.int32, np.int64)
     smallest = next(t for t in types if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
-    return np.ascontiguousarray(np.atleast_3d(values), smallest)
+    values = np.atleast_3d(values)
+    if abs(values.strides[2]) <= abs(values.strides[0]) or 1 in values.shape:
+        return np.ascontiguousarray(values, smallest)
+    labels = np.empty(values.shape, smallest)
+    for y in range(values.shape[1]):  # x runs fastest, and planes turn within the cache
+        labels[:, y] = values[:, y]
+    return labels
 
 
 def segment(image: ArrayLike, threshold: float) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from voxprop.errors import InputError
-from voxprop.runtime.memory import require_memory
+from voxprop.runtime.memory import free_memory, require_memory
 from voxprop.volume import formats
 from voxprop.volume.colours import as_palette, without_colour
 from voxprop.volume.core import Volume
@@ -92,12 +92,12 @@ def _read(
     size = {axis: box[axis].stop - box[axis].start if axis in box else 1 for axis in "xyz"}
 
     each = stored.dtype.itemsize * max(stored.channels, 1)
-    if stored.whole:
-        remedy = "this file is decoded whole, so save a part of it, or as .npy or raw for --crop"
-        require_memory(shape, 2 * each, remedy)
     needed = max(2 * each + (10 if stored.channels else 1), bytes_per_voxel)
-    held = math.prod(shape) * each if stored.whole and needed > bytes_per_voxel else 0
-    require_memory(list(size.values()), needed, "take a part of it with --crop", besides=held)
+    held = math.prod(shape) * each if stored.whole else 0
+    if 2 * held > free_memory():
+        remedy = "this file is decoded whole, so save a part of it, or as .npy or raw for --crop"
+        require_memory(shape, needed, remedy)
+    require_memory(list(size.values()), needed, "take a part of it with --crop")
 
     by_dimension = {dimension: box[axis] for axis, dimension in along.items() if axis in box}
     values = stored.read(tuple(by_dimension.get(d, slice(0, 1)) for d in range(len(stored.shape))))

@@ -115,8 +115,13 @@ def _stored(file: tifffile.TiffFile) -> Stored:
         while len(shape) > 3 and 1 in shape:
             shape = (*shape[: shape.index(1)], *shape[shape.index(1) + 1 :])
     by_page = shape == (len(pages), *plane) and len(pages) > 1
+    # ImageJ gives a stack of over 4 GB one header, which all the values follow.
+    start = first.dataoffset if first.is_truncated and not channels else None
 
     def read(box: Box) -> np.ndarray:
+        if start is not None:
+            dtype = np.dtype(first.dtype).newbyteorder(file.byteorder)
+            return np.memmap(file.filehandle.path, dtype, "r", start, shape)[box]
         if by_page:
             return np.stack([_pixels(each)[box[1:]].copy() for each in pages[box[0]]])
         values = first.asarray(maxworkers=1)
@@ -125,7 +130,8 @@ def _stored(file: tifffile.TiffFile) -> Stored:
         return values.reshape((*shape, channels) if channels else shape)[box]
 
     spacing = _spacing_of(file, stack=len(shape) == 3)
-    return Stored(shape, np.dtype(first.dtype), "zyx", read, spacing, channels, whole=not by_page)
+    whole = not by_page and start is None
+    return Stored(shape, np.dtype(first.dtype), "zyx", read, spacing, channels, whole)
 
 
 def _channels(page: Any) -> int:

@@ -1,5 +1,6 @@
 """Which volumes a dataset has, and the row of the table that belongs to each."""
 
+import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +45,7 @@ def inventory(dataset: schema.OwnDataset, targets: Sequence[str], root: Path) ->
         rows = [lines[file] for file in files]
         groups = files
         if (column := sheet.group_column(dataset.group_column)) is not None:
-            groups = [sheet.rows[line][column].casefold() for line in rows]
+            groups = [_folded(sheet.rows[line][column]) for line in rows]
             if "" in groups:
                 raise InputError(
                     f"line {rows[groups.index('')]} has no {sheet.names[column]}; fill it in on "
@@ -67,7 +68,8 @@ def _matched(
     unmatched = []
     for line, cells in sheet.rows.items():
         text = cells[sheet.file_column].replace("\\", "/").rstrip("/")
-        named = [base / text for base in (folder, beside, beside.parent) if (base / text).is_file()]
+        # Path.is_file would raise on a remark too long to be a name.
+        named = list(filter(os.path.isfile, (p / text for p in (folder, beside, beside / ".."))))
         found = [
             file
             for file in by_name.get(_parts(text)[-1], [])
@@ -87,4 +89,8 @@ def _matched(
 
 
 def _parts(name: str) -> list[str]:
-    return unicodedata.normalize("NFC", name).casefold().split("/")
+    return _folded(name).split("/")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
