@@ -130,6 +130,7 @@ def test_the_command_predicts_both_directions_for_any_solid(command):
         (lambda: 1 - solid(40), "", "unlike"),
         (lambda: np.roll(solid(40), 60, axis=0), "", "open_boundary"),
         (lambda: solid(40, size=256), "", "pixels"),
+        (lambda: solid(40)[::8, ::8], "", "coarse grid"),
         (lambda: np.dstack([solid(40)] * 2), "", "one voxel thick"),
         (lambda: solid(40), "--voxel-size 1,2,1", "unequal"),
         (lambda: solid(40), "--phase 0:k=0.1", "insulating pores"),

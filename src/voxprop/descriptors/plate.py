@@ -31,7 +31,12 @@ def compute(
     if [label for label, material in materials.items() if material["k"]] != ["1"]:
         raise InputError("the plate descriptor needs one conductor; give label 1 alone a k above 0")
     solid = solid_plate(volume)
-    _common.check_count("cells", cells, 8, min(solid.shape))
+    _common.check_count("cells", cells, 8, _common.MAX_POINTS)
+    if len(solid) < cells:
+        raise InputError(
+            f"the image has {len(solid)} pixels an edge, fewer than the model's coarse grid of "
+            f"{cells}; use the solver"
+        )
     share, porosity = block_means(solid, cells), 1 - np.count_nonzero(solid) / solid.size
     if not np.ptp(share):
         raise InputError("the plate has no pores that its coarse grid shows; use the solver")

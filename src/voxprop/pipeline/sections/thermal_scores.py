@@ -118,7 +118,8 @@ def _verdict(results: Results, size: int) -> str:
     return (
         f"The paper reports *{claimed:.1%}* at {size} samples, for one test plate. On "
         f"`{paper.DATASET}`, `code2vect` {'reaches' if theirs <= claimed else 'misses'} that, with "
-        f"{theirs:.2%} and an R² of {r2:.2f}. The training mean, which never sees the plate, has "
+        f"{theirs:.2%} and an R² of {r2:.2f}. It is {'better' if theirs < mean else 'no better'} "
+        "than the training mean, which never sees the plate. That has "
         f"{mean:.2%}, and is within the paper's figure on {lucky:.0%} of single plates. A "
         "diagram is the same for a plate and its quarter turn, so it cannot tell K22 from K11; "
         "see [what the diagram can know](#what-the-diagram-can-know). "
