@@ -1,7 +1,7 @@
 seal:
   profile: quick
-  conf: sha256:bd795c63c5e4f7e7
-  settings: sha256:de0e3714e675d606
+  conf: sha256:9029fa17ed674b17
+  settings: sha256:e6d5b51d3cf4391a
 run:
   studies:
   - stiffness
@@ -257,7 +257,7 @@ study:
         methods:
           mean: the mean of the training plates
           maxwell: Maxwell's formula, k (1 − φ) / (1 + φ)
-          code2vect: the paper's method, tuned
+          code2vect: the paper's method
           catboost: CatBoost on the same three weights
           voxprop: a coarse solve, corrected from the spectrum and the geometry
     - path: voxprop.pipeline.sections.thermal_scores:learning_curves

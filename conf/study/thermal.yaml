@@ -23,7 +23,7 @@ thermal:
         methods:
           mean: the mean of the training plates
           maxwell: Maxwell's formula, k (1 − φ) / (1 + φ)
-          code2vect: the paper's method, tuned
+          code2vect: the paper's method
           catboost: CatBoost on the same three weights
           voxprop: a coarse solve, corrected from the spectrum and the geometry
     - path: voxprop.pipeline.sections.thermal_scores:learning_curves
