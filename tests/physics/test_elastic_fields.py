@@ -9,7 +9,7 @@ from voxprop.physics.tensors import VOIGT, young_modulus
 from voxprop.plots.measurement import young_moduli
 
 PHASES = {1: Isotropic(70, 0.3), 2: Isotropic(10, 0.2)}
-LABELS = np.random.default_rng(0).integers(1, 3, (12, 8, 10))
+LABELS = np.random.default_rng(0).integers(1, 3, (12, 10, 8))  # the solver cycles these axes
 
 
 @pytest.mark.parametrize("load", VOIGT)

@@ -44,7 +44,8 @@ def slices(volume: Volume) -> Figure:
 def fields(volume: Volume, named: Mapping[str, np.ndarray]) -> Figure:
     """A row for each field, with its magnitude on the middle planes. Zero is grey."""
     planes = _planes(volume)
-    figure = Figure(figsize=(3.2 * len(planes) + 0.9, 3.1 * len(named)), layout="constrained")
+    width, height = (10.5, 3.1) if len(planes) > 1 else (6.8, 4.2)
+    figure = Figure(figsize=(width, height * len(named)), layout="constrained")
     grid = figure.subplots(len(named), len(planes), squeeze=False)
     for row, (name, values) in zip(grid, named.items(), strict=True):
         cuts = [np.linalg.norm(np.atleast_3d(_middle(values, axis)), axis=2) for axis in planes]

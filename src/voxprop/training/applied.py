@@ -69,7 +69,7 @@ class StudyModel:
         except InputError:
             raise
         except Exception as error:
-            raise saved.damaged(folder, error) from None
+            raise saved.unusable(folder, error) from None
 
     def reading(self, file: Path) -> dict[str, Any]:
         """The options of `load` with which the study read files of this kind."""

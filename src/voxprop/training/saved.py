@@ -45,15 +45,14 @@ def load(folder: str | Path) -> tuple[Model, dict[str, Any]]:
         return kind.load(Path(folder)), card
     except InputError:
         raise
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"{folder}: the model needs {error.name}; install voxprop with its pipeline extra"
-        ) from None
     except Exception as error:  # each model's library fails in its own way
-        raise damaged(folder, error) from None
+        raise unusable(folder, error) from None
 
 
-def damaged(folder: str | Path, error: Exception) -> InputError:
+def unusable(folder: str | Path, error: Exception) -> InputError:
+    if isinstance(error, ModuleNotFoundError):
+        remedy = "install voxprop with its pipeline extra"
+        return InputError(f"{folder}: the model needs {error.name}; {remedy}")
     cause = f"{type(error).__name__}: {error}"
     return InputError(f"{folder}: the model is damaged ({cause}); copy or train it again")
 
