@@ -1,7 +1,7 @@
 seal:
   profile: quick
-  conf: sha256:207ccf18b454b4f7
-  settings: sha256:6310f7817ea2a6fd
+  conf: sha256:c43b4780e01e75f5
+  settings: sha256:c8b9be1d5f2fd3e5
 run:
   studies:
   - stiffness
@@ -644,6 +644,7 @@ ship:
         families:
         - tpms
         - spheres
+        - spheres
         sizes:
         - 24
         - 32
@@ -655,8 +656,8 @@ ship:
         - 80
         - 80
         - 100
-        samples: 200
-        seed: 10
+        samples: 180
+        seed: 11
     nu:
     - 0.1
     - 0.45

@@ -27,6 +27,7 @@ method:
 
 study:
   stiffness:
+    split: {options: {folds: 3}}
     evaluate:
       - methods: [mean, porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop]
       - {methods: [with_tda, half], targets: [offdiagonal, full]}

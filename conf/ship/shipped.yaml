@@ -15,7 +15,7 @@ shipped:
       seed: 6
     fresh: {role: fresh, families: "${..known.families}", sizes: "${..known.sizes}", samples: 350, seed: 3}
     fresh_grains: {role: fresh, families: "${..known_grains.families}", sizes: "${..known_grains.sizes}", samples: 120, seed: 9}
-    unseen: {role: unseen, families: [tpms, spheres], sizes: "${..known.sizes}", samples: 200, seed: 10}
+    unseen: {role: unseen, families: [tpms, spheres, spheres], sizes: "${..known.sizes}", samples: 180, seed: 11}
   nu: [0.1, 0.45]
   tol: 0.01 # the solver's bound on the labels' error
   calibration: 0.2

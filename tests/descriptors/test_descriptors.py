@@ -10,6 +10,7 @@ from voxprop.volume import Volume
 
 X, Y, Z = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 COUNTS = {"porosity": 560, "tpc": 287, "fabric": 560, "tda": 8127, "tda_undirected": 497}
+COUNTS |= {"tensors": 239}
 
 
 def blobs(shape=(16, 18, 21), seed=0):

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import yaml
 
+import voxprop
 from voxprop.pipeline import store, tracking
 from voxprop.training import saved
 from voxprop.training.model import Table
@@ -41,7 +42,7 @@ def cases(copy):
     """The (dataset, method, target) that the settings ask for, and the folds of each."""
     job = store.read_json(copy.root / "data/smoke/plan/stiffness/evaluate.json")
     found = {
-        (run["dataset"], run["method"], group): run["folds"] or 5
+        (run["dataset"], run["method"], group): run["folds"] or 3
         for run in job["settings"]["runs"]
         for fit in run["fits"].values()
         for group in fit["groups"]
@@ -52,7 +53,11 @@ def cases(copy):
 
 def results(copy):
     folders = [f"data/smoke/{kind}" for kind in ("labels", "features", "tuned", "predictions")]
-    files = [file for name in (*folders, "models") for file in (copy.root / name).rglob("*.*")]
+    files = [
+        file
+        for name in (*folders, "models/smoke/stiffness")
+        for file in (copy.root / name).rglob("*.*")
+    ]
     files.append(copy.root / REPORT / "summary.csv")
     return {str(file.relative_to(copy.root)): file.read_bytes() for file in files}
 
@@ -80,7 +85,10 @@ def resumed(checkout):
     copy = checkout()
     (copy.root / "src/voxprop/pipeline/labels/held.py").write_text(HELD_LABELLER)
     copy.edit("conf/dataset/rtp.yaml", "labels.stiffness:", "labels.held:")
-    command, held = ["make", "repro", "PROFILE=smoke", "SET=compute.workers=1"], copy.root / "held"
+    command, held = (
+        ["make", "repro", "PROFILE=smoke", "SET=compute.workers=1 run.ship=[]"],
+        copy.root / "held",
+    )
     env = copy.env | {"HOLD": str(held)}
     copy.run("make", "params", *command[2:])
     with subprocess.Popen(["dvc", "repro"], cwd=copy.root, env=env, start_new_session=True) as dvc:
@@ -115,6 +123,15 @@ def test_it_ends_in_a_report(first):
     assert (folder / "params.yaml").read_text().count("profile: smoke") == 2
     for name in ("report.md", "params.yaml", "dvc.lock"):
         assert str(first.root.parent) not in (folder / name).read_text()
+
+
+def test_the_ship_stage_gives_a_model_that_predict_takes(first):
+    model = first.root / "models/smoke/shipped/stiffness.npz"
+    cell = voxprop.generate("spline", size=16, seed=77, index=0)
+    assert voxprop.predict(cell, {1: voxprop.Isotropic(1, 0.3)}, model=model).matrix[0, 0] > 0
+    trials = pd.read_csv(first.root / "reports/smoke/shipped/trials.csv")
+    assert set(trials.test) == {"fresh", "unseen", "left out"}
+    assert "Profile `smoke`" in model.with_name("card.md").read_text()
 
 
 def test_a_second_run_does_nothing(first):
@@ -173,10 +190,10 @@ def test_a_catboost_setting_recomputes_no_label_or_descriptor(resumed):
     copy, _ = resumed
     before, earlier = results(copy), len(logged(copy)[1])
     copy.edit("src/voxprop/training/mean.py", "import numpy", "# a comment\nimport numpy")
-    changes = ["profile=smoke", "+method.stiffness.tda.settings.depth=2"]
+    changes = ["profile=smoke", "run.ship=[]", "+method.stiffness.tda.settings.depth=2"]
     output = copy.run("dvc", "exp", "run", *(f"-S{change}" for change in changes))
     assert stages(output) == {"plan", "tune", "evaluate", "train", "report"}
-    assert "evaluate stiffness: 27 computed" in output
+    assert "evaluate stiffness: 17 computed" in output
     changed = {name for name, content in results(copy).items() if content != before[name]}
     assert "data/smoke/predictions/stiffness/rtp/tda/full.npz" in changed
     parents = logged(copy)[1].values()

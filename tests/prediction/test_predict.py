@@ -10,7 +10,9 @@ import voxprop
 from voxprop import Isotropic, Volume
 from voxprop.physics.coordinates import pack
 from voxprop.physics.tensors import CUBE, relative_error, rotate, turn_volume
+from voxprop.pipeline.labels.any_solid import materials_of
 from voxprop.prediction.stiffness import SHIPPED
+from voxprop.structures import mixed
 
 SOLID = {1: Isotropic(70, 0.33)}
 FAMILIES = ("rtp", "voronoi", "zeolite", "diamond", "cubic", "spline")
@@ -97,6 +99,14 @@ def test_the_solver_takes_what_the_model_cannot(volume, phases, reason):
     assert result.notes == solved.notes
     assert (result.lower <= solved.matrix).all()
     assert (result.upper >= solved.matrix).all()
+
+
+def test_a_loose_packing_of_grains_goes_to_the_solver():
+    """The network alone is 25% off on this one."""
+    options = {"families": ["tpms", "spheres"], "sizes": [24, 32, 40, 48, 56, 64, 80, 80, 80, 100]}
+    labels = mixed.generate(seed=10, index=167, **options)
+    nu = materials_of(Volume(labels), (0.1, 0.45))["1"]["nu"]
+    assert "too wide" in voxprop.predict(labels, {1: Isotropic(1, nu)}, threads=1).reason
 
 
 def test_the_model_is_small_and_needs_no_extra():

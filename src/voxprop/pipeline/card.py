@@ -14,6 +14,7 @@ from voxprop.pipeline.results import markdown
 from voxprop.pipeline.sandstone import grains, sandstone_scan
 from voxprop.plots.trust import error_against_width
 from voxprop.prediction.stiffness import CELL_EDGES, POISSON_RATIOS, predict
+from voxprop.structures import td
 
 _HEADER = ["structures", "answered", "median error", "worst error", "within 10%", "coverage"]
 _TESTS = {
@@ -21,6 +22,7 @@ _TESTS = {
     "unseen": "Families that it never saw",
     "left out": "Each family left out in turn",
 }
+_STUDY = ("rtp", *td.MEMBERS)
 _QUARTZ = {1: Isotropic(E=95.0, nu=0.1)}
 _CROP = 80
 
@@ -64,6 +66,8 @@ def write(job: Job, model: Path, trials: pd.DataFrame) -> None:
     for test, title in _TESTS.items():
         rows = trials[trials.test == test]
         groups = [*rows.groupby("family", sort=False), ("**all**", rows)]
+        if test == "fresh":
+            groups.insert(-1, ("**those of RTP, TD and ATTD**", rows[rows.family.isin(_STUDY)]))
         parts.append(f"## {title}")
         if test == "unseen":
             parts.append(

@@ -2,8 +2,8 @@
 
 Three signs warn of an error. The *spread* is the disagreement between the network's members and
 frames. The *novelty* is the distance to the nearest training structures. *Crevices* between thick
-bodies hide whether grains touch. The product of the three, the *doubt*,
-sets the width of the intervals, and past a limit the model gives no answer.
+bodies hide whether grains touch. The product of the three, the *doubt*, sets the width of the
+intervals, and past a limit the model gives no answer. The limit is lower for a few thick bodies.
 """
 
 import math
@@ -28,6 +28,8 @@ NEIGHBOURS = 3
 USUAL, FAMILIAR, ANSWERED = 0.8, 0.99, 0.84
 WIDEST = 0.15
 FEW_CREVICES = 0.13  # about three in ten of the training structures have fewer
+# A solid over this fraction and under this fineness may hang by a few necks; its widest interval.
+THICK, COARSE, WIDEST_BY_NECKS = 0.3, 4.3, 0.07
 
 
 class Answers(NamedTuple):
@@ -57,6 +59,14 @@ def _crevices(blocks: Blocks) -> np.ndarray:
     scalars = dict(zip(SCALARS, blocks.scalars.T, strict=True))
     crevices = scalars["gaps"] * (1 - scalars["fraction"]) * np.exp(-scalars["surface"])
     return np.sqrt(np.maximum(crevices / FEW_CREVICES, 1))
+
+
+def may_hang_by_necks(blocks: Blocks, width: np.ndarray) -> np.ndarray:
+    """Among a few thick bodies, as in a packing of grains, errors outgrow a wide interval."""
+    scalars = dict(zip(SCALARS, blocks.scalars.T, strict=True))
+    return (
+        (scalars["fraction"] > THICK) & (scalars["fineness"] < COARSE) & (width > WIDEST_BY_NECKS)
+    )
 
 
 def _conformal(scores: np.ndarray) -> float:
@@ -91,7 +101,7 @@ class Surrogate:
         ratio = _conformal(relative_error(answers.matrix, matrices) / doubt)
         most_doubt = min(float(np.quantile(doubt, ANSWERED)), WIDEST / ratio)
 
-        given = answers.given & (doubt <= most_doubt)
+        given = ~answers.unfamiliar & (doubt <= most_doubt)
         scores = pack(abs(answers.matrix - matrices) / answers.margin)[given]
         widths = np.array([_conformal(scores[:, orbit == ORBITS]) for orbit in ORBITS])
         if not np.isfinite(widths).all():  # too few structures to calibrate on: never answer
@@ -105,11 +115,13 @@ class Surrogate:
         spread += 0.2 * np.sqrt((spread**2).mean((1, 2), keepdims=True))
         novelty, outside = self._novelty(blocks)
         spread *= (np.maximum(novelty / self.usual, 1) ** 2 * _crevices(blocks))[:, None, None]
+        margin = spread * unpack(self.widths)
+        necks = may_hang_by_necks(blocks, self._doubt(matrix, margin))
         return Answers(
             matrix,
-            spread * unpack(self.widths),
+            margin,
             unfamiliar=outside | ~(novelty <= self.most_novelty),
-            unsure=~(self._doubt(matrix, spread) <= self.most_doubt),
+            unsure=necks | ~(self._doubt(matrix, spread) <= self.most_doubt),
         )
 
     @staticmethod

@@ -1,9 +1,8 @@
 """Train the model behind `voxprop predict`, and try it on structures that it never saw.
 
 It has datasets of its own, made by the other stages' code: `known` ones to learn from, `fresh` ones
-of the same families, and `unseen` ones of other families.
-Beside the model, one more is trained without
-each family in turn.
+of the same families, and `unseen` ones of other families. Beside the model, one more is trained
+without each family in turn.
 """
 
 import tempfile
