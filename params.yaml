@@ -1,7 +1,7 @@
 seal:
   profile: quick
-  conf: sha256:c43b4780e01e75f5
-  settings: sha256:c8b9be1d5f2fd3e5
+  conf: sha256:aa441233ca28b1bb
+  settings: sha256:4c7482fd07be058a
 run:
   studies:
   - stiffness
@@ -339,8 +339,8 @@ model:
       stem: 16
       kernel: 4
       reduce: 2
-      epochs: 30
-      patience: 30
+      epochs: 24
+      patience: 24
       batch: 8
       learning_rate: 0.01
       anneal: true

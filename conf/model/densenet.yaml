@@ -8,8 +8,8 @@ densenet:
     stem: 16
     kernel: 4
     reduce: 2
-    epochs: 30
-    patience: 30
+    epochs: 24
+    patience: 24
     batch: 8
     learning_rate: 0.01
     anneal: true
