@@ -84,6 +84,7 @@ datasets:
     families:
     - tpms
     - spheres
+    - spheres
     sizes:
     - 24
     - 32
@@ -95,9 +96,9 @@ datasets:
     - 80
     - 80
     - 100
-    samples: 200
-    seed: 10
-nu:
+    samples: 180
+    seed: 11
+nu: &id001
 - 0.1
 - 0.45
 tol: 0.01
@@ -111,15 +112,11 @@ settings:
 labeller:
   path: voxprop.pipeline.labels.any_solid:compute
   options:
-    nu:
-    - 0.1
-    - 0.45
+    nu: *id001
     boundary: periodic
     tol: 0.01
 descriptor:
   path: voxprop.pipeline.labels.any_solid_features:compute
   options:
-    nu:
-    - 0.1
-    - 0.45
+    nu: *id001
 scan: e08e7fe6d11e8475

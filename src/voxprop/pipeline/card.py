@@ -61,7 +61,8 @@ def write(job: Job, model: Path, trials: pd.DataFrame) -> None:
         "for structures drawn like these; on others their coverage is only measured, below.",
         "Errors are relative Frobenius distances to the solver. Coverage is the share of "
         "components inside their 90% intervals. Both count only the model's own answers: the "
-        "solver takes the rest. No structure below was learnt or calibrated on.",
+        "solver takes the rest. No structure below was learnt or calibrated on, but the lower "
+        "limit for a few thick bodies was chosen with the fresh ones' share answered in view.",
     ]
     for test, title in _TESTS.items():
         rows = trials[trials.test == test]
