@@ -1,7 +1,7 @@
 seal:
   profile: quick
-  conf: sha256:9029fa17ed674b17
-  settings: sha256:e6d5b51d3cf4391a
+  conf: sha256:11f365397cfbfbca
+  settings: sha256:cc985536c4be43f4
 run:
   studies:
   - stiffness
@@ -446,8 +446,8 @@ model:
       stem: 16
       kernel: 4
       reduce: 2
-      epochs: 30
-      patience: 30
+      epochs: 24
+      patience: 24
       batch: 8
       learning_rate: 0.01
       anneal: true
@@ -945,6 +945,7 @@ ship:
         families:
         - tpms
         - spheres
+        - spheres
         sizes:
         - 24
         - 32
@@ -956,8 +957,8 @@ ship:
         - 80
         - 80
         - 100
-        samples: 200
-        seed: 10
+        samples: 180
+        seed: 11
     nu:
     - 0.1
     - 0.45

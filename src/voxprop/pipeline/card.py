@@ -14,6 +14,7 @@ from voxprop.pipeline.results import markdown
 from voxprop.pipeline.sandstone import grains, sandstone_scan
 from voxprop.plots.trust import error_against_width
 from voxprop.prediction.stiffness import CELL_EDGES, POISSON_RATIOS, predict
+from voxprop.structures import td
 
 _HEADER = ["structures", "answered", "median error", "worst error", "within 10%", "coverage"]
 _TESTS = {
@@ -21,6 +22,7 @@ _TESTS = {
     "unseen": "Families that it never saw",
     "left out": "Each family left out in turn",
 }
+_STUDY = ("rtp", *td.MEMBERS)
 _QUARTZ = {1: Isotropic(E=95.0, nu=0.1)}
 _CROP = 80
 
@@ -59,11 +61,14 @@ def write(job: Job, model: Path, trials: pd.DataFrame) -> None:
         "for structures drawn like these; on others their coverage is only measured, below.",
         "Errors are relative Frobenius distances to the solver. Coverage is the share of "
         "components inside their 90% intervals. Both count only the model's own answers: the "
-        "solver takes the rest. No structure below was learnt or calibrated on.",
+        "solver takes the rest. No structure below was learnt or calibrated on, but the lower "
+        "limit for a few thick bodies was chosen with the fresh ones' share answered in view.",
     ]
     for test, title in _TESTS.items():
         rows = trials[trials.test == test]
         groups = [*rows.groupby("family", sort=False), ("**all**", rows)]
+        if test == "fresh":
+            groups.insert(-1, ("**those of RTP, TD and ATTD**", rows[rows.family.isin(_STUDY)]))
         parts.append(f"## {title}")
         if test == "unseen":
             parts.append(
