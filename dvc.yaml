@@ -92,6 +92,7 @@ stages:
       deps:
         - data/${profile}/plan/${item}/report.json
         - data/${profile}/structures/${item}
+        - data/${profile}/labels/${item}
         - data/${profile}/tuned/${item}
         - data/${profile}/predictions/${item}
         - data/${profile}/seconds/${item}

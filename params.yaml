@@ -1,13 +1,15 @@
 seal:
   profile: quick
-  conf: sha256:11f365397cfbfbca
-  settings: sha256:cc985536c4be43f4
+  conf: sha256:c174c57bfeb3e5ea
+  settings: sha256:cd46390fd79eb8a6
 run:
   studies:
   - stiffness
+  - electrode
   - thermal
   datasets:
   - stiffness/rtp
+  - electrode/electrodes
   - thermal/plates
   ship: []
 compute:
@@ -218,6 +220,100 @@ study:
     - path: voxprop.pipeline.sections.stiffness_paper:cost
       options:
         count: 6
+  electrode:
+    title: Predicting eight measurements of a fuel cell electrode
+    unit: µm for diameters, µm⁻² for boundaries
+    seed: 0
+    targets:
+      d_ni:
+      - d_ni
+      d_ysz:
+      - d_ysz
+      d_pore:
+      - d_pore
+      tau_ni:
+      - tau_ni
+      tau_ysz:
+      - tau_ysz
+      tau_pore:
+      - tau_pore
+      tpb:
+      - tpb
+      tpb_active:
+      - tpb_active
+    scale: voxprop.training.scaling:Scale
+    split:
+      path: voxprop.evaluation.splits:holdout
+      options:
+        test: 0.2
+        validation: 0.15
+        repeats: 3
+        seed: 0
+    evaluate:
+    - methods:
+      - ninden
+    - methods:
+      - without_pore
+      - without_ysz
+      - without_ni
+      targets:
+      - tau_ni
+      - tpb_active
+    - methods:
+      - voxprop
+      - fractions
+      folds: 1
+    train:
+    - methods:
+      - voxprop
+    report:
+    - path: voxprop.pipeline.sections.electrode_scores:overview
+      options:
+        methods:
+          ninden: the paper's network, on nine persistence images.
+          voxprop: a power law and CatBoost on cheap morphology, which is fractions,
+            interface areas, chords, erosions, raw triple edges, and grains and a
+            solve on a grid of half the resolution. It was fixed on the tuning electrodes.
+          with_topology: '`voxprop` with counts of the diagrams'' bars as well.'
+          no_coarse: '`voxprop` without the coarse grid.'
+          fractions: the same model on the three volume fractions.
+    - path: voxprop.pipeline.sections.electrode_study:cost
+      options:
+        methods:
+          ninden:
+          - diagrams
+          voxprop:
+          - morphology
+          with_topology:
+          - morphology
+          - diagrams
+          fractions:
+          - fractions
+    - path: voxprop.pipeline.sections.electrode_scores:five_metrics
+      options:
+        methods:
+        - ninden
+        - voxprop
+    - path: voxprop.pipeline.sections.electrode_scores:parity
+      options:
+        methods:
+        - ninden
+        - voxprop
+        - fractions
+    - path: voxprop.pipeline.sections.electrode_scores:ablations
+      options:
+        base: ninden
+        variants:
+        - without_pore
+        - without_ysz
+        - without_ni
+    - path: voxprop.pipeline.sections.electrode_study:search
+      options:
+        method: ninden
+    - path: voxprop.pipeline.sections.electrode_study:dataset
+    - path: voxprop.pipeline.sections.electrode_study:savings
+      options:
+        method: ninden
   thermal:
     title: Predicting the thermal conductivity of porous plates from tens of samples
     unit: W/(m K)
@@ -344,6 +440,22 @@ dataset:
       materials: true
       options:
         boundary: periodic
+  electrodes:
+    generator:
+      path: voxprop.structures.electrodes:volume
+      options:
+        size: 40
+    samples: 250
+    seed: 0
+    tuning_samples: 80
+    tuning_seed: 1
+    labeller:
+      path: voxprop.pipeline.labels.electrode:compute
+      options:
+        ni: 1
+        ysz: 2
+        pore: 0
+        tol: 0.01
   plates:
     generator:
       path: voxprop.structures.plates:generate
@@ -399,6 +511,27 @@ descriptor:
     materials: true
   voxels:
     path: voxprop.training.voxels:compute
+  diagrams:
+    path: voxprop.descriptors.diagrams:compute
+    options:
+      labels:
+        ni: 1
+        ysz: 2
+        pore: 0
+  morphology:
+    path: voxprop.descriptors.morphology:compute
+    options:
+      labels:
+        ni: 1
+        ysz: 2
+        pore: 0
+  fractions:
+    path: voxprop.descriptors.morphology:fractions
+    options:
+      labels:
+        ni: 1
+        ysz: 2
+        pore: 0
   plate:
     path: voxprop.descriptors.plate:compute
     materials: true
@@ -481,6 +614,82 @@ model:
         default: 0.5
         low: 0.0
         high: 1.0
+  ninden:
+    path: voxprop.training.ninden:Ninden
+    settings:
+      pixels: 32
+      epochs: 25
+      patience: 4
+      batches: 8
+      cycle: 25
+      c:
+        default: 10.0
+        low: 0.5
+        high: 40.0
+      sigma:
+        default: 0.03
+        low: 0.001
+        high: 0.05
+        log: true
+      power:
+        default: 1
+        low: 1
+        high: 6
+      encoding:
+        default: 4
+        low: 3
+        high: 5
+      image_width:
+        default: 4
+        low: 4
+        high: 5
+      phase_width:
+        default: 6
+        low: 5
+        high: 6
+      main_width:
+        default: 6
+        low: 5
+        high: 7
+      image_dropout:
+        default: 0.1
+        low: 0.1
+        high: 0.4
+      phase_dropout:
+        default: 0.1
+        low: 0.1
+        high: 0.4
+      main_dropout:
+        default: 0.1
+        low: 0.1
+        high: 0.4
+      learning_rate:
+        default: 0.005
+        low: 0.001
+        high: 0.01
+      weight_decay:
+        default: 0.172
+        low: 0.01
+        high: 1.0
+      activation:
+        default: selu
+        choices:
+        - selu
+        - gelu
+        - mish
+      t_mult:
+        default: 2
+        low: 1
+        high: 5
+  ratio:
+    path: voxprop.training.ratio:Ratio
+    settings:
+      iterations: 300
+      early_stopping_rounds: 30
+      depth: 4
+      learning_rate: 0.05
+      border_count: 31
+      rsm: 0.3
   formula:
     path: voxprop.training.correction:Formula
     settings:
@@ -712,6 +921,82 @@ method:
     half:
       like: voxprop
       train_share: 0.5
+  electrode:
+    ninden:
+      descriptors:
+      - diagrams
+      - morphology
+      model: ninden
+      search:
+        trials: 16
+        random_trials: 12
+        target: tpb_active
+        folds: 1
+        protocol:
+          path: voxprop.pipeline.two_phase:run
+          options:
+            once:
+            - c
+            - sigma
+            - power
+            later:
+            - activation
+            - t_mult
+            refined: 5
+    without_pore:
+      like: ninden
+      descriptors:
+      - diagrams
+      select:
+        parts:
+        - ni
+        - ysz
+    without_ysz:
+      like: ninden
+      descriptors:
+      - diagrams
+      select:
+        parts:
+        - ni
+        - pore
+    without_ni:
+      like: ninden
+      descriptors:
+      - diagrams
+      select:
+        parts:
+        - ysz
+        - pore
+    voxprop:
+      descriptors:
+      - morphology
+      model: ratio
+      settings:
+        estimates:
+          tau_ni: coarse/ni/tau
+          tau_ysz: coarse/ysz/tau
+          tau_pore: coarse/pore/tau
+          tpb: geometry/triple_edges/all
+          tpb_active: geometry/triple_edges/connected
+    with_topology:
+      like: voxprop
+      descriptors:
+      - morphology
+      - diagrams
+    no_coarse:
+      like: voxprop
+      select:
+        parts:
+        - fractions
+        - geometry
+      settings:
+        estimates: null
+    fractions:
+      descriptors:
+      - fractions
+      model: ratio
+      settings:
+        rsm: 1.0
   thermal:
     mean:
       descriptors: []

@@ -1,11 +1,12 @@
 # The one source of settings; params.yaml is composed from it. See docs/pipeline.md.
 defaults:
   - _self_
-  - study: [stiffness, thermal]
-  - dataset: [rtp, td, attd, plates, plates_varied]
-  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, tensors, voxels, plate, alpha]
-  - model: [mean, catboost, ridge, densenet, tensor, plates]
+  - study: [stiffness, electrode, thermal]
+  - dataset: [rtp, td, attd, electrodes, plates, plates_varied]
+  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, tensors, voxels, electrodes, plate, alpha]
+  - model: [mean, catboost, ridge, densenet, tensor, electrodes, plates]
   - method/stiffness: [mean, porosity, tpc, fabric, tda, tda_undirected, cnn, voxprop]
+  - method/electrode: [ninden, voxprop]
   - method/thermal: [baselines, code2vect, catboost, voxprop]
   - ship: [shipped]
   - profile: quick
@@ -13,8 +14,9 @@ defaults:
 seal: ${seal:} # digests by which an edit to conf/ or to params.yaml is noticed
 
 run:
-  studies: [stiffness, thermal]
-  datasets: [stiffness/rtp, stiffness/td, stiffness/attd, thermal/plates, thermal/plates_varied]
+  studies: [stiffness, electrode, thermal]
+  datasets: [stiffness/rtp, stiffness/td, stiffness/attd, electrode/electrodes,
+    thermal/plates, thermal/plates_varied]
   ship: [shipped]
 
 compute:

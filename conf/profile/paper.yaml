@@ -8,6 +8,7 @@ run:
 dataset:
   td: {samples: 2376, tuning_samples: 2376}
   attd: {samples: 2375}
+  electrodes: {tuning_samples: 1312, generator: {options: {size: 200}}, labeller: {options: {tol: 0.001}}}
   plates: &fine {samples: 1000, tuning_samples: 200, generator: {options: {size: 2048}}}
   plates_varied: *fine
 
@@ -34,6 +35,14 @@ model:
       batch: 24
       learning_rate: 0.001
       anneal: false
+  ninden:
+    settings:
+      epochs: 400
+      batches: 24
+      encoding: {default: 5, low: 4, high: 7}
+      image_width: {default: 7, low: 7, high: 9}
+      phase_width: {default: 7, low: 7, high: 10}
+      main_width: {default: 7, low: 5, high: 10}
 
 method:
   stiffness:
@@ -52,5 +61,8 @@ study:
       - methods: [no_coarse, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
         targets: [offdiagonal, full]
     scan: {dataset: td, folds: 5}
+  electrode:
+    evaluate:
+      - methods: [ninden, without_pore, without_ysz, without_ni, voxprop, fractions, with_topology, no_coarse]
   thermal:
     split: {options: {draws: 100}}

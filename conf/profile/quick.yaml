@@ -3,11 +3,12 @@
 profile: quick
 
 run:
-  datasets: [stiffness/rtp, thermal/plates]
+  datasets: [stiffness/rtp, electrode/electrodes, thermal/plates]
   ship: []
 
 dataset:
   rtp: {samples: 300, tuning_samples: 80, generator: {options: {size: 40}}}
+  electrodes: {samples: 250, tuning_samples: 80, generator: {options: {size: 40}}}
   plates: {samples: 140, tuning_samples: 0, generator: {options: {size: 512}}}
 
 model:
@@ -17,6 +18,8 @@ model:
 method:
   stiffness:
     voxprop: {search: {trials: 6}}
+  electrode:
+    ninden: {search: {trials: 16, random_trials: 12}}
   thermal:
     code2vect: {search: {trials: 0}}
 
@@ -26,6 +29,14 @@ study:
     evaluate:
       - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, voxprop]
       - {methods: [tda_ridge, no_coarse, no_spectrum, no_symmetry], targets: [offdiagonal, full]}
+  electrode:
+    split: {options: {repeats: 3}}
+    evaluate:
+      - methods: [ninden]
+      - {methods: [without_pore, without_ysz, without_ni], targets: [tau_ni, tpb_active]}
+      - {methods: [voxprop, fractions], folds: 1}
+    train:
+      - methods: [voxprop]
   thermal:
     split: {options: {draws: 5}}
     evaluate:

@@ -3,10 +3,11 @@
 profile: smoke
 
 run:
-  datasets: [stiffness/rtp, thermal/plates]
+  datasets: [stiffness/rtp, electrode/electrodes, thermal/plates]
 
 dataset:
   rtp: {samples: 20, tuning_samples: 10, generator: {options: {size: 16}}}
+  electrodes: {samples: 24, tuning_samples: 0, generator: {options: {size: 20}}}
   plates: {samples: 16, tuning_samples: 0, generator: {options: {size: 128}}}
 
 descriptor:
@@ -18,6 +19,8 @@ model:
   catboost: {settings: {iterations: 8}}
   tensor: {settings: {members: 1, steps: 20, batch: 16}}
   densenet: {settings: {epochs: 2}}
+  ninden: {settings: {pixels: 8, epochs: 2, batches: 2}}
+  ratio: {settings: {iterations: 8}}
 
 method:
   stiffness:
@@ -27,6 +30,8 @@ method:
     tda_undirected: {search: {trials: 0}}
     tda: {search: {trials: 3, random_trials: 2}}
     voxprop: {search: {trials: 2, random_trials: 1}}
+  electrode:
+    ninden: {search: {trials: 0}}
   thermal:
     code2vect: {search: {trials: 0}}
 
@@ -40,6 +45,13 @@ study:
     scan:
       filtrations: [{cone_height: 6, cone_radius: 3, ball_radius: 2}, {cone_height: 6, cone_radius: 3, ball_radius: 3}]
       resolutions: {euler: [2, 3], persistence: [4]}
+  electrode:
+    split: {options: {repeats: 2, seed: 2}} # leaves each part some that are not blocked
+    evaluate:
+      - {methods: [ninden, without_ni, fractions], targets: [tau_ni]}
+      - {methods: [voxprop], folds: 1}
+    train:
+      - methods: [voxprop]
   thermal:
     split: {options: {size: 6, draws: 2}}
     evaluate:

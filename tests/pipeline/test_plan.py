@@ -6,7 +6,7 @@ import pytest
 from voxprop.errors import InputError
 from voxprop.pipeline import plan, settings
 from voxprop.runtime.code import resolve, source
-from voxprop.volume import Volume
+from voxprop.volume import as_volume
 
 ROOT = Path(__file__).parents[2]
 FITTING = {"tune", "evaluate", "train"}
@@ -78,7 +78,7 @@ def test_the_fingerprint_covers_all_code_that_really_runs():
                 size = 128 if subject.startswith("thermal") else 24
                 arguments, options = [], call["options"] | {"size": size, "seed": 0, "index": 0}
             else:
-                arguments, options = [Volume(structure)], call["options"]
+                arguments, options = [as_volume(structure)], call["options"]
             sys.setprofile(lambda frame, *_, files=files: files.add(frame.f_code.co_filename))
             try:
                 result = function(*arguments, **options)

@@ -1,6 +1,7 @@
 """`voxprop electrode`: the eight measurements of a three-phase electrode."""
 
 import argparse
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from voxprop.cli.transport import (
     table,
     with_notes,
 )
+from voxprop.errors import InputError
 from voxprop.morphology.triple_lines import LINE_PASSES
 from voxprop.physics.electrode import ESTIMATORS, PHASES, UNITS, Electrode, electrode
 from voxprop.physics.network import BYTES_A_VOXEL, Fields
 from voxprop.physics.tortuosity import BOUNDARY
+from voxprop.volume.core import Volume
 
 _ROLES = "the electronic conductor", "the ionic conductor", "the pores"
 
@@ -36,15 +39,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="smoothing passes along the triple lines (default: %(default)s)",
     )
     add_tolerance(parser)
+    parser.add_argument(
+        "--model",
+        metavar="DIR",
+        help="estimate the eight quantities with a method that the electrode study trained",
+    )
     pictures.add_arguments(parser, fields="the potential and the flux")
     add_json_argument(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     pictures.check(args)
+    if args.model and (args.report or args.fields or args.line_passes != LINE_PASSES):
+        raise InputError(
+            "--model measures nothing, and gives no fields; leave out --model, "
+            "or leave out --line-passes, --report and --fields"
+        )
     volume = load_volume(args, BYTES_A_VOXEL)
     labels = {name: getattr(args, name) for name in PHASES}
     record = volume_record(args.file, volume)
+    if args.model:
+        return _predict(args, volume, labels, record)
     options = {**labels, "line_passes": args.line_passes, "tol": args.tol, "threads": args.threads}
     with naming(args.file), progress_bar("measuring") as progress:
         result = electrode(volume, fields=kept_axes(args, "x"), progress=progress, **options)
@@ -69,6 +84,7 @@ def run(args: argparse.Namespace) -> None:
         print(text)
         return
     record |= result.quantities | {
+        "source": "solver",
         "labels": labels,
         "phase_fractions": result.fractions,
         "connected_fractions": result.connected,
@@ -82,6 +98,30 @@ def run(args: argparse.Namespace) -> None:
         "notes": result.notes,
     }
     print_json(record)
+
+
+def _predict(
+    args: argparse.Namespace, volume: Volume, labels: dict[str, int], record: dict[str, Any]
+) -> None:
+    from voxprop.training.electrodes import estimate
+
+    with naming(args.file):
+        found = estimate(args.model, volume, labels)
+    values, margins = (dict(zip(UNITS, v, strict=True)) for v in (found.values, found.margins))
+    notes = [
+        f"The phase {name} is blocked along an axis, so its tortuosity is infinite."
+        for name in PHASES
+        if np.isinf(values[f"tau_{name}"])
+    ]
+    if args.json:
+        facts = {"source": "model", "model": args.model, "labels": labels, "units": UNITS}
+        print_json(record | values | facts | {"margins": margins, "notes": notes})
+        return
+    head = volume_fields(record, {label: name for name, label in labels.items()})
+    head["model"] = f"{args.model}; ± held 90% of its errors on the study's test part"
+    spreads = {name: f" ± {m:.2g}" if np.isfinite(m) else "" for name, m in margins.items()}
+    lines = {name: f"{values[name]:.4g}{spreads[name]} {UNITS[name]}".strip() for name in UNITS}
+    print(with_notes([rows(head), rows(lines)], notes))
 
 
 def _together(result: Electrode) -> dict[str, Fields]:

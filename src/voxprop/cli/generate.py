@@ -12,12 +12,13 @@ from voxprop.cli.options import add_json_argument, positive
 from voxprop.cli.output import print_json, progress_bar
 from voxprop.errors import InputError
 from voxprop.runtime.memory import require_memory
+from voxprop.structures import electrodes
 
 _BYTES_PER_VOXEL = 24
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    names = [*structures.FAMILIES, *structures.PLATES]
+    names = [*structures.FAMILIES, *structures.PLATES, "electrodes"]
     parser.add_argument("family", metavar="FAMILY", choices=names, help=", ".join(names))
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="a folder")
     parser.add_argument("-n", type=positive, default=1, help="how many structures (default: 1)")
@@ -71,22 +72,28 @@ def run(args: argparse.Namespace) -> None:
             if _must_write(target, content.getvalue(), args.overwrite):
                 waiting[target] = Path(scratch, f"{index}.part")
                 waiting[target].write_bytes(content.getvalue())
-            solid_fractions[target] = float(solid.mean())
+            solid_fractions[target] = np.count_nonzero(solid) / solid.size
             progress(len(solid_fractions) / args.n)
         folder.mkdir(parents=True, exist_ok=True)
         for target, part in waiting.items():
             part.replace(target)
 
     fractions = list(solid_fractions.values())
+    # A .npy file has no room for the labels' names or the voxel size.
+    usage = {}
+    if args.family == "electrodes":
+        usage = electrodes.LABELS | {"voxel_size": f"{1000 * electrodes.EDGE / args.size:g}nm"}
     if args.json:
         files = list(map(str, solid_fractions))
-        print_json({"files": files, "solid_fractions": fractions, "written": len(waiting)})
+        print_json({"files": files, "solid_fractions": fractions, "written": len(waiting), **usage})
     else:
         print(
             f"{folder}: {len(waiting)} written, {args.n - len(waiting)} already there; "
             f"{args.family} of size {args.size}, "
             f"solid fraction {min(fractions):.3f} to {max(fractions):.3f}"
         )
+        if usage:
+            print("measure with", *(f"--{k.replace('_', '-')} {v}" for k, v in usage.items()))
 
 
 def _must_write(target: Path, content: bytes, overwrite: bool) -> bool:

@@ -12,6 +12,7 @@ from voxprop.cli.phases import elastic_phases
 from voxprop.cli.tensors import CONVENTION, matrix_text
 from voxprop.errors import InputError
 from voxprop.physics.coordinates import COMPONENTS, unpack
+from voxprop.physics.electrode import UNITS
 from voxprop.training.applied import StudyModel
 from voxprop.volume import load
 
@@ -21,6 +22,11 @@ _BYTES_PER_VOXEL = 64
 def run(args: argparse.Namespace) -> None:
     model = StudyModel.load(args.model)
     card = model.card
+    if "morphology" in card["descriptors"] and set(card["targets"]) <= set(UNITS):
+        raise InputError(
+            f"{model.folder} is a model of electrodes, whose phases may be blocked; "
+            f"use voxprop electrode --model {model.folder.parent}"
+        )
     given = {str(label): asdict(m) for label, m in elastic_phases(args.phase or []).items()}
     if args.boundary != "auto" or any(card["materials"].get(n) != m for n, m in given.items()):
         raise InputError(

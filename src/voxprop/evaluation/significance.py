@@ -1,10 +1,12 @@
-"""Paired tests between methods."""
+"""Tests between methods."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import pingouin
+from scipy import stats
 
 
 def wilcoxon(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
@@ -26,3 +28,18 @@ def wilcoxon(pairs: Sequence[tuple[np.ndarray, np.ndarray]]) -> pd.DataFrame:
             "median_difference": [np.median(ours - theirs) for ours, theirs in pairs],
         }
     )
+
+
+def welch(variant: np.ndarray, base: np.ndarray) -> dict[str, float]:
+    """Welch's two-sided test between the scores of independent runs.
+
+    `difference` is the variant's mean less the base's, and `low` to `high` its 95% interval.
+    Cohen's `d` has the same sign. All but the difference need two runs of each, and some spread.
+    """
+    found = {"difference": float(variant.mean() - base.mean())}
+    if min(len(variant), len(base)) < 2 or not np.ptp(variant) + np.ptp(base) > 0:
+        return found | dict.fromkeys(("low", "high", "p", "d"), math.nan)
+    test = stats.ttest_ind(variant, base, equal_var=False)
+    low, high = test.confidence_interval(0.95)
+    d = pingouin.compute_effsize(variant, base, eftype="cohen")
+    return found | {"low": low, "high": high, "p": test.pvalue, "d": d}

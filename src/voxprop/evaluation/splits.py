@@ -1,6 +1,6 @@
 """Split protocols. `groups` gives each sample's group, and a group is never divided."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,11 +9,21 @@ from voxprop.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Disjoint, ascending sample indices."""
+    """Disjoint, ascending sample indices. `repeat` is added to the model's seed."""
 
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+    repeat: int = 0
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {part: len(getattr(self, part)) for part in ("train", "validation", "test")}
+
+    def among(self, kept: np.ndarray) -> "Split":
+        """The split without the samples that a mask leaves out."""
+        train, validation, test = (r[kept[r]] for r in (self.train, self.validation, self.test))
+        return Split(train, validation, test, self.repeat)
 
 
 def cross_validation(
@@ -64,6 +74,23 @@ def repeated_draws(
     return splits
 
 
+def holdout(
+    groups: np.ndarray,
+    *,
+    test: float = 0.2,
+    validation: float = 0.15,
+    repeats: int = 10,
+    seed: int = 0,
+) -> list[Split]:
+    """The electrode paper's protocol: one split by shares of the whole, fitted with many seeds."""
+    if repeats < 1:
+        raise InputError(f"cannot fit {repeats} times; give at least one repeat")
+    scored = _pick(groups, test, [seed, 7])
+    rest = np.flatnonzero(~scored)
+    held = _pick(groups[rest], validation / (1 - test), [seed, 8])
+    return [Split(rest[~held], rest[held], np.flatnonzero(scored), n) for n in range(repeats)]
+
+
 def final(groups: np.ndarray, *, validation: float = 0.16, seed: int = 0) -> Split:
     """Every sample in the training or the validation part, for a model that is not scored."""
     held = _held(groups, validation, [seed, 2])
@@ -75,7 +102,7 @@ def reduced(split: Split, groups: np.ndarray, share: float, *, seed: int = 0) ->
     if share == 1:
         return split
     kept = _pick(groups[split.train], share, [seed, 3])
-    return Split(split.train[kept], split.validation, split.test)
+    return replace(split, train=split.train[kept])
 
 
 def _held(groups: np.ndarray, share: float, seed: list[int]) -> np.ndarray:

@@ -12,8 +12,7 @@ import numpy as np
 
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
-from voxprop.evaluation import splits
-from voxprop.evaluation.metrics import METRICS
+from voxprop.evaluation import scaled, splits
 from voxprop.evaluation.splits import Split
 from voxprop.pipeline import fits, store
 from voxprop.pipeline.job import Job, Task
@@ -69,6 +68,18 @@ class Data:
     def true(self, rows: np.ndarray, components: list[str]) -> np.ndarray:
         return self.samples.targets.columns(components).values[rows]
 
+    def labelled(self, parts: list[Split], components: list[str]) -> list[Split]:
+        """The splits without the samples that lack a value, as a blocked phase's tortuosity."""
+        known = np.isfinite(self.samples.targets.columns(components).values).all(axis=1)
+        kept = [part.among(known) for part in parts]
+        for before, after in zip(parts, kept, strict=True):
+            if emptied := [n for n, size in before.sizes.items() if size and not after.sizes[n]]:
+                raise InputError(
+                    f"no structure in the {emptied[0]} part has {', '.join(components)}; "
+                    "use more structures, or leave that target out"
+                )
+        return kept
+
 
 def _selected(arrays: dict[str, np.ndarray], select: dict[str, Any]) -> dict[str, np.ndarray]:
     if all(wanted is None for wanted in select.values()):
@@ -107,9 +118,10 @@ def tasks(
     """A task for each of the run's fits and each split: of `fits.final` if it has no test part."""
     for target, fit in run["fits"].items():
         samples = Samples(data.samples.features, data.samples.targets.columns(fit["components"]))
-        for number, split in enumerate(parts):
+        for number, split in enumerate(data.labelled(parts, fit["components"])):
+            seed = settings.get("seed", job.settings["seed"]) + split.repeat
             arguments = {
-                "settings": dict(sorted({"seed": job.settings["seed"], **settings}.items())),
+                "settings": dict(sorted((settings | {"seed": seed}).items())),
                 "train": samples.rows(split.train),
                 "validation": samples.rows(split.validation),
             }
@@ -125,6 +137,17 @@ def columns(predicted: np.ndarray, fit: dict[str, Any], group: str) -> np.ndarra
     return Table(tuple(fit["components"]), predicted).columns(fit["groups"][group]).values
 
 
+def outcome(
+    job: Job, data: Data, split: Split, components: list[str], predicted: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The test part's `true` and `predicted` values, and both on the study's scale if any."""
+    found = {"true": data.true(split.test, components), "predicted": predicted}
+    if path := job.settings.get("scale"):
+        scale = resolve(path).fit(data.true(split.train, components))
+        found["scaled"] = scale.apply(np.hstack([*found.values()]))
+    return found
+
+
 def mean_score(
     job: Job, run: Run, data: Data, settings: dict[str, Any], parts: list[Split], metric: str
 ) -> float:
@@ -133,8 +156,10 @@ def mean_score(
     ((target, components),) = fit["groups"].items()
     results = job.map(fits.fold, tasks(job, run, data, settings, parts), None)
     scores = [
-        METRICS[metric](data.true(part.test, components), columns(result["predicted"], fit, target))
-        for result, part in zip(results, parts, strict=True)
+        scaled.score(
+            **outcome(job, data, part, components, columns(result["predicted"], fit, target))
+        )[metric]
+        for result, part in zip(results, data.labelled(parts, fit["components"]), strict=True)
     ]
     if np.isnan(scores).any():
         raise InputError(f"{metric} of {target} is undefined; search on another target")

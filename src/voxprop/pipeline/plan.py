@@ -105,12 +105,16 @@ class _Study:
             yield "describe", subject, descriptors, [d["path"] for d in descriptors.values()]
 
         split = _call(study.split, f"study.{self.name}.split")
-        common = {"seed": study.seed, "split": split}
+        if study.scale and any(len(group) > 1 for group in study.targets.values()):
+            raise InputError(f"study {self.name} has a scale; give each target a group of its own")
+        common = {"seed": study.seed, "split": split, "scale": study.scale}
+        shared = [split["path"], *filter(None, [study.scale])]
         searches = [*self.searches.values()]
-        paths = [split["path"], *(run["model"] for run in searches)]
+        paths = [*shared, *(run["model"] for run in searches)]
+        paths += [p["path"] for run in searches if (p := run["search"]["protocol"])]
         paths += [scan["model"], scan["path"]] if scan else []
         yield "tune", self.name, {**common, "runs": searches, "scan": scan}, paths
-        paths = [split["path"], *(run["model"] for run in scored)]
+        paths = [*shared, *(run["model"] for run in scored)]
         yield "evaluate", self.name, {**common, "runs": scored}, paths
         facts = {
             # The user's volumes are too few to spare those that were tuned on.
@@ -259,7 +263,8 @@ class _Study:
         if method.search is None:
             return None
         search = build(schema.Search, method.search, f"method.{self.name}.{name}.search")
-        search = replace(search, dataset=search.dataset or dataset)
+        protocol = search.protocol and _call(search.protocol, f"the protocol of method {name}")
+        search = replace(search, dataset=search.dataset or dataset, protocol=protocol)
         dataset = known(str(search.dataset), self.datasets, "dataset to run, for a search,")
         known(search.metric, METRICS, "metric")
         run = self._fits(dataset, name, method, {search.target})

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from voxprop.evaluation.metrics import score
+from voxprop.evaluation.scaled import score
 from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.schema import known
@@ -59,7 +59,8 @@ class Results:
         """A row for each fold, and a column for each metric."""
         table = self.predictions[dataset, method, target]
         folds = [table["folds"] == fold for fold in np.unique(table["folds"])]
-        return pd.DataFrame([score(table["true"][f], table["predicted"][f]) for f in folds])
+        keys = [key for key in ("true", "predicted", "scaled") if key in table]
+        return pd.DataFrame([score(*(table[key][fold] for key in keys)) for fold in folds])
 
     def errors(self, dataset: str, method: str, target: str) -> pd.Series:
         """Each sample's mean absolute error, by name."""

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,32 @@ TAGS = ("parts", "directions")
 
 
 def structure(path: str, options: dict[str, Any], seed: int, index: int) -> dict[str, Any]:
-    return {"labels": np.ascontiguousarray(resolve(path)(seed=seed, index=index, **options))}
+    """What a generator gives: an array of labels, or a Volume that has a voxel size too."""
+    made = resolve(path)(seed=seed, index=index, **options)
+    if isinstance(made, Volume):
+        return {"labels": made.labels, "voxel_size": made.voxel_size, "unit": made.unit or ""}
+    return {"labels": np.ascontiguousarray(made)}
+
+
+def volume(arrays: Mapping[str, Any]) -> Volume:
+    size, unit = arrays.get("voxel_size", (1, 1, 1)), str(arrays.get("unit", ""))
+    return Volume(arrays["labels"], size, unit)
 
 
 def measurement(path: str, options: dict[str, Any], file: Path) -> dict[str, Any]:
     """The named values that a labeller or a descriptor gives for the structure in a file.
 
     `columns` is JSON: the `names` along the values' last axis, and their tags if they have any.
+    Only a result that says it has `gaps` may hold NaN.
     """
     function = resolve(path)
     with np.load(file) as arrays:
-        size, unit = arrays.get("voxel_size", (1, 1, 1)), str(arrays.get("unit", ""))
-        volume = Volume(arrays["labels"], size, unit)
+        given = volume(arrays)
     start = time.process_time()
-    result = function(volume, **options)
+    result = function(given, **options)
     seconds = time.process_time() - start
-    if not np.isfinite(result.values).all():
+    gaps = np.isnan(result.values) & getattr(result, "gaps", False)
+    if not (np.isfinite(result.values) | gaps).all():
         raise InputError(f"{path} gave a value that is not finite; check its options")
     tags = {tag: getattr(result, tag).tolist() for tag in TAGS if hasattr(result, tag)}
     columns = json.dumps({"names": result.names, **tags}).encode()

@@ -91,7 +91,10 @@ class Range:
 
 @dataclass(frozen=True)
 class Search:
-    """An Optuna study on the tuning structures of `dataset`, or of each dataset if None."""
+    """An Optuna study on the tuning structures of `dataset`, or of each dataset if None.
+
+    `protocol` is a Call that runs the trials in another way than one TPE study.
+    """
 
     trials: int
     target: str
@@ -99,6 +102,7 @@ class Search:
     folds: int = 2
     random_trials: int = 4
     dataset: str | None = None
+    protocol: Options | None = None
 
 
 @dataclass(frozen=True)
@@ -149,6 +153,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Study:
+    """`scale` names a class with `fit` and `apply`, on whose scale single targets are scored."""
+
     title: str
     unit: str
     seed: int
@@ -158,6 +164,7 @@ class Study:
     train: list[Options]
     report: list[Options]
     scan: Options | None = None
+    scale: str | None = None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 A structure is a uint8 array of shape (size, size, size), indexed [x, y, z], with 1 for solid. Its
 solid is one face-connected network that percolates in three directions. The `PLATES`
-are 2D instead, of shape (size, size), and are not periodic.
+are 2D instead, of shape (size, size), and are not periodic. Nor are `electrodes`, which have two
+solids.
 """
 
 import inspect
@@ -18,6 +19,7 @@ from voxprop.structures import (
     creased,
     cubic,
     diamond,
+    electrodes,
     plates,
     rtp,
     spheres,
@@ -49,7 +51,7 @@ _GENERATORS: dict[str, Callable[..., np.ndarray]] = {
 }
 FAMILIES = tuple(_GENERATORS)
 PLATES = {"plates": plates.generate, "plates_varied": plates.varied}
-_GENERATORS |= PLATES
+_GENERATORS |= PLATES | {"electrodes": electrodes.generate}
 
 
 def generate(family: str, *, size: int, seed: int, index: int, **options: Any) -> np.ndarray:

@@ -77,10 +77,15 @@ class StudyModel:
 
     def predict(self, volume: Volume | ArrayLike) -> Estimate:
         """Raises an InputError for a volume unlike the training data."""
+        return self.estimate(self.features(volume))
+
+    def features(self, volume: Volume | ArrayLike) -> dict[str, Table]:
         known = self.card["survey"]
         volume = survey.as_zeros_and_ones(as_volume(volume), known["fractions"])
         survey.require_alike(known, volume)
-        features = {name: self._described(name, volume) for name in self.card["descriptors"]}
+        return {name: self._described(name, volume) for name in self.card["descriptors"]}
+
+    def estimate(self, features: Mapping[str, Table]) -> Estimate:
         margins = np.array([self.card["margins"].get(n) for n in self.card["targets"]], float)
         return Estimate(tuple(self.card["targets"]), self.model.predict(features)[0], margins)
 

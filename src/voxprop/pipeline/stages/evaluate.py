@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from voxprop.evaluation.metrics import score
+from voxprop.evaluation.scaled import score
 from voxprop.evaluation.splits import Split
 from voxprop.pipeline import fits, fitting, store
 from voxprop.pipeline.job import Job
@@ -42,7 +42,7 @@ class _Evaluation:
     """A method on a dataset."""
 
     def __init__(self, job: Job, run: fitting.Run) -> None:
-        self.run, self.name = run, f"{run['dataset']}/{run['method']}"
+        self.job, self.run, self.name = job, run, f"{run['dataset']}/{run['method']}"
         self.folder = job.data("predictions") / self.name
         self.data = fitting.Data.read(job, run, "scored")
         self.folds = fitting.folds(job, run, self.data)
@@ -69,29 +69,30 @@ class _Evaluation:
 
     def keep(self, fit: dict[str, Any], group: str, fitted: list[Arrays]) -> Iterator[Record]:
         """Store a target group's predictions, and give a record of each fold."""
-        components = fit["groups"][group]
+        components, folds = fit["groups"][group], self.data.labelled(self.folds, fit["components"])
         predicted = [fitting.columns(result["predicted"], fit, group) for result in fitted]
-        rows = np.concatenate([fold.test for fold in self.folds])
+        found = [
+            fitting.outcome(self.job, self.data, fold, components, values)
+            for fold, values in zip(folds, predicted, strict=True)
+        ]
         store.write_arrays(
             self.folder / f"{group}.npz",
-            samples=self.data.names[rows],
-            folds=np.repeat(np.arange(len(self.folds)), [len(fold.test) for fold in self.folds]),
+            samples=self.data.names[np.concatenate([fold.test for fold in folds])],
+            folds=np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]),
             components=components,
-            true=self.data.true(rows, components),
-            predicted=np.concatenate(predicted),
+            **{key: np.concatenate([each[key] for each in found]) for key in found[0]},
         )
-        for number, fold in enumerate(self.folds):
-            true = self.data.true(fold.test, components)
+        for number, fold in enumerate(folds):
             table = {
                 "sample": np.repeat(self.data.names[fold.test], len(components)),
                 "component": np.tile(components, len(fold.test)),
-                "true": true.ravel(),
+                "true": found[number]["true"].ravel(),
                 "predicted": predicted[number].ravel(),
             }
             yield Record(
                 f"{self.name}/{group}/fold-{number}",
                 self.params | {"target": group, "fold": number} | _sizes(fold),
-                score(true, predicted[number]),
+                score(**found[number]),
                 json.loads(fitted[number]["curves"].item()),
                 {"predictions.csv": pd.DataFrame(table).to_csv(index=False)},
             )
@@ -106,4 +107,4 @@ class _Evaluation:
 
 
 def _sizes(fold: Split) -> dict[str, int]:
-    return {f"n_{part}": len(rows) for part, rows in vars(fold).items()}
+    return {f"n_{part}": size for part, size in fold.sizes.items()}

@@ -5,7 +5,6 @@ from voxprop.pipeline.job import Job, Task
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import resolve
 from voxprop.volume import survey
-from voxprop.volume.core import Volume
 
 
 def run(job: Job) -> None:
@@ -23,8 +22,8 @@ def run(job: Job) -> None:
             index["parts"].append(part)
     results = job.map(samples.structure, tasks, len(tasks))
     for result, name in zip(results, index["samples"], strict=True):
-        store.write_arrays(folder / f"{name}.npz", labels=result["labels"])
+        store.write_arrays(folder / f"{name}.npz", **result)
         index["groups"].append(digest(result["labels"])[:16])  # copies stay in one fold
-        facts[name] = survey.facts(Volume(result["labels"]))
+        facts[name] = survey.facts(samples.volume(result))
     store.write_json(folder / "survey.json", {"survey": survey.of(facts)})
     store.write_json(folder / "index.json", index)

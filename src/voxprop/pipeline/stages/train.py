@@ -30,6 +30,7 @@ def run(job: Job) -> None:
         for target, fit in run["fits"].items():
             folder = root / run["dataset"] / run["method"] / target
             folder.mkdir(parents=True, exist_ok=True)
+            (used,) = data.labelled([split], fit["components"])
             applied.write_ranges(folder, data.samples.features)
             cards[folder] = {
                 "model": run["model"],
@@ -43,8 +44,8 @@ def run(job: Job) -> None:
                 "survey": origin["survey"],
                 "reading": origin.get("reading", {}),
                 "suffixes": origin.get("suffixes", []),
-                "n_train": len(split.train),
-                "n_validation": len(split.validation),
+                "n_train": len(used.train),
+                "n_validation": len(used.validation),
                 "data_hash": data.hash,
             }
     results = job.map(fits.final, tasks, len(tasks))

@@ -37,23 +37,36 @@ def _tune(job: Job, run: fitting.Run, progress: Callable[[], object]) -> dict[st
         return fitting.mean_score(job, run, data, run["settings"] | drawn, folds, metric)
 
     # Whatever changes a trial's value starts a new study; a larger count extends the old one.
-    seed, code = job.settings["seed"], fingerprint([__name__, run["model"]])
+    protocol = options["protocol"] or {"path": f"{__name__}:one_study", "options": {}}
+    seed, scale = job.settings["seed"], job.settings["scale"]
+    code = fingerprint([__name__, run["model"], protocol["path"], *filter(None, [scale])])
     key = digest([data.hash, folds, run | {"search": options}, seed, code])[:12]
     maximise = metric in HIGHER_IS_BETTER
-    space = {name: value for name, value in run["settings"].items() if is_range(value)}
-    trials = []
-    for trial in search.trials(
+    found = resolve(protocol["path"])(
         f"{job.profile}/{job.subject}/{run['dataset']}/{run['method']}/{key}",
-        space,
+        {name: value for name, value in run["settings"].items() if is_range(value)},
         objective,
+        progress,
         count=count,
         maximise=maximise,
         random_trials=options["random_trials"],
         seed=seed,
-        planned=[{name: span["default"] for name, span in space.items()}],
-    ):
+        **protocol["options"],
+    )
+    best = (max if maximise else min)(found["trials"], key=lambda trial: trial["value"])
+    return {**best, "metric": metric, "target": target, "samples": len(data.samples), **found}
+
+
+def one_study(
+    name: str,
+    space: dict[str, dict[str, Any]],
+    objective: Callable[[dict[str, Any]], float],
+    progress: Callable[[], object],
+    **options: Any,
+) -> dict[str, Any]:
+    """The usual protocol: the defaults, and then TPE. `options` are those of `search.trials`."""
+    trials, defaults = [], {key: span["default"] for key, span in space.items()}
+    for trial in search.trials(name, space, objective, planned=[defaults], **options):
         trials.append({"settings": dict(sorted(trial.params.items())), "value": trial.values[0]})
         progress()
-    best = (max if maximise else min)(trials, key=lambda trial: trial["value"])
-    facts = {"metric": metric, "target": target, "samples": len(data.samples)}
-    return {**best, **facts, "trials": trials}
+    return {"trials": trials}
