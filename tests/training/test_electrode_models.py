@@ -19,13 +19,12 @@ SMALL |= {"phase_dropout": 0.0, "main_dropout": 0.1}
 
 
 def planted(count, seed):
-    """One bar in each diagram. The target grows with its lifetime in the fifth."""
+    """One bar in each diagram. The target grows with what their lifetimes share."""
     rng = np.random.default_rng(seed)
-    births, lifetimes = np.zeros((count, 9)), np.ones((count, 9))
-    lifetimes[:, 4] = rng.uniform(0.1, 1, count)
-    lifetimes[:, 7] = rng.uniform(0.1, 1, count)
+    births, size = np.zeros((count, 9)), rng.uniform(0.2, 1, (count, 1))
+    lifetimes = size + rng.uniform(-0.1, 0.1, (count, 9))
     values = np.stack([births, births + lifetimes, np.ones((count, 9))], axis=1)[:, None]
-    return Samples({"diagrams": Table(NAMES, values)}, Table(("y",), np.exp(2 * lifetimes[:, 4:5])))
+    return Samples({"diagrams": Table(NAMES, values)}, Table(("y",), np.exp(2 * size)))
 
 
 @pytest.mark.parametrize("power", [-2, 0.3, 1])

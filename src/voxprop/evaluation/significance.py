@@ -1,6 +1,7 @@
 """Tests between methods."""
 
 import math
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,9 +38,14 @@ def welch(variant: np.ndarray, base: np.ndarray) -> dict[str, float]:
     Cohen's `d` has the same sign. All but the difference need two runs of each, and some spread.
     """
     found = {"difference": float(variant.mean() - base.mean())}
-    if min(len(variant), len(base)) < 2 or not np.ptp(variant) + np.ptp(base) > 0:
+    if (
+        min(len(variant), len(base)) < 2
+        or not np.ptp(variant) + np.ptp(base) > 1e-12 * abs(base).max()
+    ):
         return found | dict.fromkeys(("low", "high", "p", "d"), math.nan)
-    test = stats.ttest_ind(variant, base, equal_var=False)
+    with warnings.catch_warnings():  # that one side does not vary, which the test allows
+        warnings.filterwarnings("ignore", "Precision loss")
+        test = stats.ttest_ind(variant, base, equal_var=False)
     low, high = test.confidence_interval(0.95)
     d = pingouin.compute_effsize(variant, base, eftype="cohen")
     return found | {"low": low, "high": high, "p": test.pvalue, "d": d}

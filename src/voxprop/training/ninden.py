@@ -17,6 +17,7 @@ from voxprop.training.branches import DIMENSIONS, Branches
 from voxprop.training.model import Model, Samples, Table
 from voxprop.training.scaling import Scale
 
+_ARRAYS = ("limits", "centre", "brightness")
 _KEPT = 9  # sets of images: the three parts of three splits
 _latest: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -55,12 +56,13 @@ class Settings:
 class Ninden(Model):
     """One target from the descriptor `diagrams`. `settings` are those of `Settings`.
 
-    The images' ranges, their brightness and the target's scale come from the training part.
+    The images' ranges, mean and brightness, and the target's scale come from the training part.
     """
 
     network: Branches
     scale: Scale
     limits: np.ndarray
+    centre: np.ndarray
     brightness: np.ndarray
 
     def __init__(self, **settings: Any) -> None:
@@ -75,7 +77,8 @@ class Ninden(Model):
         self.scale = Scale.fit(train.targets.values)
         self.limits, drawn = _drawn(train.features, None, self.settings)
         self.brightness = drawn.max(axis=(0, 2)).clip(1e-20)
-        images = torch.from_numpy(drawn) / torch.from_numpy(self.brightness)[:, None]
+        self.centre = drawn.mean(axis=0)
+        images = self._standard(drawn)
         wanted = [
             torch.from_numpy(self.scale.apply(part.targets.values[:, 0])).float()
             for part in (train, validation)
@@ -98,8 +101,12 @@ class Ninden(Model):
 
     def images(self, features: Mapping[str, Table]) -> torch.Tensor:
         """Shape (samples, diagrams, pixels)."""
-        _, images = _drawn(features, self.limits, self.settings)
-        return torch.from_numpy(images) / torch.from_numpy(self.brightness)[:, None]
+        return self._standard(_drawn(features, self.limits, self.settings)[1])
+
+    def _standard(self, images: np.ndarray) -> torch.Tensor:
+        """Centred, so that the first normalisations' means do not drift with the weights."""
+        centred = torch.from_numpy(images) - torch.from_numpy(self.centre)
+        return centred.div_(torch.from_numpy(self.brightness)[:, None])
 
     def _build(self) -> None:
         s = self.settings
@@ -114,7 +121,7 @@ class Ninden(Model):
 
     def save(self, folder: Path) -> None:
         weights = {f"w.{k}": v.numpy() for k, v in self.network.state_dict().items()}
-        arrays: dict[str, Any] = {"limits": self.limits, "brightness": self.brightness, **weights}
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in _ARRAYS} | weights
         np.savez(folder / "network.npz", **arrays)
         facts = {"settings": asdict(self.settings), "scale": asdict(self.scale)}
         (folder / "settings.json").write_text(json.dumps(facts), encoding="utf-8")
@@ -125,7 +132,7 @@ class Ninden(Model):
         model = cls(**facts["settings"])
         model.scale = Scale(**facts["scale"])
         with np.load(folder / "network.npz") as arrays:
-            model.limits, model.brightness = arrays["limits"], arrays["brightness"]
+            vars(model).update({name: arrays[name] for name in _ARRAYS})
             model._build()
             names = model.network.state_dict()
             model.network.load_state_dict({k: torch.from_numpy(arrays[f"w.{k}"]) for k in names})

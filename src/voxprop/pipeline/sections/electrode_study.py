@@ -13,7 +13,7 @@ from voxprop.plots import electrodes as plots
 from voxprop.plots.structures import gallery
 
 
-def dataset(results: Results, *, pictures: int = 4) -> str:
+def dataset(results: Results, *, pictures: int = 3) -> str:
     labels = store.read_arrays(results.job.data("labels") / DATASET / "labels.npz")
     scored = labels["parts"] == "scored"
     table = pd.DataFrame(labels["values"][scored], columns=labels["names"])
@@ -112,7 +112,9 @@ def savings(results: Results, *, method: str) -> str:
         f"Exponents of the widths: {', '.join(widths)}.",
         f"At most {settings['epochs']} epochs of {settings['batches']} batches, with a "
         f"patience of {settings['patience']} (*4*). The paper gives no limit and no batch size.",
-        f"The search has {data['tuning_samples']} electrodes of its own (*the validation part*).",
+        f"The search has {data['tuning_samples']} electrodes of its own (*the validation part*)."
+        if results.runs.get((DATASET, method), {}).get("search")
+        else "There is no search (*100 trials*).",
         "The paper does not say how the images are scaled. Here each diagram's extent in the "
         "training part is the unit square, and its brightest pixel there is 1.",
         "NINDEN's predictions are cut to the training part's range, as the scale has no inverse "
