@@ -112,7 +112,7 @@ def _halved(mask: np.ndarray) -> np.ndarray:
 
 
 def _grains(mask: np.ndarray, edges: np.ndarray) -> dict[str, float]:
-    found = {}
+    found: dict[str, float] = {}
     for least in 3, 5:
         diameters = np.cbrt(6 / np.pi * grain_volumes(_halved(mask) >= least, 2 * edges))
         found[f"grains{least}"] = len(diameters)

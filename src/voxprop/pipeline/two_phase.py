@@ -44,7 +44,8 @@ def run(
     tracker, rows = Tracker(f"{study}-{profile}"), []
 
     def phase(title: str, ranges: Space, fixed: dict, **options: Any) -> list[FrozenTrial]:
-        done, records = [], []
+        done: list[FrozenTrial] = []
+        records = []
         for trial in search.trials(
             f"{name}/{title}",
             ranges,
