@@ -55,7 +55,11 @@ def test_draws_share_a_test_part_nest_and_count_their_validation():
     small = repeated_draws(groups, size=5, draws=4, validation=0.2)
     large = repeated_draws(groups, size=20, draws=4)
     for few, many in zip(small, large, strict=True):
-        assert [len(set(groups[part])) for part in vars(few).values()] == [4, 1, 30]
+        assert [len(set(groups[part])) for part in (few.train, few.validation, few.test)] == [
+            4,
+            1,
+            30,
+        ]
         assert (len(many.train), len(many.validation)) == (40, 0)
         assert {*few.train, *few.validation} < set(many.train)
         assert np.array_equal(few.test, large[0].test)
