@@ -88,7 +88,7 @@ def search(name, calls, stop=None):
         if len(calls) == stop:
             raise KeyboardInterrupt
         calls.append(drawn)
-        return drawn["sigma"] - 3 * (drawn["rate"] - 0.7) ** 2 + (drawn["activation"] == "b")
+        return 4 * drawn["sigma"] - 5 * (drawn["rate"] - 0.7) ** 2 + (drawn["activation"] == "b")
 
     options = {"once": ["sigma"], "later": ["activation"], "refined": 1, "seed": 0}
     sizes = {"count": 20, "random_trials": 14, "maximise": True}
@@ -98,14 +98,15 @@ def search(name, calls, stop=None):
 def test_the_second_phase_refines_what_matters_and_a_killed_search_resumes(logged):
     found = search("whole", calls := [])
     first, second = calls[:14], calls[14:]
-    assert list(found["importances"])[-1] == "idle"
+    assert list(found["importances"]) == ["sigma", "rate", "idle"]
     assert set(found["refined"]) == {"rate", "activation"}
     assert {drawn["activation"] for drawn in first} == {"a"}
     best = max(found["trials"][:14], key=lambda trial: trial["value"])["settings"]
     assert second[0] == best
     assert {(drawn["sigma"], drawn["idle"]) for drawn in second} == {(best["sigma"], best["idle"])}
     rate = found["refined"]["rate"]
-    assert all(0.3 < rate["low"] <= drawn["rate"] <= rate["high"] for drawn in second)
+    assert rate["high"] - rate["low"] < 0.7
+    assert all(rate["low"] <= drawn["rate"] <= rate["high"] for drawn in second)
     assert [record.params for record in logged] == calls
 
     with pytest.raises(KeyboardInterrupt):
