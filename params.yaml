@@ -1,6 +1,6 @@
 seal:
   profile: quick
-  conf: sha256:c174c57bfeb3e5ea
+  conf: sha256:5ed4053f1e52855a
   settings: sha256:cd46390fd79eb8a6
 run:
   studies:

@@ -17,7 +17,8 @@ electrode:
     options: {test: 0.2, validation: 0.15, repeats: 10, seed: 0}
   evaluate:
     - methods: [ninden, without_pore, without_ysz, without_ni, voxprop]
-    - {methods: [fractions, with_topology, no_coarse], folds: 3}
+    - {methods: [fractions], folds: 3}
+    - {methods: [with_topology, no_coarse], folds: 1}
   train:
     - methods: [ninden, voxprop]
   report:

@@ -9,15 +9,15 @@ from voxprop.errors import InputError
 from voxprop.evaluation import scaled, splits
 from voxprop.evaluation.significance import welch
 from voxprop.physics.electrode import UNITS
-from voxprop.pipeline import plan, samples, settings, store, two_phase
+from voxprop.pipeline import fitting, measuring, plan, samples, settings, store, two_phase
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.stages import evaluate, tune
 from voxprop.training.scaling import Scale
 
 SCORED, TUNING = 60, 30
 SPACE = {
-    "sigma": {"default": 0.5, "low": 0.0, "high": 1.0},
     "rate": {"default": 0.5, "low": 0.0, "high": 1.0},
+    "sigma": {"default": 0.5, "low": 0.0, "high": 1.0},
     "idle": {"default": 2, "low": 1, "high": 9},
     "activation": {"default": "a", "choices": ["a", "b"]},
 }
@@ -88,7 +88,7 @@ def search(name, calls, stop=None):
         if len(calls) == stop:
             raise KeyboardInterrupt
         calls.append(drawn)
-        return 4 * drawn["sigma"] - 5 * (drawn["rate"] - 0.7) ** 2 + (drawn["activation"] == "b")
+        return drawn["rate"] - 3 * (drawn["sigma"] - 0.7) ** 2 + (drawn["activation"] == "b")
 
     options = {"once": ["sigma"], "later": ["activation"], "refined": 1, "seed": 0}
     sizes = {"count": 20, "random_trials": 14, "maximise": True}
@@ -180,3 +180,21 @@ def test_the_search_feeds_fits_that_leave_out_a_blocked_phase_for_its_target_alo
     assert table["scaled"] == pytest.approx(scale.apply(np.c_[table["true"], table["predicted"]]))
     with pytest.raises(InputError, match="part has tau_ysz"):
         run_stage("evaluate", "[tau_ysz]")
+
+
+def test_a_long_scored_diagram_does_not_restart_the_search(project, monkeypatch):
+    index = {"samples": ["a", "b"], "groups": ["a", "b"], "parts": ["scored", "tuning"]}
+    store.write_json(project / "data/p/structures/s/d/index.json", index)
+    store.write_arrays(
+        project / "data/p/labels/s/d/labels.npz", names=["y"], values=[[1], [2]], **index
+    )
+    run = {"dataset": "d", "descriptors": ["bars"], "select": {}, "fits": {}}
+    hashes = set()
+    for lengths in (2, 2), (1, 2), (5, 2):
+        columns = np.array(b'{"names": ["x"]}')
+        results = [{"columns": columns, "values": np.ones((n, 1)), "seconds": 0} for n in lengths]
+        monkeypatch.setattr(Job, "map", lambda *_, results=results: iter(results))
+        job = Job("p", "describe", "s/d", {})
+        measuring.measure(job, {"bars": {"path": "", "options": {}}}, job.data("features"))
+        hashes.add(fitting.Data.read(Job("p", "tune", "s", {}), run, "tuning").hash)
+    assert len(hashes) == 1

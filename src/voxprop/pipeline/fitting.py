@@ -45,7 +45,10 @@ class Data:
                     f"the labels and features of {run['dataset']} are of different structures; "
                     "run `dvc repro`"
                 )
-            return Table(tuple(arrays["names"].tolist()), arrays["values"][rows])
+            values = arrays["values"]
+            if "lengths" in arrays:  # so that a part's padding does not depend on the other's
+                values = values[:, : arrays["lengths"][rows].max(initial=0)]
+            return Table(tuple(arrays["names"].tolist()), values[rows])
 
         folder = job.data("features") / run["dataset"]
         features = {

@@ -43,6 +43,8 @@ def measure(job: Job, calls: Mapping[str, dict[str, Any]], folder: Path) -> None
                 key if key == "names" else f"column_{key}": value
                 for key, value in json.loads(columns).items()
             }
+            if len(set(lengths := list(map(len, rows)))) > 1:
+                table["lengths"] = lengths
             store.write_arrays(folder / f"{name}.npz", **table, values=_stacked(rows), **index)
             rows = []
     job.keep_seconds(seconds)
