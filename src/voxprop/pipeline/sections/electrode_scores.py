@@ -36,7 +36,12 @@ def overview(results: Results, *, methods: dict[str, str]) -> str:
                 theirs = [*(paper.R2[method].get(t, "–") for t in targets), paper.MEAN_R2, 10]
                 rows.append(["*the paper's*", *(f"*{value}*" for value in theirs)])
         parts += [f"**R² {title}**", markdown(["method", *targets, "mean", "seeds"], rows)]
-    parts.append("\n".join(f"- `{method}`: {methods[method]}" for method in ran))
+    parts += [
+        "\n".join(f"- `{method}`: {methods[method]}" for method in ran),
+        "The count of raw triple edges is nearly the measurement of `tpb` itself, so a score of 1 "
+        "there is no feat of learning. In true units, a few nearly blocked electrodes dominate the "
+        "solids' tortuosities.",
+    ]
     return "\n\n".join(filter(None, parts))
 
 
@@ -165,7 +170,7 @@ def _runs(results: Results, method: str) -> int:
 
 
 def _spread(values: pd.Series) -> str:
-    return f"{values.mean():.3g}" + (f" ± {values.std():.2g}" if len(values) > 1 else "")
+    return f"{values.mean():.4g}" + (f" ± {values.std():.2g}" if len(values) > 1 else "")
 
 
 def _number(value: float, form: str) -> str:

@@ -115,6 +115,7 @@ def savings(results: Results, *, method: str) -> str:
         f"The search has {data['tuning_samples']} electrodes of its own (*the validation part*)."
         if results.runs.get((DATASET, method), {}).get("search")
         else "There is no search (*100 trials*).",
+        "The second phase takes its settings and ranges from our first (*its table 4*).",
         "The paper does not say how the images are scaled. Here each diagram's extent in the "
         "training part is the unit square, and its brightest pixel there is 1.",
         "NINDEN's predictions are cut to the training part's range, as the scale has no inverse "
