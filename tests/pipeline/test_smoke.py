@@ -21,6 +21,7 @@ from voxprop.training.model import Table
 REPORT = "reports/smoke/stiffness"
 METHODS = ("mean", "porosity", "tpc", "fabric", "cnn", "tda_undirected", "tda", "voxprop")
 TARGETS = ("uniaxial", "poisson", "shear", "offdiagonal", "full")
+STIFFNESS = ("run.studies=[stiffness]", "run.datasets=[stiffness/rtp]", "run.ship=[]")
 # Labels as usual, but with HOLD set it stops at the sixth structure, where the test kills it.
 HELD_LABELLER = """
 import itertools, os, pathlib, time
@@ -53,11 +54,8 @@ def cases(copy):
 
 def results(copy):
     folders = [f"data/smoke/{kind}" for kind in ("labels", "features", "tuned", "predictions")]
-    files = [
-        file
-        for name in (*folders, "models/smoke/stiffness")
-        for file in (copy.root / name).rglob("*.*")
-    ]
+    folders.append("models/smoke")
+    files = [file for name in folders for file in (copy.root / name / "stiffness").rglob("*.*")]
     files.append(copy.root / REPORT / "summary.csv")
     return {str(file.relative_to(copy.root)): file.read_bytes() for file in files}
 
@@ -86,7 +84,7 @@ def resumed(checkout):
     (copy.root / "src/voxprop/pipeline/labels/held.py").write_text(HELD_LABELLER)
     copy.edit("conf/dataset/rtp.yaml", "labels.stiffness:", "labels.held:")
     command, held = (
-        ["make", "repro", "PROFILE=smoke", "SET=compute.workers=1 run.ship=[]"],
+        ["make", "repro", "PROFILE=smoke", f"SET=compute.workers=1 {' '.join(STIFFNESS)}"],
         copy.root / "held",
     )
     env = copy.env | {"HOLD": str(held)}
@@ -123,6 +121,17 @@ def test_it_ends_in_a_report(first):
     assert (folder / "params.yaml").read_text().count("profile: smoke") == 2
     for name in ("report.md", "params.yaml", "dvc.lock"):
         assert str(first.root.parent) not in (folder / name).read_text()
+
+
+def test_the_thermal_study_ends_in_a_report(first):
+    folder = first.root / "reports/smoke/thermal"
+    links = re.findall(r"\]\(([^#].*?)\)", (folder / "report.md").read_text())
+    assert "figures/embedding.png" in links
+    assert all((folder / link).stat().st_size for link in links)
+    errors = (
+        pd.read_csv(folder / "summary.csv").query("metric == 'mae'").set_index("method")["mean"]
+    )
+    assert errors["voxprop"] < errors["maxwell"]
 
 
 def test_the_ship_stage_gives_a_model_that_predict_takes(first):
@@ -190,7 +199,7 @@ def test_a_catboost_setting_recomputes_no_label_or_descriptor(resumed):
     copy, _ = resumed
     before, earlier = results(copy), len(logged(copy)[1])
     copy.edit("src/voxprop/training/mean.py", "import numpy", "# a comment\nimport numpy")
-    changes = ["profile=smoke", "run.ship=[]", "+method.stiffness.tda.settings.depth=2"]
+    changes = ["profile=smoke", *STIFFNESS, "+method.stiffness.tda.settings.depth=2"]
     output = copy.run("dvc", "exp", "run", *(f"-S{change}" for change in changes))
     assert stages(output) == {"plan", "tune", "evaluate", "train", "report"}
     assert "evaluate stiffness: 17 computed" in output

@@ -29,7 +29,8 @@ def _topology_wins(results: Results, dataset: str) -> Verdict:
     ours, (best, rival) = _r2(results, dataset, "tda", COUPLINGS), _best_baseline(results, dataset)
     errors = [results.errors(dataset, method, COUPLINGS).to_numpy() for method in ("tda", rival)]
     p = wilcoxon([(errors[0], errors[1])]).p[0]
-    text = f"coupling R² {ours:.3f} against {best:.3f} for `{rival}`, p = {p:.2g}"
+    text = f"coupling R² {ours:.3f} against {best:.3f} for `{rival}`"
+    text += f" (for smaller absolute errors, p = {p:.2g})"
     return ours > max(best, NOTHING) and p < 0.05, text
 
 
@@ -77,9 +78,11 @@ def _training_matters_little(results: Results, dataset: str) -> Verdict:
 def _settings_matter_little(results: Results, dataset: str) -> Verdict:
     if not results.study["scan"] or dataset != results.study["scan"]["dataset"]:
         return None
-    scores = pd.DataFrame(scanned(results)["trials"]).groupby("part", sort=False).r2
+    scan = scanned(results)
+    scores = pd.DataFrame(scan["trials"]).groupby("part", sort=False).r2
     spans = scores.max() - scores.min()
     text = ", ".join(f"`{part}` varies by {span:.3f}" for part, span in spans.items())
+    text += f", on {scan['folds']} of the folds of {scan['samples']} structures, chance included"
     return spans.max() < NOTHING, text
 
 
@@ -133,9 +136,9 @@ _CLAIMS: list[tuple[str, str, Callable[[Results, str], Verdict], tuple[str, ...]
 def verdicts(results: Results) -> str:
     parts = [
         "## Which of the paper's conclusions hold",
-        f"Judged on the scores below, profile `{results.job.profile}`. Where our data or network "
-        "is [smaller than the paper's](#how-this-differs-from-the-paper), a failure may be owed to "
-        "that, but a success cannot. Its claim on speed is under [Cost](#cost).",
+        f"Judged on the scores below, profile `{results.job.profile}`. Fewer structures or a "
+        "smaller network [than the paper's](#how-this-differs-from-the-paper) count against `tda` "
+        "and the CNN. The paper's claim on speed is under [Cost](#cost).",
     ]
     for claim, rule, judge, needs in _CLAIMS:
         scored = {(d, m) for d, m, target in results.predictions if target == COUPLINGS}

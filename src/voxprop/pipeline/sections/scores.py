@@ -120,7 +120,7 @@ def variants(
                 rows.append([description, *cells])
             if published := theirs.row(dataset, "sensitivity", method, targets):
                 rows.append([f"*{description}, the paper's*", *published])
-        extent = f" Ours are from the first {folds} of the test folds." if folds else ""
+        extent = f" Ours are from {folds} of the test folds." if folds else ""
         parts += [f"**{dataset}**: {results.origin(dataset)}.{extent}"]
         parts += [markdown(["R²", *targets], rows)]
     return "\n\n".join([f"## {title}", text, *parts]) if parts else ""
