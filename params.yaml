@@ -1,7 +1,7 @@
 seal:
   profile: quick
-  conf: sha256:11f365397cfbfbca
-  settings: sha256:cc985536c4be43f4
+  conf: sha256:087c364b072c62f5
+  settings: sha256:e3b323ee5dae0055
 run:
   studies:
   - stiffness
@@ -202,6 +202,8 @@ study:
         - porosity
         - tpc
         - fabric
+        - cnn
+        - tda_undirected
         - tda
         - voxprop
         steps:

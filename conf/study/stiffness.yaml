@@ -105,7 +105,7 @@ stiffness:
     - path: voxprop.pipeline.sections.tensor_model:learning_curve
       options: {methods: [tenth, quarter, half, voxprop]}
     - path: voxprop.pipeline.sections.tensor_model:error_and_cost
-      options: {methods: [porosity, tpc, fabric, tda, voxprop], steps: [1, 2, 3, 5, 8], count: 20}
+      options: {methods: [porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop], steps: [1, 2, 3, 5, 8], count: 20}
     - path: voxprop.pipeline.sections.tensor_model:shipped
     - path: voxprop.pipeline.sections.pictures:distributions
     - path: voxprop.pipeline.sections.pictures:structures

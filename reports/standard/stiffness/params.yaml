@@ -1,7 +1,7 @@
 seal:
   profile: standard
-  conf: sha256:b50ca5c338dd66cc
-  settings: sha256:056411bf18dc10c3
+  conf: sha256:44476c4f4a8872a4
+  settings: sha256:68046ad18d8f8956
 run:
   studies:
   - stiffness
@@ -78,12 +78,32 @@ study:
       - porosity
       - tpc
       - fabric
+      - cnn
+      - tda_undirected
+      - tda
+      - voxprop
+    - methods:
+      - tda_persistence
+      - tda_euler
+      - tda_three
+      - tda_ridge
+      - cnn_unsigned
       datasets:
       - rtp
     - methods:
-      - mean
-      - tda
-      - voxprop
+      - tda_seed2
+      - tda_seed3
+      - tda_slow
+      - tda_fast
+      - tda_longer
+      - tda_depth4
+      - cnn_seed2
+      - cnn_seed3
+      - cnn_slow
+      - cnn_fast
+      datasets:
+      - rtp
+      folds: 1
     - methods:
       - no_coarse
       - no_spectrum
@@ -110,33 +130,121 @@ study:
       - voxprop
       targets:
       - full
+    scan:
+      method: tda
+      dataset: rtp
+      target: full
+      folds: 1
+      filtrations:
+      - cone_height: 6
+        cone_radius: 3
+        ball_radius: 2
+      - cone_height: 6
+        cone_radius: 3
+        ball_radius: 3
+      - cone_height: 6
+        cone_radius: 3
+        ball_radius: 4
+      - cone_height: 6
+        cone_radius: 3
+        ball_radius: 6
+      - cone_height: 4
+        cone_radius: 4
+        ball_radius: 4
+      - cone_height: 2
+        cone_radius: 6
+        ball_radius: 4
+      resolutions:
+        euler:
+        - 4
+        - 6
+        - 8
+        - 10
+        persistence:
+        - 6
+        - 8
+        - 10
+        - 12
+        - 16
     report:
+    - path: voxprop.pipeline.sections.conclusions:verdicts
     - path: voxprop.pipeline.sections.scores:tables
       options:
         metric: r2
         title: "R\xB2 averaged over components"
+        omit:
+        - tda_ridge
         paper: voxprop.pipeline.papers.stiffness:PAPER
     - path: voxprop.pipeline.sections.scores:tables
       options:
         metric: mae
         title: Mean absolute error in GPa
+        omit:
+        - tda_ridge
         paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.scores:protocol
-      options:
-        paper: voxprop.pipeline.papers.stiffness:PAPER
+    - path: voxprop.pipeline.sections.stiffness_paper:protocol
     - path: voxprop.pipeline.sections.scores:signed_ranks
       options:
         methods:
         - tda
         - voxprop
+        omit:
+        - tda_ridge
+        paper: voxprop.pipeline.papers.stiffness:PAPER
     - path: voxprop.pipeline.sections.pictures:parity
       options:
         methods:
-        - porosity
         - tpc
         - fabric
+        - cnn
         - tda
         - voxprop
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: What `tda` needs
+        text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
+        base: tda
+        variants:
+          tda_persistence: persistence only
+          tda_euler: Euler profile only
+          tda_three: the three axes, without the four diagonals
+          tda_ridge: ridge regression in place of CatBoost
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: The CNN's augmentation
+        text: A flip changes the sign of eight couplings. Left alone, each is as often
+          wrong as right.
+        base: cnn
+        variants:
+          cnn_unsigned: flips that leave the targets alone
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: Sensitivity of CatBoost
+        text: The paper's table S9. *Rows in italics are its own*, over five folds
+          and from CatBoost's defaults.
+        base: tda
+        paper: voxprop.pipeline.papers.stiffness:PAPER
+        variants:
+          tda_seed2: partition seed 2
+          tda_seed3: partition seed 3
+          tda_slow: learning rate 0.03
+          tda_fast: learning rate 0.1
+          tda_longer: at most 2,000 trees
+          tda_depth4: depth 4
+          tda_depth8: depth 8
+    - path: voxprop.pipeline.sections.scores:variants
+      options:
+        title: Sensitivity of the CNN
+        text: The paper's section S9 finds *0.963 to 0.987* on the diagonal groups,
+          *-0.154 to 0.003* on the couplings and *0.131 to 0.343* on the full tensor.
+          A seed changes the weights and the partition.
+        base: cnn
+        variants:
+          cnn_seed2: seed 2
+          cnn_seed3: seed 3
+          cnn_slow: a third of the learning rate
+          cnn_fast: three times the learning rate
+    - path: voxprop.pipeline.sections.stiffness_paper:scan
     - path: voxprop.pipeline.sections.tensor_model:ablations
       options:
         base: voxprop
@@ -160,6 +268,8 @@ study:
         - porosity
         - tpc
         - fabric
+        - cnn
+        - tda_undirected
         - tda
         - voxprop
         steps:
@@ -170,9 +280,12 @@ study:
         - 8
         count: 20
     - path: voxprop.pipeline.sections.tensor_model:shipped
+    - path: voxprop.pipeline.sections.pictures:distributions
     - path: voxprop.pipeline.sections.pictures:structures
     - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.records:cost
+    - path: voxprop.pipeline.sections.stiffness_paper:cost
+      options:
+        count: 6
 dataset:
   rtp:
     generator:
@@ -256,6 +369,8 @@ descriptor:
   tensors:
     path: voxprop.descriptors.tensors:compute
     materials: true
+  voxels:
+    path: voxprop.training.voxels:compute
 model:
   mean:
     path: voxprop.training.mean:Mean
@@ -281,6 +396,24 @@ model:
         low: 0.5
         high: 20.0
         log: true
+  ridge:
+    path: voxprop.training.ridge:Ridge
+  densenet:
+    path: voxprop.training.cnn:CNN
+    settings:
+      blocks:
+      - 1
+      - 2
+      growth: 16
+      bottleneck: 1
+      stem: 16
+      kernel: 4
+      reduce: 2
+      epochs: 24
+      patience: 24
+      batch: 8
+      learning_rate: 0.01
+      anneal: true
   tensor:
     path: voxprop.training.tensor_model:TensorModel
     settings:
@@ -352,6 +485,62 @@ method:
         trials: 8
         target: full
         dataset: rtp
+    tda_persistence:
+      like: tda
+      select:
+        parts:
+        - persistence
+    tda_euler:
+      like: tda
+      select:
+        parts:
+        - euler
+    tda_three:
+      like: tda
+      select:
+        directions:
+        - - 1
+          - 0
+          - 0
+        - - 0
+          - 1
+          - 0
+        - - 0
+          - 0
+          - 1
+    tda_ridge:
+      descriptors:
+      - tda
+      model: ridge
+      fit_on: full
+    tda_seed2:
+      like: tda
+      split:
+        seed: 2
+    tda_seed3:
+      like: tda
+      split:
+        seed: 3
+    tda_slow:
+      like: tda
+      settings:
+        learning_rate: 0.03
+    tda_fast:
+      like: tda
+      settings:
+        learning_rate: 0.1
+    tda_longer:
+      like: tda
+      settings:
+        iterations: 2000
+    tda_depth4:
+      like: tda
+      settings:
+        depth: 4
+    tda_depth8:
+      like: tda
+      settings:
+        depth: 8
     tda_undirected:
       descriptors:
       - tda_undirected
@@ -361,6 +550,36 @@ method:
         trials: 8
         target: full
         dataset: rtp
+    cnn:
+      descriptors:
+      - voxels
+      model: densenet
+      settings: {}
+      fit_on: full
+    cnn_unsigned:
+      like: cnn
+      settings:
+        signs: false
+    cnn_seed2:
+      like: cnn
+      settings:
+        seed: 2
+      split:
+        seed: 2
+    cnn_seed3:
+      like: cnn
+      settings:
+        seed: 3
+      split:
+        seed: 3
+    cnn_slow:
+      like: cnn
+      settings:
+        learning_rate: 0.003
+    cnn_fast:
+      like: cnn
+      settings:
+        learning_rate: 0.03
     voxprop:
       descriptors:
       - tensors
@@ -495,6 +714,7 @@ ship:
         families:
         - tpms
         - spheres
+        - spheres
         sizes:
         - 24
         - 32
@@ -506,8 +726,8 @@ ship:
         - 80
         - 80
         - 100
-        samples: 200
-        seed: 10
+        samples: 180
+        seed: 11
     nu:
     - 0.1
     - 0.45

@@ -102,8 +102,10 @@ def error_and_cost(results: Results, *, methods: list[str], steps: list[int], co
     figure = error_against(panels, "processor milliseconds a structure")
     figure.suptitle(f"Profile {results.job.profile}")
     text = (
-        "A model's cost is the median time of its descriptors. The solver is stopped after "
+        "A method's cost is the median time of its descriptors. That leaves out the model itself, "
+        "which is most of the CNN's. The solver is stopped after "
         f"{', '.join(map(str, steps))} steps a load case, on the first {count} structures at most. "
+        "It runs on the whole volume, and the full solve on the smallest repeating cell. "
         "Times were taken inside the pipeline, with every core busy. The points are in "
         f"{results.csv('error_and_cost', frame)}."
     )
