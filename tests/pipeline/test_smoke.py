@@ -206,7 +206,7 @@ def test_a_catboost_setting_recomputes_no_label_or_descriptor(resumed):
     changed = {name for name, content in results(copy).items() if content != before[name]}
     assert "data/smoke/predictions/stiffness/rtp/tda/full.npz" in changed
     parents = logged(copy)[1].values()
-    assert len(parents) == earlier + 1
+    assert len(parents) == earlier + 3  # with its two variants
     assert max(parents, key=lambda run: run.info.start_time).data.params["model.depth"] == "2"
     name = re.search(r"Ran experiment\(s\): (\S+)", output)[1]
     compared = json.loads(copy.run("dvc", "metrics", "diff", "--all", "--json", name))
