@@ -54,3 +54,12 @@ def test_convert_refuses_and_changes_nothing(cli, line, cause):
     before = contents()
     assert cause in cli.refusal(f"convert {line}")
     assert contents() == before
+
+
+def test_convert_replaces_another_scan_only_when_told_to(cli):
+    np.save("a.npy", GREY > 99)
+    np.save("b.npy", GREY > 199)
+    assert "--overwrite" in cli.refusal("convert a.npy b.npy")
+    assert np.array_equal(np.load("b.npy"), GREY > 199)
+    cli.text("convert a.npy b.npy --overwrite")
+    assert np.array_equal(np.load("b.npy"), GREY > 99)

@@ -124,6 +124,12 @@ def test_a_table_of_measured_values_becomes_a_model(cli, repro, monkeypatch):
         assert cause in cli.refusal(f"predict odd.npy --model models --voxel-size {size}")
     assert "--phase" in cli.refusal("predict new.vti --model models --phase 1:E=1,nu=0.3")
 
+    card = json.loads(Path(MODEL, "model.json").read_text())
+    card["reading"]["voxel_size"] = "2um"  # as if the study had been given one
+    Path(MODEL, "model.json").write_text(json.dumps(card))
+    save(voxprop.Volume(blobs(99, 0.5), 50, "um"), "coarse.tif")
+    assert "voxels are 50" in cli.refusal("predict coarse.tif --model models")
+
     seen, fold = set(), fits.fold
 
     def watched(**arguments):

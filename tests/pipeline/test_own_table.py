@@ -42,6 +42,7 @@ def read(tmp_path):
         "sep=;\nFile;;;\n\n" + GERMAN,
         CLEAN.replace("\n", ",,\n\n,,,\n"),
         CLEAN.upper(),
+        "k,E (GPa),Specimen ID,file\n0.25,30,s2,c.npy\n-2e3,1.5,s1,a.npy\n7,1.234,s1,b.npy",
         CLEAN.replace(".npy", "").replace("-", "−"),
         CLEAN.replace("a.npy", "D:\\lab\\scans\\a.npy").replace("c.npy", "scans/c.npy"),
         CLEAN.replace("1.5", '"1,5"').replace("1.234", '"1,234"').replace("0.25", '"0,25"'),

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     target = parser.add_argument("target", metavar="[OUT]", help="a .npy, .tif or .vti file")
     target.required = False  # nargs="?" would not let options stand between FILE and OUT
     parser.add_argument("-o", "--output", metavar="OUT", help="the same, as an option")
+    parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
     add_json_argument(parser)
 
 
@@ -28,6 +29,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("convert writes one file; name it as in `voxprop convert in.h5 out.tif`")
     target = Path(args.target or args.output)
     check_output(args, target, WRITTEN)
+    if target.exists() and not args.overwrite:
+        raise InputError(f"{target}: this file exists; give another name, or --overwrite")
     volume = load_volume(args)
     with naming(args.file):
         save(volume, target)

@@ -122,7 +122,9 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
 
 
 def _materials(texts: list[str]) -> dict[str, Any]:
+    from voxprop.physics.conduction import conductor
+
     if any("k=" in text.lower().replace(" ", "") for text in texts):
-        conducting = parse_phases(texts, dict, {"k": 0.0}, {"k": 80})
+        conducting = parse_phases(texts, lambda k: {"k": conductor(k)}, {"k": 0.0}, {"k": 80})
         return {str(label): material for label, material in conducting.items()}
     return {str(label): asdict(material) for label, material in elastic_phases(texts).items()}

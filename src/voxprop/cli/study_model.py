@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,14 @@ from voxprop.volume import load
 _BYTES_PER_VOXEL = 64
 
 
+def _states_size(file: str, reading: dict[str, Any]) -> bool:
+    """A file's own voxel size counts for more than the one that its study was given."""
+    try:
+        return load(file, **reading | {"voxel_size": None}).unit is not None
+    except InputError:  # as for a stack without a slice distance; any other fault comes up again
+        return False
+
+
 def run(args: argparse.Namespace) -> None:
     model = StudyModel.load(args.model)
     card = model.card
@@ -29,6 +38,8 @@ def run(args: argparse.Namespace) -> None:
         )
     inherited = model.reading(Path(args.file))
     reading = inherited | reading_options(args)
+    if "voxel_size" in inherited and not args.voxel_size and _states_size(args.file, reading):
+        del reading["voxel_size"]
     volume = load(args.file, **reading, bytes_per_voxel=_BYTES_PER_VOXEL)
     with naming(args.file):
         found = model.predict(volume)

@@ -13,7 +13,7 @@ from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import reaching_faces
 from voxprop.physics import scan
-from voxprop.physics.boundary import choose_boundary, without_repeats
+from voxprop.physics.boundary import choose_boundary, refuse_layers, without_repeats
 from voxprop.physics.network import Fields, Network, check_request, part_of, settle, team_for
 from voxprop.physics.window import Window
 from voxprop.runtime.threads import thread_count
@@ -98,6 +98,7 @@ def conductivity(
     materials = assign_conductivities(fractions, phases)
     labels = volume.labels if boundary == "uniform" or fields else without_repeats(volume.labels)
     check_request(labels.shape, tol, fields)
+    chosen = boundary == "auto"
     boundary, notes = choose_boundary(labels, boundary)
     phase, table = _phases(labels, materials)
     # Along an axis on which nothing varies, the phases conduct side by side.
@@ -138,6 +139,8 @@ def conductivity(
     percolates = tuple(np.where(flat, parallel > 0, spanned).tolist())
     notes = _notes(percolates, boundary, carried, flat, cracked is not None) + notes
     if window and cases:
+        if chosen:
+            refuse_layers(phase, table, matrix.diagonal())
         notes += window.cautions(phase > 0)
     return Conductivity(
         matrix=matrix,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.physics import elastic_fields, lagrangian, scan
-from voxprop.physics.boundary import choose_boundary, without_repeats
+from voxprop.physics.boundary import choose_boundary, refuse_layers, without_repeats
 from voxprop.physics.cell import Cell, bytes_needed
 from voxprop.physics.cg import Spectrum
 from voxprop.physics.elastic_fields import ElasticFields
@@ -88,6 +88,7 @@ def stiffness(
     materials = assign(fractions, phases)
     labels = without_repeats(volume.labels)
     _check_memory(volume.labels.shape if load else labels.shape, scheme, bool(load))
+    chosen = boundary == "auto"
     boundary, notes = choose_boundary(labels, boundary)
     periodic = boundary == "periodic"
 
@@ -131,6 +132,9 @@ def stiffness(
     report(1.0)
     if cracked is not None:
         solution = replace(solution, matrix=relax(solution.matrix, cracked))
+    if chosen and not periodic:
+        moduli = [0.0, *(solid.matrix[0, 0] for solid in solids)]
+        refuse_layers(phase, moduli, solution.matrix.diagonal())
     percolates = _spanned(carried if cracked is None else cracked)
     if fields is not None:
         whole = (*volume.labels.shape, 6)

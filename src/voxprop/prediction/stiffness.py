@@ -70,7 +70,8 @@ def predict(
     volume = as_volume(volume)
     fractions = volume.fractions()
     materials = assign(fractions, phases)
-    boundary, notes = choose_boundary(volume.labels, boundary)
+    asked = boundary
+    boundary, notes = choose_boundary(volume.labels, asked)
 
     if model is None:
         answer: str | tuple[np.ndarray, np.ndarray] = "no model was asked for"
@@ -80,9 +81,9 @@ def predict(
         answer = _ask(Path(model), volume, materials)
 
     if isinstance(answer, str):
-        solved = stiffness(volume, phases, boundary=boundary, threads=threads, progress=progress)
+        solved = stiffness(volume, phases, boundary=asked, threads=threads, progress=progress)
         source, reason = "solver", answer
-        matrix, error, notes = solved.matrix, solved.error, solved.notes + notes
+        matrix, error, notes, boundary = solved.matrix, solved.error, solved.notes, solved.boundary
         if boundary == "interior":
             error = max(error, INTERIOR_ERROR)
         margin = np.where(matrix == 0, 0, error * np.linalg.norm(matrix))

@@ -103,11 +103,11 @@ def _series(files: dict[str, Path]) -> dict[str, list[Path]]:
 
 
 def _is_stray(found: list[Path], series: list[Path]) -> bool:
-    """A lone file that cannot be a slice of the series, such as a preview of another size."""
+    """A lone image that cannot be a slice of the series, such as a preview of another size."""
     if len(found) > 1:
         return False
     if found[0].suffix.lower() not in formats.SLICES or slices.is_stack(found[0]):
-        return True
+        return False  # a volume itself, and the series may be its previews
     return slices.header(found[0])[0].shape != slices.header(series[0])[0].shape
 
 

@@ -50,7 +50,9 @@ def load(
     try:
         axes, palette = _as_axes(axes), as_palette(colours)
         spacing = None if voxel_size is None else parse_voxel_size(voxel_size)
-        choices = Choices(shape, dtype, axes, dataset, allow_gaps, bool(palette))
+        choices = Choices(
+            shape, dtype, axes, dataset, allow_gaps, bool(palette), threshold is not None
+        )
         with formats.opened(Path(path), choices) as stored:
             if palette and not stored.channels:
                 raise InputError("this image has no colours; drop --colours")

@@ -20,7 +20,7 @@ _SHOWN = "RGBA"
 
 @contextmanager
 def opened(path: Path, choices: Choices) -> Iterator[Stored]:
-    with _picture(path, choices.by_colour) as (stored, _):
+    with _picture(path, _as_shown([header(path)], choices)) as (stored, _):
         yield replace(stored, whole=True)
 
 
@@ -29,9 +29,8 @@ def stacked(files: Sequence[Path], choices: Choices) -> Stored:
 
     Where the slices differ in kind or palette, as after compressing each, their colours count.
     """
-    headers = [header(file, choices.by_colour) for file in files]
-    as_shown = choices.by_colour or len({kind for _, kind in headers}) > 1
-    if as_shown:
+    headers = [header(file) for file in files]
+    if as_shown := _as_shown(headers, choices):
         headers = [header(file, as_shown) for file in files]
     layouts = [_layout(stored) for stored, _ in headers]
     usual = max(set(layouts), key=lambda layout: (layouts.count(layout), -layouts.index(layout)))
@@ -51,6 +50,13 @@ def stacked(files: Sequence[Path], choices: Choices) -> Stored:
 
     first = headers[0][0]
     return replace(first, shape=(len(files), *first.shape), read=read)
+
+
+def _as_shown(headers: Sequence[tuple[Stored, object]], choices: Choices) -> bool:
+    """Whether colours count in place of stored values. A palette's index is no brightness."""
+    kinds = {kind for _, kind in headers}
+    indexed = any(isinstance(kind, tuple) and kind[0] == "P" for kind in kinds)
+    return choices.by_colour or len(kinds) > 1 or (choices.by_brightness and indexed)
 
 
 def header(file: Path, as_shown: bool = False) -> tuple[Stored, object]:

@@ -28,6 +28,7 @@ class Choices:
     dataset: str | None = None
     allow_gaps: bool = False
     by_colour: bool = False
+    by_brightness: bool = False
 
 
 @dataclass(frozen=True, eq=False)

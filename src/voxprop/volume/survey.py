@@ -33,13 +33,17 @@ def facts(volume: Volume) -> Facts:
         "voxel_size": volume.voxel_size,
         "unit": volume.unit,
         "fractions": {str(label): share for label, share in volume.fractions().items()},
+        "colours": {str(label): colour for label, colour in volume.colours.items()},
     }
 
 
 def of(volumes: Mapping[str, Facts]) -> Facts:
     """The ranges of the named volumes' facts. They must share one voxel size."""
     (first_name, first), *_ = volumes.items()
+    colours: dict[str, str] = {}
     for name, other in volumes.items():
+        _check_colours(colours, other["colours"], name)
+        colours |= other["colours"]
         if bool(other["unit"]) != bool(first["unit"]) or not _same_voxels(first, other):
             raise InputError(
                 f"{name} has voxels of {_voxels(other)} and {first_name} of {_voxels(first)}; "
@@ -54,6 +58,7 @@ def of(volumes: Mapping[str, Facts]) -> Facts:
         "voxel_size": first["voxel_size"],
         "unit": first["unit"],
         "fractions": {label: [min(found), max(found)] for label, found in shares.items()},
+        "colours": colours,
     }
 
 
@@ -65,6 +70,7 @@ def require_alike(survey: Facts, volume: Volume) -> None:
             f"label {foreign[0]} is new to the model; give a volume with the labels "
             + ", ".join(survey["fractions"])
         )
+    _check_colours(survey["colours"], found["colours"], "this image")
     shape, smallest, largest = np.array([found["shape"], survey["smallest"], survey["largest"]])
     if (shape * EDGE_MARGIN < smallest).any() or (shape > largest * EDGE_MARGIN).any():
         known = " to ".join(dict.fromkeys(" x ".join(map(str, s)) for s in (smallest, largest)))
@@ -83,6 +89,16 @@ def require_alike(survey: Facts, volume: Volume) -> None:
             raise InputError(
                 f"label {label} fills {share:.0%} and the model learnt from {low:.0%} to "
                 f"{high:.0%}; use a solver, or train on such volumes too"
+            )
+
+
+def _check_colours(known: Mapping[str, str], other: Mapping[str, str], name: str) -> None:
+    """An image that lacks a colour numbers the others differently."""
+    for label, colour in other.items():
+        if known.get(label, colour) != colour:
+            raise InputError(
+                f"label {label} is the colour {colour} in {name} and {known[label]} in the study's "
+                "other images; number the colours with --colours"
             )
 
 

@@ -17,7 +17,7 @@ from voxprop.physics.tensors import VOIGT
 from voxprop.volume.stored import listed
 
 FILE_COLUMNS = ("path", "file", "filename", "file_name", "volume", "image", "name", "sample")
-GROUP_COLUMNS = ("group", "specimen")
+_GROUP = re.compile("(group|specimen)(_?(id|no|nr|number|name))?", re.IGNORECASE)
 _DECIMAL_MARKS = {",": ".", ";": ",", "\t": "."}  # the usual one beside each delimiter
 _PAPER = dict(
     zip((f"c_{a}_{b}" for a, b in combinations_with_replacement(VOIGT, 2)), COMPONENTS, strict=True)
@@ -99,7 +99,7 @@ class Sheet:
 
     def group_column(self, title: str | None) -> int | None:
         """The one named, or else one called group or specimen."""
-        present = (name for name in GROUP_COLUMNS if name in map(str.lower, self.names))
+        present = (name for name in sorted(self.names, key=str.lower) if _GROUP.fullmatch(name))
         title = title or next(present, None)
         return None if title is None else self.column(title)
 
