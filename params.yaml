@@ -1,7 +1,7 @@
 seal:
   profile: quick
-  conf: sha256:5ed4053f1e52855a
-  settings: sha256:cd46390fd79eb8a6
+  conf: sha256:965d2807276db260
+  settings: sha256:7dbee035c8178cff
 run:
   studies:
   - stiffness
@@ -204,6 +204,8 @@ study:
         - porosity
         - tpc
         - fabric
+        - cnn
+        - tda_undirected
         - tda
         - voxprop
         steps:
