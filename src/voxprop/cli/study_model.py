@@ -22,8 +22,9 @@ _BYTES_PER_VOXEL = 64
 
 def _states_size(file: str, reading: dict[str, Any]) -> bool:
     """A file's own voxel size counts for more than the one that its study was given."""
+    options: dict[str, Any] = reading | {"voxel_size": None}
     try:
-        return load(file, **reading | {"voxel_size": None}).unit is not None
+        return load(file, **options).unit is not None
     except InputError:  # as for a stack without a slice distance; any other fault comes up again
         return False
 

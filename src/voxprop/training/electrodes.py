@@ -31,7 +31,7 @@ def estimate(path: str | os.PathLike[str], volume: Volume, labels: Mapping[str, 
         theirs = models[0].card["descriptors"]["morphology"]["options"]["labels"]
         fractions = {str(n): known["fractions"][str(theirs[phase])] for phase, n in labels.items()}
     except (KeyError, TypeError) as error:
-        raise saved.unusable(path, error) from None
+        raise saved.unusable(Path(path), error) from None
     # Counts of grains and of bars grow with the volume, so a nearly equal one will not do.
     if list(volume.labels.shape) != known["largest"]:
         shapes = [" x ".join(map(str, shape)) for shape in (volume.labels.shape, known["largest"])]
