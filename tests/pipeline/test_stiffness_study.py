@@ -36,7 +36,9 @@ def test_a_tiling_is_labelled_as_the_solver_would():
 def planted(skill):
     """Results in which each method's R² is as `skill` says, and otherwise 0."""
     overrides = ["profile=standard", "run.datasets=[stiffness/rtp]", "study.stiffness.scan=null"]
-    job = plan.jobs(settings.compose([*overrides, "run.studies=[stiffness]"]))["report", "stiffness"]
+    job = plan.jobs(settings.compose([*overrides, "run.studies=[stiffness]"]))[
+        "report", "stiffness"
+    ]
     results = Results(Job("standard", "report", "stiffness", job["settings"]))
     true = np.resize([1.0, -1.0], (100, 1))
     for (dataset, method), run in results.runs.items():
