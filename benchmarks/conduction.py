@@ -81,8 +81,10 @@ def electrode(args, size):
     voxprop.electrode(labels[:32, :32, :32], **options)
     print(f"eight measurements, {size}³: {timed(voxprop.electrode, labels, **options)[1]:.2f} s")
     if not args.alone:
-        seconds = sum(taufactor(labels == phase, args.threads)[1] for phase in range(3))
-        print(f"TauFactor's three tortuosities: {seconds:.1f} s")
+        total = 0
+        for phase in range(3):
+            total += taufactor(labels == phase, args.threads)[1]
+            print(f"TauFactor, {phase + 1} of its three tortuosities: {total:.1f} s", flush=True)
 
 
 if __name__ == "__main__":

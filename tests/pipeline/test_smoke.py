@@ -103,9 +103,7 @@ def resumed(checkout):
 def test_it_ends_in_a_report(first):
     folder = first.root / REPORT
     text = (folder / "report.md").read_text()
-    links = re.findall(r"\]\(([^#].*?)\)", text)
-    assert {"figures/parity_rtp.png", "figures/structures_rtp.png", "dvc.lock"} <= set(links)
-    assert all((folder / link).stat().st_size for link in links)
+    assert {"figures/parity_rtp.png", "figures/structures_rtp.png", "dvc.lock"} <= linked(folder)
     assert "*tda, the paper's* | *0.98* | *0.98* | *0.982* | *0.468* | *0.672*" in text
     summary = pd.read_csv(folder / "summary.csv")
     assert ",".join(summary) == "dataset,method,target,metric,mean,std,n_samples"
@@ -123,15 +121,28 @@ def test_it_ends_in_a_report(first):
         assert str(first.root.parent) not in (folder / name).read_text()
 
 
+def linked(folder):
+    """The files to which a report links, all of which must be there."""
+    links = set(re.findall(r"\]\(([^#].*?)\)", (folder / "report.md").read_text()))
+    assert all((folder / link).stat().st_size for link in links)
+    return links
+
+
 def test_the_thermal_study_ends_in_a_report(first):
     folder = first.root / "reports/smoke/thermal"
-    links = re.findall(r"\]\(([^#].*?)\)", (folder / "report.md").read_text())
-    assert "figures/embedding.png" in links
-    assert all((folder / link).stat().st_size for link in links)
-    errors = (
-        pd.read_csv(folder / "summary.csv").query("metric == 'mae'").set_index("method")["mean"]
-    )
-    assert errors["voxprop"] < errors["maxwell"]
+    assert "figures/embedding.png" in linked(folder)
+    errors = pd.read_csv(folder / "summary.csv").query("metric == 'mae'").set_index("method")
+    assert errors["mean"]["voxprop"] < errors["mean"]["maxwell"]
+
+
+def test_the_electrode_study_ends_in_a_report(first):
+    folder = first.root / "reports/smoke/electrode"
+    assert {"figures/pairs.png", "figures/parity.png", "tables/ablations.csv"} <= linked(folder)
+    summary = pd.read_csv(folder / "summary.csv")
+    ours = summary.query("method == 'voxprop' and metric == 'r2'").set_index("target")
+    assert ours["mean"]["tpb"] > 0.9
+    assert ours["n_samples"]["tau_ni"] < ours["n_samples"]["tpb"]
+    assert len(list((first.root / "models/smoke/electrode/electrodes/voxprop").iterdir())) == 8
 
 
 def test_the_ship_stage_gives_a_model_that_predict_takes(first):
