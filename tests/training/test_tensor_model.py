@@ -3,7 +3,7 @@ import pytest
 
 import voxprop
 from voxprop import InputError
-from voxprop.descriptors.tensors import TENSORS, Blocks
+from voxprop.descriptors.tensors import SCALARS, TENSORS, Blocks
 from voxprop.physics.coordinates import COMPONENTS, from_coordinates, pack, unpack
 from voxprop.physics.tensors import CUBE, relative_error, rotate
 from voxprop.prediction.surrogate import Surrogate
@@ -23,6 +23,7 @@ def planted():
     values = np.tile(real.values, (900, 1))
     blocks, band = Blocks.of(values), list(TENSORS).index("band0")
     blocks.tensors[:, [0, 1, band]] += 0.1 * rng.normal(size=(900, 3, 21))
+    blocks.scalars[:, list(SCALARS).index("fineness")] = 5  # no necks, which have a lower limit
     hidden = 0.03 * rng.normal(size=(900, 21))
     known = blocks.tensors[:, band] - blocks.tensors[:, band].mean(0)
     coordinates = blocks.tensors[:, 0] + known + hidden
