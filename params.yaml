@@ -104,31 +104,31 @@ study:
       - full
     scan: null
     report:
-    - path: voxprop.pipeline.sections.conclusions:verdicts
-    - path: voxprop.pipeline.sections.scores:tables
+    - path: voxprop.studies.stiffness.conclusions:verdicts
+    - path: voxprop.pipeline.report.scores:tables
       options:
         metric: r2
         title: R² averaged over components
         omit:
         - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.scores:tables
+        paper: voxprop.studies.stiffness.published:PAPER
+    - path: voxprop.pipeline.report.scores:tables
       options:
         metric: mae
         title: Mean absolute error in GPa
         omit:
         - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.stiffness_paper:protocol
-    - path: voxprop.pipeline.sections.scores:signed_ranks
+        paper: voxprop.studies.stiffness.published:PAPER
+    - path: voxprop.studies.stiffness.protocol:protocol
+    - path: voxprop.pipeline.report.scores:signed_ranks
       options:
         methods:
         - tda
         - voxprop
         omit:
         - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.pictures:parity
+        paper: voxprop.studies.stiffness.published:PAPER
+    - path: voxprop.pipeline.report.pictures:parity
       options:
         methods:
         - tpc
@@ -136,7 +136,7 @@ study:
         - cnn
         - tda
         - voxprop
-    - path: voxprop.pipeline.sections.scores:variants
+    - path: voxprop.pipeline.report.scores:variants
       options:
         title: What `tda` needs
         text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
@@ -146,7 +146,7 @@ study:
           tda_euler: Euler profile only
           tda_three: the three axes, without the four diagonals
           tda_ridge: ridge regression in place of CatBoost
-    - path: voxprop.pipeline.sections.scores:variants
+    - path: voxprop.pipeline.report.scores:variants
       options:
         title: The CNN's augmentation
         text: A flip changes the sign of eight couplings. Left alone, each is as often
@@ -154,13 +154,13 @@ study:
         base: cnn
         variants:
           cnn_unsigned: flips that leave the targets alone
-    - path: voxprop.pipeline.sections.scores:variants
+    - path: voxprop.pipeline.report.scores:variants
       options:
         title: Sensitivity of CatBoost
         text: The paper's table S9. *Rows in italics are its own*, over five folds
           and from CatBoost's defaults.
         base: tda
-        paper: voxprop.pipeline.papers.stiffness:PAPER
+        paper: voxprop.studies.stiffness.published:PAPER
         variants:
           tda_seed2: partition seed 2
           tda_seed3: partition seed 3
@@ -169,7 +169,7 @@ study:
           tda_longer: at most 2,000 trees
           tda_depth4: depth 4
           tda_depth8: depth 8
-    - path: voxprop.pipeline.sections.scores:variants
+    - path: voxprop.pipeline.report.scores:variants
       options:
         title: Sensitivity of the CNN
         text: The paper's section S9 finds *0.963 to 0.987* on the diagonal groups,
@@ -181,8 +181,8 @@ study:
           cnn_seed3: seed 3
           cnn_slow: a third of the learning rate
           cnn_fast: three times the learning rate
-    - path: voxprop.pipeline.sections.stiffness_paper:scan
-    - path: voxprop.pipeline.sections.tensor_model:ablations
+    - path: voxprop.studies.stiffness.protocol:scan
+    - path: voxprop.studies.stiffness.ablations:ablations
       options:
         base: voxprop
         topology: with_tda
@@ -192,14 +192,14 @@ study:
           no_geometry: without sections, surface and Euler number
           no_symmetry: without the cube's symmetry
           with_tda: with the `tda` descriptor as well
-    - path: voxprop.pipeline.sections.tensor_model:learning_curve
+    - path: voxprop.studies.stiffness.ablations:learning_curve
       options:
         methods:
         - tenth
         - quarter
         - half
         - voxprop
-    - path: voxprop.pipeline.sections.tensor_model:error_and_cost
+    - path: voxprop.studies.stiffness.ablations:error_and_cost
       options:
         methods:
         - porosity
@@ -216,11 +216,11 @@ study:
         - 5
         - 8
         count: 20
-    - path: voxprop.pipeline.sections.tensor_model:shipped
-    - path: voxprop.pipeline.sections.pictures:distributions
-    - path: voxprop.pipeline.sections.pictures:structures
-    - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.stiffness_paper:cost
+    - path: voxprop.studies.stiffness.ablations:shipped
+    - path: voxprop.pipeline.report.pictures:distributions
+    - path: voxprop.pipeline.report.pictures:structures
+    - path: voxprop.pipeline.report.records:searches
+    - path: voxprop.studies.stiffness.protocol:cost
       options:
         count: 6
   electrode:
@@ -244,7 +244,7 @@ study:
       - tpb
       tpb_active:
       - tpb_active
-    scale: voxprop.training.scaling:Scale
+    scale: voxprop.studies.electrode.scaling:Scale
     split:
       path: voxprop.evaluation.splits:holdout
       options:
@@ -270,7 +270,7 @@ study:
     - methods:
       - voxprop
     report:
-    - path: voxprop.pipeline.sections.electrode_scores:overview
+    - path: voxprop.studies.electrode.scores:overview
       options:
         methods:
           ninden: the paper's network, on nine persistence images.
@@ -280,7 +280,7 @@ study:
           with_topology: '`voxprop` with counts of the diagrams'' bars as well.'
           no_coarse: '`voxprop` without the coarse grid.'
           fractions: the same model on the three volume fractions.
-    - path: voxprop.pipeline.sections.electrode_study:cost
+    - path: voxprop.studies.electrode.sections:cost
       options:
         methods:
           ninden:
@@ -292,29 +292,29 @@ study:
           - diagrams
           fractions:
           - fractions
-    - path: voxprop.pipeline.sections.electrode_scores:five_metrics
+    - path: voxprop.studies.electrode.scores:five_metrics
       options:
         methods:
         - ninden
         - voxprop
-    - path: voxprop.pipeline.sections.electrode_scores:parity
+    - path: voxprop.studies.electrode.scores:parity
       options:
         methods:
         - ninden
         - voxprop
         - fractions
-    - path: voxprop.pipeline.sections.electrode_scores:ablations
+    - path: voxprop.studies.electrode.scores:ablations
       options:
         base: ninden
         variants:
         - without_pore
         - without_ysz
         - without_ni
-    - path: voxprop.pipeline.sections.electrode_study:search
+    - path: voxprop.studies.electrode.sections:search
       options:
         method: ninden
-    - path: voxprop.pipeline.sections.electrode_study:dataset
-    - path: voxprop.pipeline.sections.electrode_study:savings
+    - path: voxprop.studies.electrode.sections:dataset
+    - path: voxprop.studies.electrode.sections:savings
       options:
         method: ninden
   thermal:
@@ -351,7 +351,7 @@ study:
     - methods:
       - voxprop
     report:
-    - path: voxprop.pipeline.sections.thermal_scores:errors
+    - path: voxprop.studies.thermal.scores:errors
       options:
         methods:
           mean: the mean of the training plates
@@ -359,13 +359,13 @@ study:
           code2vect: the paper's method
           catboost: CatBoost on the same three weights
           voxprop: a coarse solve, corrected from the spectrum and the geometry
-    - path: voxprop.pipeline.sections.thermal_scores:learning_curves
-    - path: voxprop.pipeline.sections.scores:signed_ranks
+    - path: voxprop.studies.thermal.scores:learning_curves
+    - path: voxprop.pipeline.report.scores:signed_ranks
       options:
         methods:
         - code2vect
         - voxprop
-    - path: voxprop.pipeline.sections.thermal_scores:ablations
+    - path: voxprop.studies.thermal.scores:ablations
       options:
         methods:
           code2vect_plain: '`code2vect` untuned: degree 2, no penalty, four neighbours'
@@ -373,12 +373,12 @@ study:
           no_spectrum: '`voxprop` without the spectrum'
           willis: the Willis estimate as it is
           coarse: the coarse solve as it is
-    - path: voxprop.pipeline.sections.thermal_plates:plates
-    - path: voxprop.pipeline.sections.thermal_plates:topology
-    - path: voxprop.pipeline.sections.thermal_plates:refinement
-    - path: voxprop.pipeline.sections.thermal_plates:speed
-    - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.records:cost
+    - path: voxprop.studies.thermal.sections:plates
+    - path: voxprop.studies.thermal.sections:topology
+    - path: voxprop.studies.thermal.sections:refinement
+    - path: voxprop.studies.thermal.sections:speed
+    - path: voxprop.pipeline.report.records:searches
+    - path: voxprop.pipeline.report.records:cost
 dataset:
   rtp:
     generator:
@@ -513,7 +513,7 @@ descriptor:
     path: voxprop.descriptors.tensors:compute
     materials: true
   voxels:
-    path: voxprop.training.voxels:compute
+    path: voxprop.studies.stiffness.voxels:compute
   diagrams:
     path: voxprop.descriptors.diagrams:compute
     options:
@@ -572,7 +572,7 @@ model:
   ridge:
     path: voxprop.training.ridge:Ridge
   densenet:
-    path: voxprop.training.cnn:CNN
+    path: voxprop.studies.stiffness.cnn:CNN
     settings:
       blocks:
       - 1
@@ -618,7 +618,7 @@ model:
         low: 0.0
         high: 1.0
   ninden:
-    path: voxprop.training.ninden:Ninden
+    path: voxprop.studies.electrode.ninden:Ninden
     settings:
       pixels: 32
       epochs: 25
@@ -694,11 +694,11 @@ model:
       border_count: 31
       rsm: 0.3
   formula:
-    path: voxprop.training.correction:Formula
+    path: voxprop.studies.thermal.correction:Formula
     settings:
       estimate: maxwell
   correction:
-    path: voxprop.training.correction:Correction
+    path: voxprop.studies.thermal.correction:Correction
     settings:
       estimate: coarse
       features:
@@ -706,7 +706,7 @@ model:
       - spectrum
       - geometry
   image_code2vect:
-    path: voxprop.training.topological:ImageCode2Vect
+    path: voxprop.studies.thermal.topological:ImageCode2Vect
     settings:
       pixels: 20
       modes: 3
@@ -733,7 +733,7 @@ model:
         low: 0.25
         high: 2.0
   image_catboost:
-    path: voxprop.training.topological:ImageCatBoost
+    path: voxprop.studies.thermal.topological:ImageCatBoost
     settings:
       pixels: 20
       modes: 3
@@ -936,7 +936,7 @@ method:
         target: tpb_active
         folds: 1
         protocol:
-          path: voxprop.pipeline.two_phase:run
+          path: voxprop.studies.electrode.search:run
           options:
             once:
             - c

@@ -16,7 +16,7 @@ import numpy as np
 import pyfftw
 
 import voxprop
-from voxprop.physics.tensors import relative_error
+from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.runtime.fourier import plan
 
 PHASES = {0: voxprop.Isotropic(0.815, 0.39), 1: voxprop.Isotropic(81.5, 0.39)}

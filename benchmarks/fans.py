@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from voxprop.physics.tensors import MANDEL
+from voxprop.physics.elasticity.tensors import MANDEL
 
 ORDER = [0, 1, 2, 5, 4, 3]  # FANS has the shears as xy, xz, yz
 

@@ -39,9 +39,9 @@ study:
     evaluate: [{methods: [mean, maxwell, code2vect, catboost, voxprop]}]
     train: [{methods: [mean, code2vect, voxprop]}]
     report:
-      - path: voxprop.pipeline.sections.thermal_scores:errors
+      - path: voxprop.studies.thermal.scores:errors
         options: {methods: {mean: a, maxwell: b, code2vect: c, catboost: d, voxprop: e}}
-      - path: voxprop.pipeline.sections.records:searches
+      - path: voxprop.pipeline.report.records:searches
 ship: {shipped: {settings: {members: 1, steps: 20}}}
 """
 GENERATE = "voxprop generate rtp -n 40 --size 24 -o cells"

@@ -14,7 +14,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import voxprop
-from voxprop.physics.tensors import CUBE, relative_error, rotate, turn_volume
+from voxprop.physics.elasticity.tensors import CUBE, relative_error, rotate, turn_volume
 
 SOLID = {1: voxprop.Isotropic(70, 0.33)}
 FAMILIES = ("rtp", "voronoi", "zeolite", "diamond", "cubic", "spline")

@@ -8,8 +8,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 import voxprop
-from voxprop.plots.measurement import young_moduli
-from voxprop.plots.structures import render
+from voxprop.reporting.measurement import young_moduli
+from voxprop.reporting.structures import render
 
 SIZE = 80
 cell = voxprop.generate(

@@ -1,2 +1,2 @@
 voxels:
-  path: voxprop.training.voxels:compute
+  path: voxprop.studies.stiffness.voxels:compute

@@ -1,7 +1,7 @@
 # The ranges are the paper's tables 3 and 4, but for the widths, which are exponents of two. The
 # profile `paper` has its widths too.
 ninden:
-  path: voxprop.training.ninden:Ninden
+  path: voxprop.studies.electrode.ninden:Ninden
   settings:
     pixels: 32
     epochs: 25

@@ -11,7 +11,7 @@ electrode:
     tau_pore: [tau_pore]
     tpb: [tpb]
     tpb_active: [tpb_active]
-  scale: voxprop.training.scaling:Scale
+  scale: voxprop.studies.electrode.scaling:Scale
   split:
     path: voxprop.evaluation.splits:holdout
     options: {test: 0.2, validation: 0.15, repeats: 10, seed: 0}
@@ -22,7 +22,7 @@ electrode:
   train:
     - methods: [ninden, voxprop]
   report:
-    - path: voxprop.pipeline.sections.electrode_scores:overview
+    - path: voxprop.studies.electrode.scores:overview
       options:
         methods:
           ninden: the paper's network, on nine persistence images.
@@ -33,21 +33,21 @@ electrode:
           with_topology: "`voxprop` with counts of the diagrams' bars as well."
           no_coarse: "`voxprop` without the coarse grid."
           fractions: the same model on the three volume fractions.
-    - path: voxprop.pipeline.sections.electrode_study:cost
+    - path: voxprop.studies.electrode.sections:cost
       options:
         methods:
           ninden: [diagrams]
           voxprop: [morphology]
           with_topology: [morphology, diagrams]
           fractions: [fractions]
-    - path: voxprop.pipeline.sections.electrode_scores:five_metrics
+    - path: voxprop.studies.electrode.scores:five_metrics
       options: {methods: [ninden, voxprop]}
-    - path: voxprop.pipeline.sections.electrode_scores:parity
+    - path: voxprop.studies.electrode.scores:parity
       options: {methods: [ninden, voxprop, fractions]}
-    - path: voxprop.pipeline.sections.electrode_scores:ablations
+    - path: voxprop.studies.electrode.scores:ablations
       options: {base: ninden, variants: [without_pore, without_ysz, without_ni]}
-    - path: voxprop.pipeline.sections.electrode_study:search
+    - path: voxprop.studies.electrode.sections:search
       options: {method: ninden}
-    - path: voxprop.pipeline.sections.electrode_study:dataset
-    - path: voxprop.pipeline.sections.electrode_study:savings
+    - path: voxprop.studies.electrode.sections:dataset
+    - path: voxprop.studies.electrode.sections:savings
       options: {method: ninden}

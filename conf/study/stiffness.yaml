@@ -39,17 +39,17 @@ stiffness:
       - {cone_height: 2, cone_radius: 6, ball_radius: 4}
     resolutions: {euler: [4, 6, 8, 10], persistence: [6, 8, 10, 12, 16]}
   report:
-    - path: voxprop.pipeline.sections.conclusions:verdicts
-    - path: voxprop.pipeline.sections.scores:tables
-      options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], paper: &paper voxprop.pipeline.papers.stiffness:PAPER}
-    - path: voxprop.pipeline.sections.scores:tables
+    - path: voxprop.studies.stiffness.conclusions:verdicts
+    - path: voxprop.pipeline.report.scores:tables
+      options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], paper: &paper voxprop.studies.stiffness.published:PAPER}
+    - path: voxprop.pipeline.report.scores:tables
       options: {metric: mae, title: Mean absolute error in GPa, omit: [tda_ridge], paper: *paper}
-    - path: voxprop.pipeline.sections.stiffness_paper:protocol
-    - path: voxprop.pipeline.sections.scores:signed_ranks
+    - path: voxprop.studies.stiffness.protocol:protocol
+    - path: voxprop.pipeline.report.scores:signed_ranks
       options: {methods: [tda, voxprop], omit: [tda_ridge], paper: *paper}
-    - path: voxprop.pipeline.sections.pictures:parity
+    - path: voxprop.pipeline.report.pictures:parity
       options: {methods: [tpc, fabric, cnn, tda, voxprop]}
-    - path: voxprop.pipeline.sections.scores:variants
+    - path: voxprop.pipeline.report.scores:variants
       options:
         title: What `tda` needs
         text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
@@ -59,13 +59,13 @@ stiffness:
           tda_euler: Euler profile only
           tda_three: the three axes, without the four diagonals
           tda_ridge: ridge regression in place of CatBoost
-    - path: voxprop.pipeline.sections.scores:variants
+    - path: voxprop.pipeline.report.scores:variants
       options:
         title: The CNN's augmentation
         text: A flip changes the sign of eight couplings. Left alone, each is as often wrong as right.
         base: cnn
         variants: {cnn_unsigned: flips that leave the targets alone}
-    - path: voxprop.pipeline.sections.scores:variants
+    - path: voxprop.pipeline.report.scores:variants
       options:
         title: Sensitivity of CatBoost
         text: The paper's table S9. *Rows in italics are its own*, over five folds and from CatBoost's defaults.
@@ -79,7 +79,7 @@ stiffness:
           tda_longer: at most 2,000 trees
           tda_depth4: depth 4
           tda_depth8: depth 8
-    - path: voxprop.pipeline.sections.scores:variants
+    - path: voxprop.pipeline.report.scores:variants
       options:
         title: Sensitivity of the CNN
         text: >-
@@ -91,8 +91,8 @@ stiffness:
           cnn_seed3: seed 3
           cnn_slow: a third of the learning rate
           cnn_fast: three times the learning rate
-    - path: voxprop.pipeline.sections.stiffness_paper:scan
-    - path: voxprop.pipeline.sections.tensor_model:ablations
+    - path: voxprop.studies.stiffness.protocol:scan
+    - path: voxprop.studies.stiffness.ablations:ablations
       options:
         base: voxprop
         topology: with_tda
@@ -102,12 +102,12 @@ stiffness:
           no_geometry: without sections, surface and Euler number
           no_symmetry: without the cube's symmetry
           with_tda: with the `tda` descriptor as well
-    - path: voxprop.pipeline.sections.tensor_model:learning_curve
+    - path: voxprop.studies.stiffness.ablations:learning_curve
       options: {methods: [tenth, quarter, half, voxprop]}
-    - path: voxprop.pipeline.sections.tensor_model:error_and_cost
+    - path: voxprop.studies.stiffness.ablations:error_and_cost
       options: {methods: [porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop], steps: [1, 2, 3, 5, 8], count: 20}
-    - path: voxprop.pipeline.sections.tensor_model:shipped
-    - path: voxprop.pipeline.sections.pictures:distributions
-    - path: voxprop.pipeline.sections.pictures:structures
-    - path: voxprop.pipeline.sections.records:searches
-    - {path: "voxprop.pipeline.sections.stiffness_paper:cost", options: {count: 6}}
+    - path: voxprop.studies.stiffness.ablations:shipped
+    - path: voxprop.pipeline.report.pictures:distributions
+    - path: voxprop.pipeline.report.pictures:structures
+    - path: voxprop.pipeline.report.records:searches
+    - {path: "voxprop.studies.stiffness.protocol:cost", options: {count: 6}}

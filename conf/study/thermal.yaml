@@ -18,7 +18,7 @@ thermal:
   train:
     - methods: [code2vect, voxprop]
   report:
-    - path: voxprop.pipeline.sections.thermal_scores:errors
+    - path: voxprop.studies.thermal.scores:errors
       options:
         methods:
           mean: the mean of the training plates
@@ -26,10 +26,10 @@ thermal:
           code2vect: the paper's method
           catboost: CatBoost on the same three weights
           voxprop: a coarse solve, corrected from the spectrum and the geometry
-    - path: voxprop.pipeline.sections.thermal_scores:learning_curves
-    - path: voxprop.pipeline.sections.scores:signed_ranks
+    - path: voxprop.studies.thermal.scores:learning_curves
+    - path: voxprop.pipeline.report.scores:signed_ranks
       options: {methods: [code2vect, voxprop]}
-    - path: voxprop.pipeline.sections.thermal_scores:ablations
+    - path: voxprop.studies.thermal.scores:ablations
       options:
         methods:
           code2vect_plain: "`code2vect` untuned: degree 2, no penalty, four neighbours"
@@ -37,9 +37,9 @@ thermal:
           no_spectrum: "`voxprop` without the spectrum"
           willis: the Willis estimate as it is
           coarse: the coarse solve as it is
-    - path: voxprop.pipeline.sections.thermal_plates:plates
-    - path: voxprop.pipeline.sections.thermal_plates:topology
-    - path: voxprop.pipeline.sections.thermal_plates:refinement
-    - path: voxprop.pipeline.sections.thermal_plates:speed
-    - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.records:cost
+    - path: voxprop.studies.thermal.sections:plates
+    - path: voxprop.studies.thermal.sections:topology
+    - path: voxprop.studies.thermal.sections:refinement
+    - path: voxprop.studies.thermal.sections:speed
+    - path: voxprop.pipeline.report.records:searches
+    - path: voxprop.pipeline.report.records:cost

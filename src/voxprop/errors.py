@@ -1,4 +1,8 @@
-"""Errors raised on purpose. Each message is one line: the cause, then the remedy."""
+"""Errors raised on purpose. Each message is one line: the cause, then the remedy.
+
+A message names an option as Python does, in backticks: `crop`, or `boundary="periodic"`. The
+command line shows these as --crop and --boundary periodic.
+"""
 
 
 class InputError(ValueError):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from voxprop.descriptors import morphology
-from voxprop.physics.electrode import UNITS
+from voxprop.properties.electrode import UNITS
 from voxprop.structures import electrodes
 from voxprop.training import applied, saved
 from voxprop.training.model import Samples, Table

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import voxprop
-from voxprop.physics.subvolumes import Parts
-from voxprop.plots.report import of_spread
+from voxprop.properties.subvolumes import Parts
+from voxprop.reporting.report import of_spread
 from voxprop.volume.writing import save
 
 PHASES = "--phase 1:E=70,nu=0.3 --phase 2:E=50,nu=0.3"

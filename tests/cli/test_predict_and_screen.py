@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import voxprop
-from voxprop.physics.coordinates import COMPONENTS, unpack
-from voxprop.physics.tensors import young_modulus
+from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
+from voxprop.physics.elasticity.tensors import young_modulus
 
 PHASE = "--phase 1:E=70,nu=0.33"
 SCREEN = f"screen cells -o out.csv {PHASE}"

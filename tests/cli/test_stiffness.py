@@ -9,7 +9,7 @@ import tifffile
 from voxprop.cli.phases import elastic_phases
 from voxprop.cli.tensors import matrix_text
 from voxprop.errors import ConvergenceError
-from voxprop.physics.materials import VOID, Isotropic
+from voxprop.physics.elasticity.materials import VOID, Isotropic
 
 CASES = Path(__file__).parents[1] / "cases"
 SOLID = "--phase 1:E=70,nu=0.33 --threads 1"
@@ -107,7 +107,7 @@ def test_no_convergence_has_status_one(cli, monkeypatch):
     def fail(*args, **options):
         raise ConvergenceError("no convergence; raise --tol")
 
-    monkeypatch.setattr("voxprop.physics.elasticity.stiffness", fail)
+    monkeypatch.setattr("voxprop.properties.stiffness.stiffness", fail)
     np.save("a.npy", np.ones((2, 2, 2)))
     assert cli(f"stiffness a.npy {SOLID}") == (
         1,

@@ -14,8 +14,8 @@ from dulwich import porcelain
 from scipy import ndimage
 
 import voxprop
-from voxprop.physics.coordinates import COMPONENTS, pack
-from voxprop.physics.tensors import VOIGT
+from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
+from voxprop.physics.elasticity.tensors import VOIGT
 from voxprop.pipeline import fits, plan, settings, store
 from voxprop.volume.writing import save
 

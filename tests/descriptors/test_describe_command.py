@@ -6,7 +6,7 @@ import pytest
 
 from voxprop.cli import main
 from voxprop.descriptors import DESCRIPTORS, Features, describe
-from voxprop.plots.topology import overview
+from voxprop.reporting.topology import overview
 
 SOLID = (np.random.default_rng(0).random((16, 17, 18)) < 0.6).astype(np.uint8)
 

@@ -72,7 +72,7 @@ def test_the_morphology_of_three_straight_bars():
 
 
 def test_the_coarse_solve_is_near_the_tortuosity():
-    from voxprop.physics.tortuosity import tortuosity
+    from voxprop.properties.tortuosity import tortuosity
 
     recipe = electrodes.Recipe(np.array([0.3, 0.3]), np.array([1.4, 1.4]), 0.1)
     labels = electrodes.sintered(recipe, 41, np.random.default_rng(0))

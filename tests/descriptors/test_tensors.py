@@ -8,10 +8,10 @@ import voxprop
 from voxprop import InputError, Isotropic
 from voxprop.descriptors.tensors import Blocks
 from voxprop.morphology.sections import by_slice, euler_number, narrow_gaps, smallest_cell
-from voxprop.physics.coarse import Stopped
-from voxprop.physics.coordinates import from_coordinates, pack, to_coordinates, unpack
-from voxprop.physics.spectrum import direction_moments, willis
-from voxprop.physics.tensors import CUBE, dyad, relative_error, rotate, turn_volume
+from voxprop.physics.elasticity.coarse import Stopped
+from voxprop.physics.elasticity.coordinates import from_coordinates, pack, to_coordinates, unpack
+from voxprop.physics.elasticity.spectrum import direction_moments, willis
+from voxprop.physics.elasticity.tensors import CUBE, dyad, relative_error, rotate, turn_volume
 
 SOLID, SOFT = Isotropic(70, 0.33), Isotropic(0.7, 0.2)
 seeded = settings(derandomize=True, deadline=None, max_examples=15)

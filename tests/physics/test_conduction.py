@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 import voxprop
 from voxprop import ConvergenceError, InputError, Volume, conductivity, tortuosity
-from voxprop.physics import cg
+from voxprop.physics.linalg import cg
 
 
 def scan(name, **options):

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from voxprop import InputError, Isotropic, Volume, conductivity, stiffness, tortuosity
+from voxprop.physics.conduction.request import Request
 from voxprop.physics.pytorch import cell, multigrid
-from voxprop.physics.request import Request
 from voxprop.runtime.threads import Team
 
 SOLID = {1: Isotropic(70, 0.33)}
@@ -129,7 +129,7 @@ def test_memory_that_runs_out_later_is_one_line(gpu, blobs, monkeypatch, solve, 
 
 
 def test_the_cnn_trains_and_predicts_where_its_weights_are(gpu, tmp_path):
-    from voxprop.training import cnn, voxels
+    from voxprop.studies.stiffness import cnn, voxels
     from voxprop.training.model import Samples, Table
 
     packed = [

@@ -8,9 +8,17 @@ from scipy import ndimage
 
 import voxprop
 from voxprop import ConvergenceError, InputError, Isotropic, Volume
-from voxprop.physics import cg, elasticity
 from voxprop.physics.boundary import choose_boundary
-from voxprop.physics.tensors import CUBE, dyad, relative_error, rotate, turn_volume, young_modulus
+from voxprop.physics.elasticity.tensors import (
+    CUBE,
+    dyad,
+    relative_error,
+    rotate,
+    turn_volume,
+    young_modulus,
+)
+from voxprop.physics.linalg import cg
+from voxprop.properties import stiffness as elasticity
 
 SOLID, SOFT = Isotropic(70, 0.33), Isotropic(3, 0.45)
 seeded = settings(derandomize=True, deadline=None, max_examples=12)

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from voxprop.physics.cell import Cell
-from voxprop.physics.network import Network
+from voxprop.physics.conduction.network import Network
+from voxprop.physics.conduction.sweeps import Sweeps
+from voxprop.physics.elasticity.cell import Cell
 from voxprop.physics.pytorch import cell, download, multigrid, totals, upload
 from voxprop.physics.pytorch.sweeps import TensorSweeps
-from voxprop.physics.sweeps import Sweeps
 from voxprop.runtime.threads import Team
 
 edges = st.tuples(*[st.sampled_from([1.0, 1.3, 3.0])] * 3)

@@ -19,9 +19,9 @@ from voxprop import (
     stiffness,
     tortuosity,
 )
-from voxprop.physics import cg
+from voxprop.physics.elasticity.tensors import relative_error
+from voxprop.physics.linalg import cg
 from voxprop.physics.pytorch import multigrid
-from voxprop.physics.tensors import relative_error
 
 FOLDER = Path(__file__).parents[1] / "cases"
 CASES = json.loads((FOLDER / "stiffness.json").read_text())

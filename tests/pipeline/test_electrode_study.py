@@ -8,11 +8,12 @@ from scipy import stats
 from voxprop.errors import InputError
 from voxprop.evaluation import scaled, splits
 from voxprop.evaluation.significance import welch
-from voxprop.physics.electrode import UNITS
-from voxprop.pipeline import fitting, measuring, plan, samples, settings, store, two_phase
+from voxprop.pipeline import fitting, measuring, plan, samples, settings, store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.stages import evaluate, tune
-from voxprop.training.scaling import Scale
+from voxprop.properties.electrode import UNITS
+from voxprop.studies.electrode import search as two_phase
+from voxprop.studies.electrode.scaling import Scale
 
 SCORED, TUNING = 60, 30
 SPACE = {

@@ -69,10 +69,10 @@ def test_a_stage_depends_only_on_the_code_that_it_runs(default):
     assert users("voxprop.training.model") == FITTING
     assert users("voxprop.descriptors.fabric") == {"describe"}
     assert users("voxprop.structures.rtp") == {"generate"}
-    assert users("voxprop.plots.parity") == {"report"}
-    assert "label" in users("voxprop.physics.elasticity") <= {"label", "describe", "report"}
-    assert not users("voxprop.physics.network")
-    assert not users("voxprop.physics.elasticity", "thermal") | users("torch", "thermal")
+    assert users("voxprop.reporting.parity") == {"report"}
+    assert "label" in users("voxprop.properties.stiffness") <= {"label", "describe", "report"}
+    assert not users("voxprop.physics.conduction.network")
+    assert not users("voxprop.properties.stiffness", "thermal") | users("torch", "thermal")
 
 
 def test_the_fingerprint_covers_all_code_that_really_runs():

@@ -10,8 +10,9 @@ import pytest
 import yaml
 
 from voxprop.errors import InputError
-from voxprop.pipeline import plan, runs, search, settings, sharing, two_phase
+from voxprop.pipeline import plan, runs, search, settings, sharing
 from voxprop.pipeline.tracking import Tracker
+from voxprop.studies.electrode import search as two_phase
 
 SPACE = {"x": {"default": 2.0, "low": 0.1, "high": 10}, "n": {"default": 3, "low": 1, "high": 5}}
 

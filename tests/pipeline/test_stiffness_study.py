@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import voxprop
-from voxprop.physics.coordinates import pack
+from voxprop.physics.elasticity.coordinates import pack
 from voxprop.pipeline import plan, settings, store
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.labels import stiffness, tda_steps
-from voxprop.pipeline.results import Results
-from voxprop.pipeline.sections import conclusions, scores
+from voxprop.pipeline.labels import stiffness
+from voxprop.pipeline.report import scores
+from voxprop.pipeline.report.results import Results
+from voxprop.studies.stiffness import conclusions, tda_steps
 
 CELL = voxprop.Volume(voxprop.generate("rtp", size=16, seed=0, index=0))
 

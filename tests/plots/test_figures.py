@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from voxprop.plots.parity import parity
-from voxprop.plots.structures import render
+from voxprop.reporting.parity import parity
+from voxprop.reporting.structures import render
 
 
 def test_parity_puts_true_values_on_x_and_shares_a_columns_scale():

@@ -8,11 +8,11 @@ import pytest
 
 import voxprop
 from voxprop import Isotropic, Volume
-from voxprop.physics.coordinates import pack
-from voxprop.physics.tensors import CUBE, relative_error, rotate, turn_volume
-from voxprop.pipeline.labels.any_solid import materials_of
+from voxprop.physics.elasticity.coordinates import pack
+from voxprop.physics.elasticity.tensors import CUBE, relative_error, rotate, turn_volume
 from voxprop.prediction.stiffness import SHIPPED
 from voxprop.structures import mixed
+from voxprop.studies.shipped.any_solid import materials_of
 
 SOLID = {1: Isotropic(70, 0.33)}
 FAMILIES = ("rtp", "voronoi", "zeolite", "diamond", "cubic", "spline")

@@ -7,9 +7,9 @@ import torch
 import voxprop
 from voxprop.errors import InputError
 from voxprop.evaluation.metrics import r2
-from voxprop.physics.coordinates import COMPONENTS, pack
-from voxprop.training import cnn, voxels
-from voxprop.training.densenet import densenet
+from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
+from voxprop.studies.stiffness import cnn, voxels
+from voxprop.studies.stiffness.densenet import densenet
 from voxprop.training.model import Samples, Table
 from voxprop.volume import Volume
 

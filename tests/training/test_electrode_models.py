@@ -6,11 +6,11 @@ from sklearn.preprocessing import MinMaxScaler, PowerTransformer
 
 from voxprop.errors import InputError
 from voxprop.evaluation.metrics import r2
-from voxprop.training.branches import Blocks
+from voxprop.studies.electrode.branches import Blocks
+from voxprop.studies.electrode.ninden import Ninden
+from voxprop.studies.electrode.scaling import Scale
 from voxprop.training.model import Samples, Table
-from voxprop.training.ninden import Ninden
 from voxprop.training.ratio import Ratio, summaries
-from voxprop.training.scaling import Scale
 
 NAMES = tuple(f"{phase}/{k}" for phase in ("ni", "ysz", "pore") for k in range(3))
 SMALL = {"pixels": 6, "sigma": 0.15, "image_width": 3, "phase_width": 4, "main_width": 4}

@@ -9,10 +9,10 @@ from voxprop import conductivity, generate
 from voxprop.cli import main
 from voxprop.descriptors import alpha, plate
 from voxprop.evaluation.metrics import relative_error
+from voxprop.studies.thermal.correction import Correction, Formula
+from voxprop.studies.thermal.topological import ImageCatBoost, ImageCode2Vect
 from voxprop.training import saved
-from voxprop.training.correction import Correction, Formula
 from voxprop.training.model import Samples, Table
-from voxprop.training.topological import ImageCatBoost, ImageCode2Vect
 
 OPTIONS = {"plate": {"materials": {"1": {"k": 2.0}}, "cells": 32}, "alpha": {"cells": 32}}
 TRAIN, VALIDATION, TEST = np.split(np.arange(48), [32, 36])

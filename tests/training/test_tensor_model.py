@@ -4,11 +4,11 @@ import pytest
 import voxprop
 from voxprop import InputError
 from voxprop.descriptors.tensors import SCALARS, TENSORS, Blocks
-from voxprop.physics.coordinates import COMPONENTS, from_coordinates, pack, unpack
-from voxprop.physics.tensors import CUBE, relative_error, rotate
+from voxprop.physics.elasticity.coordinates import COMPONENTS, from_coordinates, pack, unpack
+from voxprop.physics.elasticity.tensors import CUBE, relative_error, rotate
 from voxprop.prediction.surrogate import Surrogate
+from voxprop.studies.shipped.model import Shipped
 from voxprop.training.model import Samples, Table
-from voxprop.training.shipped import Shipped
 from voxprop.training.tensor_model import TensorModel
 
 SMALL = {"width": 32, "steps": 300, "batch": 64, "learning_rate": 0.01}

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
+from voxprop.cli.flags import as_flags, flags_of
 from voxprop.errors import ConvergenceError, InputError
 from voxprop.runtime import faults
 
@@ -38,6 +39,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 2 for bad input and 1 for a solver that did not converge."""
     argv = sys.argv[1:] if argv is None else list(argv)
+    args = None
     try:
         with faults.interruptible():
             faults.forget_torn_code()
@@ -45,9 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             args.run(args)
             sys.stdout.flush()
     except InputError as error:
-        return _fail(str(error), 2)
+        return _fail(as_flags(str(error), args), 2)
     except ConvergenceError as error:
-        return _fail(str(error), 1)
+        return _fail(as_flags(str(error), args), 1)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # the reader has left, as `head` does; the flush at exit must not fail
@@ -84,7 +86,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
         if name == chosen:
             module = import_module(f"{__name__}.{name}")
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, flags=flags_of(command))
     return parser
 
 

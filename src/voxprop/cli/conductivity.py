@@ -27,8 +27,8 @@ from voxprop.cli.transport import (
     with_notes,
 )
 from voxprop.errors import InputError
-from voxprop.physics import conduction
-from voxprop.physics.request import BYTES_A_VOXEL
+from voxprop.physics.conduction.request import BYTES_A_VOXEL
+from voxprop.properties import conductivity as conduction
 from voxprop.volume import Volume
 
 
@@ -143,7 +143,7 @@ def _predict(
     head: dict[str, str],
     notes: list[str],
 ) -> tuple[str, dict[str, Any]]:
-    from voxprop.training.plates import estimate
+    from voxprop.studies.thermal.plate_model import estimate
 
     with naming(args.file):
         found = estimate(args.model, volume, materials)

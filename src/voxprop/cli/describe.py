@@ -135,7 +135,7 @@ def _picture(
     args: argparse.Namespace, volume: Volume, features: Features, options: dict[str, Any]
 ) -> bytes:
     from voxprop.descriptors import tda, tda_undirected
-    from voxprop.plots.topology import overview
+    from voxprop.reporting.topology import overview
     from voxprop.topology.persistence import persistence
 
     settings = {

@@ -27,10 +27,10 @@ from voxprop.cli.transport import (
 )
 from voxprop.errors import InputError
 from voxprop.morphology.triple_lines import LINE_PASSES
-from voxprop.physics.electrode import ESTIMATORS, PHASES, UNITS, Electrode, electrode
-from voxprop.physics.network import Fields
-from voxprop.physics.request import BYTES_A_VOXEL
-from voxprop.physics.tortuosity import BOUNDARY
+from voxprop.physics.conduction.network import Fields
+from voxprop.physics.conduction.request import BYTES_A_VOXEL
+from voxprop.properties.electrode import ESTIMATORS, PHASES, UNITS, Electrode, electrode
+from voxprop.properties.tortuosity import BOUNDARY
 from voxprop.volume.core import Volume
 
 _ROLES = "the electronic conductor", "the ionic conductor", "the pores"
@@ -117,7 +117,7 @@ def run(args: argparse.Namespace) -> None:
 def _predict(
     args: argparse.Namespace, volume: Volume, labels: dict[str, int], record: dict[str, Any]
 ) -> None:
-    from voxprop.training.electrodes import estimate
+    from voxprop.studies.electrode.estimates import estimate
 
     with naming(args.file):
         found = estimate(args.model, volume, labels)

@@ -122,7 +122,7 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
 
 
 def _materials(texts: list[str]) -> dict[str, Any]:
-    from voxprop.physics.conduction import conductor
+    from voxprop.properties.conductivity import conductor
 
     if any("k=" in text.lower().replace(" ", "") for text in texts):
         conducting = parse_phases(texts, lambda k: {"k": conductor(k)}, {"k": 0.0}, {"k": 80})

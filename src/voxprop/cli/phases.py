@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from voxprop.cli.options import naming
 from voxprop.errors import InputError
-from voxprop.physics.materials import VOID, Isotropic
+from voxprop.physics.elasticity.materials import VOID, Isotropic
 
 Material = TypeVar("Material")
 

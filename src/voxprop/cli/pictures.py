@@ -11,13 +11,13 @@ import numpy as np
 
 from voxprop.cli.options import check_output
 from voxprop.cli.output import progress_bar
-from voxprop.physics.subvolumes import Values, spread
+from voxprop.properties.subvolumes import Values, spread
 from voxprop.runtime.files import replacing
 from voxprop.volume import Volume
 
 if TYPE_CHECKING:
-    from voxprop.plots.measurement import Bounds
-    from voxprop.plots.page import Section
+    from voxprop.reporting.measurement import Bounds
+    from voxprop.reporting.page import Section
 
 
 def add_arguments(parser: argparse.ArgumentParser, fields: str | None) -> None:
@@ -67,8 +67,8 @@ def write(
             write_vti(stack.enter_context(replacing(args.fields)), volume, fields or {})
         if not args.report:
             return
-        from voxprop.plots import measurement, report
-        from voxprop.plots.page import Section, page
+        from voxprop.reporting import measurement, report
+        from voxprop.reporting.page import Section, page
 
         numbers = {name: math.nan if value is None else value for name, value in values.items()}
         with progress_bar("measuring parts") as progress:

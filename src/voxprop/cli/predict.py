@@ -14,8 +14,8 @@ from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, vo
 from voxprop.cli.phases import elastic_phases
 from voxprop.cli.tensors import CONVENTION, constant_fields, material_text, matrix_text
 from voxprop.errors import InputError
-from voxprop.physics.materials import assign
-from voxprop.physics.tensors import engineering_constants
+from voxprop.physics.elasticity.materials import assign
+from voxprop.physics.elasticity.tensors import engineering_constants
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,8 +15,8 @@ from voxprop.cli.options import (
 )
 from voxprop.cli.output import print_json, rows
 from voxprop.cli.phases import add_elastic_phases, elastic_phases
+from voxprop.design.objectives import Objective, read_target
 from voxprop.errors import InputError
-from voxprop.prediction.objectives import Objective, read_target
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +72,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         objective = Objective.named(args.objective, lowest=args.lowest, per_mass=args.per_mass)
 
-    from voxprop.prediction.screening import screen
+    from voxprop.design.screening import screen
 
     with tqdm(unit="file", leave=False, disable=None) as bar:
 

@@ -22,14 +22,14 @@ from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, vo
 from voxprop.cli.phases import add_elastic_phases, elastic_phases
 from voxprop.cli.tensors import CONVENTION, constant_fields, material_text, matrix_text
 from voxprop.errors import InputError
-from voxprop.physics.elastic_bounds import hashin_shtrikman, voigt_reuss
-from voxprop.physics.materials import Isotropic, assign
-from voxprop.physics.subvolumes import Values
-from voxprop.physics.tensors import VOIGT, engineering_constants
+from voxprop.physics.elasticity.bounds import hashin_shtrikman, voigt_reuss
+from voxprop.physics.elasticity.materials import Isotropic, assign
+from voxprop.physics.elasticity.tensors import VOIGT, engineering_constants
+from voxprop.properties.subvolumes import Values
 from voxprop.volume import Volume
 
 if TYPE_CHECKING:
-    from voxprop.physics.elasticity import Stiffness
+    from voxprop.properties.stiffness import Stiffness
 
 # The least that the solver takes on the host; it makes the exact check itself.
 _BYTES_PER_VOXEL, _BESIDE_A_GPU = 140, 24
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--load serves only --fields and --report; add one, or leave it out")
     with_fields = args.load or args.fields or (args.report and args.scheme == "fem")
 
-    from voxprop.physics.elasticity import device_for, stiffness
+    from voxprop.properties.stiffness import device_for, stiffness
 
     device = device_for(args.scheme, args.device)
     volume = load_volume(args, _BESIDE_A_GPU if device.startswith("cuda") else _BYTES_PER_VOXEL)
@@ -148,8 +148,8 @@ def _write_pictures(
     result: "Stiffness",
     text: str,
 ) -> None:
-    from voxprop.physics.elasticity import stiffness
-    from voxprop.plots.report import of_stiffness
+    from voxprop.properties.stiffness import stiffness
+    from voxprop.reporting.report import of_stiffness
 
     def moduli(matrix: np.ndarray) -> Values:
         constants = engineering_constants(matrix)

@@ -12,8 +12,8 @@ from voxprop.cli.output import print_json, rows, volume_fields, volume_record
 from voxprop.cli.phases import elastic_phases
 from voxprop.cli.tensors import CONVENTION, matrix_text
 from voxprop.errors import InputError
-from voxprop.physics.coordinates import COMPONENTS, unpack
-from voxprop.physics.electrode import UNITS
+from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
+from voxprop.properties.electrode import UNITS
 from voxprop.training.applied import StudyModel
 from voxprop.volume import load
 

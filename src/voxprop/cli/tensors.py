@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from voxprop.physics.materials import Isotropic
-from voxprop.physics.tensors import VOIGT
+from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.physics.elasticity.tensors import VOIGT
 
 CONVENTION = f"Voigt order {', '.join(VOIGT)}; engineering shear strain; in the unit of E"
 

@@ -22,8 +22,8 @@ from voxprop.cli.transport import (
     table,
     with_notes,
 )
-from voxprop.physics.request import BYTES_A_VOXEL
-from voxprop.physics.tortuosity import BOUNDARY, CONVENTION, Tortuosity, tortuosity
+from voxprop.physics.conduction.request import BYTES_A_VOXEL
+from voxprop.properties.tortuosity import BOUNDARY, CONVENTION, Tortuosity, tortuosity
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.physics.conduction.network import Fields
 from voxprop.physics.devices import CPU, choose_device
-from voxprop.physics.network import Fields
 
 
 def add_tolerance(parser: argparse.ArgumentParser) -> None:

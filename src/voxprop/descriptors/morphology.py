@@ -12,7 +12,7 @@ from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces, reaching_faces
 from voxprop.morphology.grains import grain_volumes
 from voxprop.morphology.sections import euler_number
-from voxprop.physics.network import Network, settle
+from voxprop.physics.conduction.network import Network, settle
 from voxprop.runtime.threads import Team
 from voxprop.volume.core import Volume
 

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from voxprop.descriptors import _common
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
-from voxprop.physics.network import Network, settle
-from voxprop.physics.spectrum import direction_moments
+from voxprop.physics.conduction.network import Network, settle
+from voxprop.physics.elasticity.spectrum import direction_moments
 from voxprop.runtime.threads import Team
 from voxprop.volume import Volume
 

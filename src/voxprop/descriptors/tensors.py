@@ -14,11 +14,11 @@ from voxprop.descriptors._common import solid_of
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.morphology.sections import by_slice, euler_number, narrow_gaps, smallest_cell
-from voxprop.physics.coarse import coarse_solve
-from voxprop.physics.coordinates import COMPONENTS, pack, relative_to, to_coordinates
-from voxprop.physics.materials import Isotropic, assign
-from voxprop.physics.spectrum import BANDS, direction_moments, willis
-from voxprop.physics.tensors import MANDEL
+from voxprop.physics.elasticity.coarse import coarse_solve
+from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, relative_to, to_coordinates
+from voxprop.physics.elasticity.materials import Isotropic, assign
+from voxprop.physics.elasticity.spectrum import BANDS, direction_moments, willis
+from voxprop.physics.elasticity.tensors import MANDEL
 from voxprop.volume import Volume
 
 # Name and part of each feature: first the Voigt bound, then 21 numbers a tensor, then the scalars.

@@ -16,11 +16,11 @@ from voxprop.evaluation.metrics import METRICS
 from voxprop.pipeline import schema, sharing, store
 from voxprop.pipeline.job import job_file
 from voxprop.pipeline.own import planning
-from voxprop.pipeline.sandstone import sandstone_scan
 from voxprop.pipeline.schema import Options, build, is_range, known
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import fingerprint
 from voxprop.runtime.compute import Compute
+from voxprop.studies.shipped.sandstone import sandstone_scan
 from voxprop.volume import formats
 
 AnyDataset = schema.Dataset | schema.OwnDataset
@@ -82,11 +82,11 @@ def _ship(values: Options, name: str) -> Options:
     if len({draw.seed for draw in draws}) < len(draws):
         raise InputError(f"two datasets of ship.{name} share a seed; give each its own")
     labeller: Options = {
-        "path": "voxprop.pipeline.labels.any_solid:compute",
+        "path": "voxprop.studies.shipped.any_solid:compute",
         "options": {"nu": ship.nu, "boundary": "periodic", "tol": ship.tol},
     }
     descriptor: Options = {
-        "path": "voxprop.pipeline.labels.any_solid_features:compute",
+        "path": "voxprop.studies.shipped.any_solid_features:compute",
         "options": {"nu": ship.nu},
     }
     scan = sandstone_scan()
@@ -218,7 +218,7 @@ class _Study:
         scan = build(schema.Scan, self.study.scan, f"study.{self.name}.scan")
         self._check_tunable(scan.method, scan.dataset)
         run = self._run(scan.dataset, scan.method, {scan.target})
-        return run | {"path": "voxprop.pipeline.scan:run", "scan": asdict(scan)}
+        return run | {"path": "voxprop.studies.stiffness.scan:run", "scan": asdict(scan)}
 
     def _run(self, dataset: str, name: str, groups: set[str]) -> Options:
         method, base, overrides = self._method(name)

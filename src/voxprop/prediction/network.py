@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit
 
 from voxprop.descriptors.tensors import SCALARS, TENSORS, Blocks
-from voxprop.physics.coordinates import FRAMES, ORBITS, from_coordinates, unpack
+from voxprop.physics.elasticity.coordinates import FRAMES, ORBITS, from_coordinates, unpack
 
 PARTS = ("coarse", "spectrum", "geometry")
 STEP = 0.15  # the size of a typical correction, which is the network's unit

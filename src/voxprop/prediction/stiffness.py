@@ -13,10 +13,10 @@ from voxprop.descriptors import tensors
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.sections import smallest_cell
 from voxprop.physics.boundary import choose_boundary
-from voxprop.physics.elasticity import BOUNDARIES, check_choice, stiffness
-from voxprop.physics.load_cases import Progress
-from voxprop.physics.materials import VOID, Isotropic, assign
+from voxprop.physics.elasticity.load_cases import Progress
+from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
 from voxprop.prediction.surrogate import Surrogate
+from voxprop.properties.stiffness import BOUNDARIES, check_choice, stiffness
 from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume, as_volume
 

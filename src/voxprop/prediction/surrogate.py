@@ -16,8 +16,8 @@ from scipy.spatial.distance import cdist
 
 from voxprop.descriptors.tensors import SCALARS, Blocks
 from voxprop.errors import InputError
-from voxprop.physics.coordinates import ORBITS, from_coordinates, pack, unpack
-from voxprop.physics.tensors import relative_error
+from voxprop.physics.elasticity.coordinates import ORBITS, from_coordinates, pack, unpack
+from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.prediction.network import Network
 
 VERSION = 1

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from voxprop.errors import InputError
+from voxprop.runtime.names import import_path, stable_names
 
 
 def resolve(path: str) -> Any:
-    """The object that `package.module:name` names."""
-    module, _, name = path.partition(":")
+    """The object that a stable name, or `package.module:name`, names."""
+    module, _, name = import_path(path).partition(":")
     if source(module) is None or not hasattr(loaded := importlib.import_module(module), name):
         raise InputError(f"{path} names nothing; give an import path such as package.module:name")
     return getattr(loaded, name)
@@ -42,7 +43,7 @@ def fingerprint(paths: Iterable[str]) -> dict[str, str]:
     docstrings and layout do not count. Any other package maps to its installed version. Modules
     imported by a computed name, and data files, are not seen.
     """
-    pending = [path.partition(":")[0] for path in paths]
+    pending = [stable_names().get(path, path).partition(":")[0] for path in paths]
     if missing := [module for module in pending if source(module) is None]:
         raise InputError(f"there is no module {missing[0]}; correct its import path")
     own = {"voxprop", *(module.partition(".")[0] for module in pending)}

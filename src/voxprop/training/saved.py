@@ -16,8 +16,8 @@ from voxprop.training.model import Model
 
 VERSION = 1
 _OURS = {
-    "model": r"voxprop\.training\.[a-z]\w*:[A-Z]\w*",
-    "descriptor": r"voxprop\.(descriptors|training)\.[a-z]\w*:compute",
+    "model": r"voxprop\.(training|studies\.\w+)\.[a-z]\w*:[A-Z]\w*",
+    "descriptor": r"voxprop\.(descriptors|studies\.\w+)\.[a-z]\w*:compute",
 }
 
 

@@ -10,7 +10,7 @@ import torch
 
 from voxprop.descriptors.tensors import Blocks
 from voxprop.errors import InputError
-from voxprop.physics.coordinates import (
+from voxprop.physics.elasticity.coordinates import (
     COLUMNS,
     FRAMES,
     ROWS,

@@ -8,7 +8,13 @@ import numpy as np
 
 from voxprop.descriptors.tensors import Blocks
 from voxprop.errors import InputError
-from voxprop.physics.coordinates import COMPONENTS, from_coordinates, pack, to_coordinates, unpack
+from voxprop.physics.elasticity.coordinates import (
+    COMPONENTS,
+    from_coordinates,
+    pack,
+    to_coordinates,
+    unpack,
+)
 from voxprop.prediction.network import Network
 from voxprop.training import tensor_fit
 from voxprop.training.model import Model, Samples, Table

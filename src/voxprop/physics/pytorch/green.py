@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from voxprop.physics.green import wave_tables
+from voxprop.physics.elasticity.green import wave_tables
 from voxprop.physics.pytorch import torch, totals, upload
 
 _OTHERS = ((1, 2), (0, 2), (0, 1))

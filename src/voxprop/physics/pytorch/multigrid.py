@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxprop.physics import multigrid
+from voxprop.physics.linalg import multigrid
 from voxprop.physics.pytorch import torch, upload
 
 DENSE = 1024  # nodes, at most, in the first tabulated level

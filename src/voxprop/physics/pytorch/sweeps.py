@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from voxprop.physics import multigrid, stencil
+from voxprop.physics.conduction import stencil
+from voxprop.physics.conduction.sweeps import Grid
+from voxprop.physics.linalg import multigrid
 from voxprop.physics.pytorch import download, torch, upload
 from voxprop.physics.pytorch.multigrid import Correction
-from voxprop.physics.sweeps import Grid
 
 
 class TensorSweeps:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from voxprop.physics.conduction import conductivity
 from voxprop.pipeline.labels import Labels
+from voxprop.properties.conductivity import conductivity
 from voxprop.volume.core import Volume
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from voxprop.physics.electrode import electrode
+from voxprop.properties.electrode import electrode
 from voxprop.volume.core import Volume
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from voxprop.morphology.sections import smallest_cell
-from voxprop.physics.coordinates import COMPONENTS, pack
-from voxprop.physics.elasticity import stiffness
-from voxprop.physics.materials import Isotropic
+from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
+from voxprop.physics.elasticity.materials import Isotropic
 from voxprop.pipeline.labels import Labels
+from voxprop.properties.stiffness import stiffness
 from voxprop.volume.core import Volume
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.physics.coordinates import COMPONENTS
+from voxprop.physics.elasticity.coordinates import COMPONENTS
 from voxprop.pipeline.own.inventory import inventory
 from voxprop.pipeline.own.splits import tuning_part
 from voxprop.pipeline.own.table import Sheet
@@ -152,7 +152,7 @@ def _methods(tensors: bool) -> Options:
 
 def _study(groups: Options, names: list[str], methods: list[str], unit: str) -> Options:
     scored = [*groups, "full"] if groups is _STIFFNESS else [*groups]
-    sections = "voxprop.pipeline.sections"
+    sections = "voxprop.pipeline.report"
     return {
         "title": "Your own study",
         "unit": unit,

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.physics.coordinates import COMPONENTS
-from voxprop.physics.tensors import VOIGT
+from voxprop.physics.elasticity.coordinates import COMPONENTS
+from voxprop.physics.elasticity.tensors import VOIGT
 from voxprop.volume.stored import listed
 
 FILE_COLUMNS = ("path", "file", "filename", "file_name", "volume", "image", "name", "sample")

@@ -8,7 +8,7 @@ import yaml
 
 from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.results import Results
+from voxprop.pipeline.report.results import Results
 from voxprop.runtime.code import resolve
 
 VERSION = 1

@@ -16,9 +16,9 @@ import pandas as pd
 from voxprop.descriptors.tensors import Blocks
 from voxprop.evaluation import splits
 from voxprop.morphology.sections import smallest_cell
-from voxprop.physics.coordinates import COMPONENTS, pack, unpack
-from voxprop.physics.tensors import relative_error
-from voxprop.pipeline import card, fits, runs, store
+from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, unpack
+from voxprop.physics.elasticity.tensors import relative_error
+from voxprop.pipeline import fits, runs, store
 from voxprop.pipeline.job import Job, Task
 from voxprop.pipeline.runs import Record
 from voxprop.pipeline.stages import describe, generate, label
@@ -26,8 +26,9 @@ from voxprop.pipeline.tracking import Tracker
 from voxprop.prediction.stiffness import has_known_size
 from voxprop.prediction.surrogate import Surrogate
 from voxprop.structures.mixed import recipe
+from voxprop.studies.shipped import card
+from voxprop.studies.shipped.model import FILE, Shipped
 from voxprop.training.model import Samples, Table
-from voxprop.training.shipped import FILE, Shipped
 
 MODEL = f"{Shipped.__module__}:{Shipped.__name__}"
 

@@ -1,0 +1,1 @@
+"""Finding a structure with the properties that are asked for."""

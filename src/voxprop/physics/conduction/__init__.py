@@ -1,0 +1,1 @@
+"""Steady conduction on voxels, by finite volumes."""

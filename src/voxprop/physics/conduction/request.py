@@ -1,0 +1,100 @@
+"""A request for a conduction solve: whether it is sound, whether it fits, and its network."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.physics.conduction.network import Network
+from voxprop.physics.conduction.sweeps import Grid, Operators, Sweeps
+from voxprop.physics.devices import CPU, require_room
+from voxprop.physics.linalg import multigrid
+from voxprop.runtime.threads import Team
+
+BYTES_A_VOXEL = 50  # the least that `Request.bytes_needed` gives
+FIELD_BYTES = 16
+MAX_VOXELS = 2 * 10**9  # nodes are numbered in 32 bits
+TOLERANCES = (1e-6, 0.5)
+
+
+def check_options(shape: Sequence[int], tol: float, fields: str) -> None:
+    if not TOLERANCES[0] <= tol <= TOLERANCES[1]:
+        raise InputError(
+            f"tol={tol:g} is out of range; give one from {TOLERANCES[0]:g} to {TOLERANCES[1]:g}"
+        )
+    check_axes("fields", fields)
+    if math.prod(shape) > MAX_VOXELS:
+        raise InputError(
+            f"the solver takes at most {MAX_VOXELS:,} voxels; solve a part of it, with --crop"
+        )
+
+
+def check_axes(name: str, axes: str) -> None:
+    if not isinstance(axes, str) or not set(axes) <= set("xyz"):
+        raise InputError(f"{name} is {axes!r}; name axes by their letters, as in 'x' or 'xyz'")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What decides the size of a `Network`, which says what `ends` and `precision` are."""
+
+    shape: Sequence[int]
+    edges: Sequence[float]
+    ends: Sequence[str]
+    device: str
+    precision: type = np.float64
+
+    def check_memory(self, fields: int) -> None:
+        """Refuse a solve that would not fit, with so many loads' fields, even on a smooth image."""
+        on_host, in_tensors = self.bytes_needed()
+        on_host += FIELD_BYTES * fields * math.prod(self.shape)
+        require_room(self.device, self.shape, on_host, in_tensors)
+
+    def network(self, phase: np.ndarray, conductivities: Sequence[float], team: Team) -> Network:
+        """Checks the memory again once the image has shown how well it coarsens."""
+
+        def operators(grid: Grid, levels: Iterable[multigrid.Level]) -> Operators:
+            if (groups := len(grid.members[0]) - 1) > self._blocks:
+                on_host, in_tensors = self.bytes_needed(groups)
+                held = 14 * grid.kind.size + 32 * self._ghosts("periodic") + 60 * groups
+                require_room(self.device, self.shape, on_host - held, in_tensors)
+            if self.device == CPU:
+                return Sweeps(grid, levels, team, self.precision)
+            from voxprop.physics.pytorch.sweeps import TensorSweeps
+
+            return TensorSweeps(grid, levels, self.device)
+
+        return Network(phase, conductivities, self.edges, self.ends, team, operators)
+
+    def bytes_needed(self, groups: int = 0) -> tuple[int, int]:
+        """The peaks on the host and in tensors, with so many nodes on the first coarse level.
+
+        A smooth image has one there for each block. The factors bound what was measured on cubes,
+        2D images, thin stacks and rods, from smooth to noise at a contrast of a million.
+        """
+        nodes = math.prod(
+            (n + 2 * (end != "closed") + (end == "periodic") * (n % 2)) | 1
+            for n, end in zip(self.shape, self.ends, strict=True)
+        )
+        fixed, copies = self._ghosts("fixed"), self._ghosts("periodic")
+        blocks, split = self._blocks, max(0, groups - self._blocks)
+        vectors = 24 if self.precision is np.float64 else 10
+        coarsening = 15 * nodes + 8 * fixed + 32 * copies + 256 * blocks + 570 * split
+        solving = (14 + vectors) * nodes + 24 * fixed + 62 * copies + 110 * blocks + 200 * split
+        in_tensors = 62 * nodes + 20 * copies + 130 * blocks + 340 * split + 2**24
+        on_host = 3 * math.prod(self.shape) + max(coarsening, solving)
+        return on_host, 0 if self.device == CPU else in_tensors
+
+    @property
+    def _blocks(self) -> int:
+        # Among equal edges, the network halves its longer axes first.
+        order = np.argsort(np.negative(self.shape), kind="stable")
+        shape, edges = np.take(self.shape, order).tolist(), np.take(self.edges, order)
+        sizes = multigrid.block_sizes(shape, edges).tolist()
+        return math.prod(-(-n // size) for n, size in zip(shape, sizes, strict=True))
+
+    def _ghosts(self, kind: str) -> int:
+        faces = (math.prod(self.shape) // n for n in self.shape)
+        return sum(2 * face for face, end in zip(faces, self.ends, strict=True) if end == kind)

@@ -1,0 +1,1 @@
+"""Linear elasticity on voxels: materials, tensors, finite elements and homogenisation."""

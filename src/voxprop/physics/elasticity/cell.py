@@ -1,0 +1,154 @@
+"""The periodic elastic cell: its fields, and the operations that conjugate gradients need."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from voxprop.physics.elasticity import green, hexahedra
+from voxprop.physics.linalg.slabs import Slabs, add_scaled, advance
+from voxprop.runtime.fourier import aligned_zeros
+from voxprop.runtime.simd import LANES, whole_vectors
+from voxprop.runtime.threads import Team
+
+UNIT_STRAINS = np.eye(6, dtype=np.float32)
+NO_STRAIN = np.zeros(6, np.float32)
+
+
+def bytes_needed(shape: Sequence[int]) -> int:
+    """The memory of a `Cell`: six solutions, three work fields and the moduli."""
+    nx, ny, nz = shape
+    return 4 * nx * ny * (27 * whole_vectors(nz + 2) + 2 * whole_vectors(nz))
+
+
+class Cell:
+    """A periodic grid of elements under the six unit strains, one load case at a time.
+
+    `lam` and `mu` give each voxel's Lamé constants, scaled to about 1, and `reference` those of the
+    preconditioner's medium. Energies are twice the strain energy of a unit volume, so that of
+    load case j is an upper bound on the stiffness C_jj.
+    """
+
+    def __init__(
+        self,
+        lam: np.ndarray,
+        mu: np.ndarray,
+        reference: tuple[float, float],
+        voxel_size: Sequence[float],
+        blend: float,
+        team: Team,
+    ) -> None:
+        nx, ny, self._nz = mu.shape
+        self._team, self._voxels = team, mu.size
+        edges = np.array(voxel_size, float) / min(voxel_size)
+        self._element = np.array([*(0.25 / edges), blend], np.float32)
+        self._medium = np.array([*reference, blend], np.float32)
+        self._moduli = aligned_zeros((nx, 2, ny, whole_vectors(self._nz)))
+        self._moduli[:, 0, :, : self._nz], self._moduli[:, 1, :, : self._nz] = lam, mu
+
+        pitch = whole_vectors(self._nz + 2)
+        shape = (nx, 3, ny, pitch)
+        self._waves = green.wave_tables(mu.shape, edges, pitch)
+        self._slabs = [Slabs(shape, self._nz) for _ in range(team.size)]
+        self._scratch = aligned_zeros((team.size, 6 * ny + 24, whole_vectors(self._nz) + LANES))
+        self._solutions = aligned_zeros((6, *shape))
+        # `_forces` holds the spectrum too, between two sweeps.
+        self._residual, self._direction, self._forces = aligned_zeros((3, *shape))
+        self._case = 0
+        # Steps not yet added. Each is added when its slab is next in the cache.
+        self._owed_to_solution = self._owed_to_residual = 0.0
+
+    def select(self, case: int) -> None:
+        """Turn to a load case. Its solution is as it was left: at first, a uniform strain."""
+        self._settle()
+        self._case = case
+
+    def refresh(self) -> float:
+        """Recompute the residual from the solution, and return the solution's energy."""
+        self._settle()
+        self._residual[:] = 0
+        self._owed_to_residual = 1.0
+        return self._sweep(self._solutions[self._case], UNIT_STRAINS[self._case])
+
+    def precondition(self) -> float:
+        """Solve the reference medium under the residual r, giving z, and return r·z."""
+        nx, _, ny, _ = self._forces.shape
+        x_planes, y_planes = self._slabs[0].x_planes, self._slabs[0].y_planes
+        energy = np.empty(ny)
+
+        def over_yz(member: int, start: int, stop: int) -> None:
+            for x in range(start * x_planes, stop * x_planes, x_planes):
+                residual, forces = self._residual[x : x + x_planes], self._forces[x : x + x_planes]
+                add_scaled(residual, -self._owed_to_residual, forces)
+                self._slabs[member].forward_yz(residual, forces)
+
+        def over_x(member: int, start: int, stop: int) -> None:
+            for y in range(start * y_planes, stop * y_planes, y_planes):
+                waves = self._slabs[member].forward_x(self._forces, y)
+                green.apply_inverse(y, self._waves, self._medium, waves, energy)
+                self._slabs[member].backward_x(self._forces, y)
+
+        self._team.share(nx // x_planes, over_yz)
+        self._team.share(ny // y_planes, over_x)
+        return float(energy.sum()) / self._voxels
+
+    def turn(self, beta: float) -> float:
+        """Set the search direction p = z + beta p, and return p·Kp."""
+        planes, solution = self._slabs[0].x_planes, self._solutions[self._case]
+        alpha, self._owed_to_solution = self._owed_to_solution, 0.0
+
+        def over_yz(member: int, start: int, stop: int) -> None:
+            for x in range(start * planes, stop * planes, planes):
+                slab = slice(x, x + planes)
+                new = self._slabs[member].backward_yz(self._forces[slab])
+                advance(solution[slab], alpha, self._direction[slab], beta, new, self._nz)
+
+        self._team.share(len(solution) // planes, over_yz)
+        return self._sweep(self._direction, NO_STRAIN)
+
+    def step(self, alpha: float) -> None:
+        """Move the solution by alpha p."""
+        self._owed_to_solution = self._owed_to_residual = alpha
+
+    def energies(self) -> np.ndarray:
+        """The mutual energies of the six solutions: an upper bound on the Voigt stiffness."""
+        self._settle()
+        sums = np.zeros((len(self._moduli), 6, 6))
+        arrays = self._moduli, self._element, self._solutions, sums
+        self._team.share(len(sums), lambda _, a, b: hexahedra.mutual_energies(a, b, *arrays))
+        upper = sums.sum(0) / self._voxels
+        return upper + np.triu(upper, 1).T
+
+    def means(self, window: Sequence[np.ndarray]) -> np.ndarray:
+        """The load case's strain and stress, shape (2, 6), under one window for each axis."""
+        self._settle()
+        nx, _, ny, width = self._moduli.shape
+        weights = tuple(
+            np.pad(along / along.sum(), (0, n - len(along))).astype(np.float32)
+            for along, n in zip(window, (nx, ny, width), strict=True)
+        )
+        sums = np.zeros((nx, 2, 6))
+        strain, field = UNIT_STRAINS[self._case], self._solutions[self._case]
+        arrays = self._moduli, self._element, strain, field, weights, sums
+        self._team.share(nx, lambda _, a, b: hexahedra.windowed_means(a, b, *arrays))
+        return sums.sum(0)
+
+    def displacement(self, strain: np.ndarray) -> np.ndarray:
+        """The periodic part of the nodal displacement under a mean strain, shape (3, x, y, z)."""
+        self._settle()
+        mixed = np.tensordot(strain.astype(np.float32), self._solutions, 1)
+        return mixed[..., : self._nz].swapaxes(0, 1)
+
+    def _settle(self) -> None:
+        if self._owed_to_solution:
+            add_scaled(self._solutions[self._case], self._owed_to_solution, self._direction)
+            self._owed_to_solution = 0.0
+
+    def _sweep(self, field: np.ndarray, strain: np.ndarray) -> float:
+        energy = np.empty(len(field))
+        arrays = self._moduli, self._element, strain, field, self._forces, energy
+
+        def sweep(member: int, start: int, stop: int) -> None:
+            hexahedra.apply_stiffness(start, stop, self._nz, *arrays, self._scratch[member])
+
+        self._team.share(len(field), sweep)
+        return float(energy.sum()) / self._voxels

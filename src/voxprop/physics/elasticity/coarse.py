@@ -1,0 +1,117 @@
+"""Cheap estimates of the stiffness: a few solver steps, on the voxels or on a coarse grid."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from voxprop.physics.elasticity.cell import Cell
+from voxprop.physics.elasticity.load_cases import AnyCell
+from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.runtime.threads import Team
+
+CELLS = 20
+_BLEND = 0.25
+
+
+def mixed(
+    share: np.ndarray, solid: Isotropic, void: Isotropic
+) -> tuple[np.ndarray, np.ndarray, tuple[float, float]]:
+    """A cell's moduli and medium, in units of the solid's mu, if each element is `share` solid."""
+    unit = solid.lame[1]
+    lam, mu = ((v + (s - v) * share) / unit for s, v in zip(solid.lame, void.lame, strict=True))
+    return lam, mu, (solid.lame[0] / unit, 1.0)
+
+
+def take_steps(cell: AnyCell, steps: int) -> None:
+    """A fixed count treats the load cases alike, so the result turns exactly with the structure."""
+    for case in range(6):
+        cell.select(case)
+        energy, previous = cell.refresh(), math.inf
+        for _ in range(steps):
+            if (residual := cell.precondition()) <= 1e-10 * energy:
+                break
+            cell.step(residual / cell.turn(residual / previous))
+            previous = residual
+
+
+class Stopped(Cell):
+    """A cell of `mixed` elements after `steps` steps a load case."""
+
+    def __init__(
+        self,
+        share: np.ndarray,
+        solid: Isotropic,
+        void: Isotropic,
+        voxel_size: Sequence[float],
+        blend: float,
+        steps: int,
+    ) -> None:
+        self._unit = solid.lame[1]
+        super().__init__(*mixed(share, solid, void), voxel_size, blend, Team(1))
+        take_steps(self, steps)
+
+    def stiffness(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """The mutual energies; with `weights`, each element's counts by its own."""
+        moduli = self._moduli
+        if weights is not None:
+            self._moduli = moduli.copy()
+            self._moduli[..., : self._nz] *= weights[:, None]
+        energies, self._moduli = self.energies(), moduli
+        return energies * self._unit
+
+
+class Coarse(NamedTuple):
+    """A Voigt stiffness, and the parts of it that rest on what the blocks cannot resolve."""
+
+    matrix: np.ndarray
+    in_gaps: np.ndarray
+    in_mixed_blocks: np.ndarray
+
+
+def coarse_solve(
+    field: np.ndarray,
+    gaps: np.ndarray,
+    interfaces: Sequence[np.ndarray],
+    solid: Isotropic,
+    void: Isotropic,
+) -> Coarse:
+    """The stiffness of a 20³ block average.
+
+    A block is as stiff as its solid fraction squared, less the share of its cross-section that
+    narrow gaps cut. `field` is 1 in the solid, and `gaps` has twice their area in each voxel.
+    `interfaces` counts, for each axis, the faces between solid and void in front of each slice.
+    Slender structures converge slowly, and get more steps.
+    """
+    x, y, z = map(_blocks, interfaces)
+
+    def average(values: np.ndarray) -> np.ndarray:
+        return y @ (x @ values.reshape(len(values), -1)).reshape(CELLS, *values.shape[1:]) @ z.T
+
+    density = average(field).clip(0, 1)
+    edge = field.size ** (1 / 3) / CELLS
+    cut = np.minimum(average(gaps) * (edge / 2) / np.maximum(density, 1e-3), 0.95)
+    steps = min(20, round(3.5 / (np.count_nonzero(field) / field.size) ** 0.75))
+    cell = Stopped(density**2 * (1 - cut), solid, void, field.shape, _BLEND, steps)
+    return Coarse(cell.stiffness(), cell.stiffness(cut), cell.stiffness(1 - density))
+
+
+def _blocks(interfaces: np.ndarray) -> np.ndarray:
+    """The share of each slice in each block, shape (CELLS, slices).
+
+    The blocks' faces are put in phase with the interfaces. So they move with the structure, and a
+    periodic shift changes nothing. Where the interfaces' phases cancel, as a lattice's can, a
+    longer wave that also fits the blocks decides.
+    """
+    n = len(interfaces)
+    weight = interfaces.astype(float) ** 2
+    waves = np.array([k for k in range(CELLS, 0, -1) if CELLS % k == 0])
+    phases = weight @ np.exp(2j * np.pi * np.outer(np.arange(n), waves) / n)
+    offsets = np.angle(phases) / (2 * np.pi) * CELLS / waves % 1
+    offset = next(iter(offsets[abs(phases) > 1e-9 * weight.sum()]), 0.0)
+    edge = n / CELLS
+    start = (np.arange(CELLS)[:, None] + offset) * edge
+    slices = np.arange(-n, 2 * n).reshape(3, 1, n)
+    overlap = np.minimum(start + edge, slices + 1) - np.maximum(start, slices)
+    return (overlap.clip(0).sum(0) / edge).astype(np.float32)

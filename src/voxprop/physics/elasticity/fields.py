@@ -1,0 +1,78 @@
+"""The stress and strain in each voxel, under a unit mean stress."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxprop.physics.elasticity.load_cases import AnyCell
+from voxprop.physics.elasticity.tensors import bond
+
+BYTES_A_VOXEL = 20  # more than the solver's own, most of which is free again by then
+_PAIRS = ((0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class ElasticFields:
+    """Values at the voxels' centres, shape (x, y, z, 6): Voigt order, engineering shear strain.
+
+    Both are zero in voids and in loose pieces of solid.
+    """
+
+    stress: np.ndarray
+    strain: np.ndarray
+
+    @property
+    def von_mises(self) -> np.ndarray:
+        xx, yy, zz, yz, xz, xy = np.moveaxis(self.stress, 3, 0)
+        normal = (xx - yy) ** 2 + (yy - zz) ** 2 + (zz - xx) ** 2
+        return np.sqrt(normal / 2 + 3 * (yz**2 + xz**2 + xy**2))
+
+
+def mean_strain(
+    cell: AnyCell, window: Sequence[np.ndarray], carried: np.ndarray, stress: np.ndarray
+) -> np.ndarray:
+    """The mix of a cell's six solved load cases whose mean under the window is `stress`."""
+    columns = []
+    for case in range(6):
+        cell.select(case)
+        columns.append(cell.means(window)[1])
+    return np.linalg.pinv(carried @ np.array(columns).T @ carried, rtol=1e-9) @ stress
+
+
+def in_voxels(
+    displacement: np.ndarray,
+    mean: np.ndarray,
+    edges: Sequence[float],
+    lam: np.ndarray,
+    mu: np.ndarray,
+) -> ElasticFields:
+    """From the periodic part of the nodal displacement, shape (3, x, y, z), and the mean strain.
+
+    The displacement is in units of the shortest edge.
+    """
+
+    def slope(component: int, axis: int) -> np.ndarray:
+        values = displacement[component]
+        for along in range(3):
+            ahead = np.roll(values, -1, along)
+            values = ahead - values if along == axis else ahead + values
+        return values * float(min(edges) / edges[axis] / 4)
+
+    strain = np.empty((*mu.shape, 6), np.float32)
+    for k, (i, j) in enumerate(_PAIRS):
+        strain[..., k] = float(mean[k]) + (slope(i, i) if i == j else slope(i, j) + slope(j, i))
+    strain[mu == 0] = 0
+    stress = strain * mu[..., None]
+    stress[..., :3] *= 2
+    stress[..., :3] += (lam * strain[..., :3].sum(3))[..., None]
+    return ElasticFields(stress, strain)
+
+
+def turned_back(fields: ElasticFields, order: Sequence[int], unit: float) -> ElasticFields:
+    """For the volume before its axes were put in `order` and its moduli divided by `unit`."""
+    axes = (*np.argsort(order), 3)
+    components = bond(np.eye(3)[list(order)]).argmax(0)
+    strain = fields.strain.transpose(axes)[..., components]
+    strain /= unit
+    return ElasticFields(fields.stress.transpose(axes)[..., components], strain)

@@ -1,0 +1,1 @@
+"""Krylov methods, multigrid and transforms, which know no physics."""

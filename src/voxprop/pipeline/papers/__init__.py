@@ -1,1 +1,0 @@
-"""Figures published by others, for comparison only."""

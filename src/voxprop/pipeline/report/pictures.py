@@ -1,0 +1,54 @@
+"""Parity plots, distributions of the targets, and pictures of structures."""
+
+from voxprop.pipeline.report.results import Results, markdown
+from voxprop.reporting import parity as parity_plot
+from voxprop.reporting.distributions import components
+from voxprop.reporting.structures import gallery
+
+
+def parity(results: Results, *, methods: list[str] | None = None) -> str:
+    """A figure for each dataset, of `methods` or of all that ran."""
+    parts = ["## Parity plots", "Each point is one component of one structure, from its test fold."]
+    for dataset in results.datasets:
+        panels = {
+            (method, target): (table["true"], table["predicted"])
+            for (name, method, target), table in results.predictions.items()
+            if name == dataset and (methods is None or method in methods)
+        }
+        if panels:
+            figure = parity_plot.parity(panels, results.study["unit"])
+            figure.suptitle(f"{dataset}: {results.origin(dataset)}".replace("`", ""))
+            parts.append(results.figure(f"parity_{dataset}", figure, f"Parity plots of {dataset}"))
+    return "\n\n".join(parts)
+
+
+def distributions(results: Results) -> str:
+    """The 21 components of the stiffness in each dataset."""
+    tables = {d: results.predictions[d, "mean", "full"] for d in results.datasets}
+    figure = components({d: table["true"] for d, table in tables.items()}, results.study["unit"])
+    figure.suptitle(f"Profile {results.job.profile}")
+    groups = [group for group in results.study["targets"] if group != "full"]
+    rows = [
+        [d, *(f"{abs(results.predictions[d, 'mean', g]['true']).mean():.3g}" for g in groups)]
+        for d in results.datasets
+    ]
+    return "\n\n".join(
+        [
+            "## The components",
+            f"The paper's section S7. The table has mean magnitudes in {results.study['unit']}.",
+            results.figure("components", figure, "Histograms of the 21 components"),
+            markdown(["dataset", *groups], rows),
+        ]
+    )
+
+
+def structures(results: Results, *, count: int = 5) -> str:
+    """The first structures of each dataset."""
+    parts = ["## Structures"]
+    for dataset in results.datasets:
+        samples = next(t["samples"] for key, t in results.predictions.items() if key[0] == dataset)
+        volumes = {name: results.structure(dataset, name) for name in sorted(set(samples))[:count]}
+        figure = gallery({f"{name}, {(v != 0).mean():.0%} solid": v for name, v in volumes.items()})
+        parts.append(f"**{dataset}**: {results.origin(dataset)}. The z axis points up.")
+        parts.append(results.figure(f"structures_{dataset}", figure, f"Structures of {dataset}"))
+    return "\n\n".join(parts)

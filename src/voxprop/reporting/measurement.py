@@ -1,0 +1,151 @@
+"""The figures of one measurement: slices, fields, Young's modulus by direction, bounds, spread."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from voxprop.physics.elasticity.tensors import dyad
+from voxprop.properties.subvolumes import Parts
+from voxprop.volume.core import Volume
+
+Bounds = Mapping[str, Mapping[str, tuple[float, float]]]
+_LEGEND_ENTRIES = 8
+_MOST_PIXELS = 1200
+
+
+def slices(volume: Volume) -> Figure:
+    """The labels on the middle plane across each axis."""
+    labels, planes = list(volume.counts()), _planes(volume)
+    colours = [
+        f"#{volume.colours[label]}" if volume.colours else f"C{place % 10}" if label else "0.93"
+        for place, label in enumerate(labels, -(0 in labels))
+    ]
+    figure = Figure(figsize=(3.4 * max(len(planes), 2), 3.8), layout="constrained")
+    for axes, across in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes, strict=True):
+        places = np.searchsorted(labels, _middle(volume.labels, across))
+        style = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(labels) - 0.5}
+        _show(axes, places, volume, across, style)
+    if len(labels) <= _LEGEND_ENTRIES:
+        patches = [
+            Patch(facecolor=colour, edgecolor="0.5", label=f"label {label}")
+            for label, colour in zip(labels, colours, strict=True)
+        ]
+        figure.legend(handles=patches, loc="outside lower center", ncols=len(labels), frameon=False)
+    return figure
+
+
+def fields(volume: Volume, named: Mapping[str, np.ndarray]) -> Figure:
+    """A row for each field, with its magnitude on the middle planes. Zero is grey."""
+    planes = _planes(volume)
+    width, height = (10.5, 3.1) if len(planes) > 1 else (6.8, 4.2)
+    figure = Figure(figsize=(width, height * len(named)), layout="constrained")
+    grid = figure.subplots(len(named), len(planes), squeeze=False)
+    for row, (name, values) in zip(grid, named.items(), strict=True):
+        cuts = [np.linalg.norm(np.atleast_3d(_middle(values, axis)), axis=2) for axis in planes]
+        loaded = np.concatenate([cut[cut > 0] for cut in cuts])
+        scale = Normalize(0, np.quantile(loaded, 0.995) if loaded.size else 1)
+        style = {"cmap": colormaps["inferno"].with_extremes(bad="0.85"), "norm": scale}
+        for axes, cut, across in zip(row, cuts, planes, strict=True):
+            _show(axes, np.where(cut > 0, cut, np.nan), volume, across, style)
+        figure.colorbar(row[0].images[0], ax=list(row), label=name, extend="max", shrink=0.85)
+    return figure
+
+
+def young_moduli(matrix: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """`tensors.young_modulus` along many unit vectors, shape (..., 3)."""
+    compliance = np.linalg.pinv(matrix, rtol=1e-11, hermitian=True)
+    pulls = dyad(directions, directions)
+    carried = np.isclose(pulls @ compliance @ matrix, pulls, atol=1e-6).all(-1)
+    give = np.einsum("...i,ij,...j", pulls, compliance, pulls)
+    return np.divide(1, give, out=np.zeros_like(give), where=carried)
+
+
+def young_surface(matrix: np.ndarray) -> Figure:
+    """Young's modulus as the distance from the centre: in space, and in the three planes."""
+    figure = Figure(figsize=(10, 4.6), layout="constrained")
+    around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 73), np.linspace(0, np.pi, 37))
+    units = np.dstack([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)])
+    moduli = young_moduli(matrix, units)
+    reach = moduli.max() or 1
+    shades = ScalarMappable(Normalize(min(moduli.min(), 0.99 * reach), reach), "viridis")
+    space = figure.add_subplot(1, 2, 1, projection="3d")
+    points = np.moveaxis(units * moduli[..., None], 2, 0)
+    space.plot_surface(*points, facecolors=shades.to_rgba(moduli), rstride=1, cstride=1, lw=0)
+    space.set(**{f"{a}lim": (-reach, reach) for a in "xyz"}, **{f"{a}label": a for a in "xyz"})
+    space.set_box_aspect((1, 1, 1), zoom=0.95)
+    space.locator_params(nbins=4)
+    figure.colorbar(shades, ax=space, label="Young's modulus", shrink=0.7, pad=0.1)
+
+    polar, angles = figure.add_subplot(1, 2, 2, projection="polar"), np.linspace(0, 2 * np.pi, 181)
+    for i, j in (0, 1), (0, 2), (1, 2):
+        circle = np.outer(np.cos(angles), np.eye(3)[i]) + np.outer(np.sin(angles), np.eye(3)[j])
+        polar.plot(angles, young_moduli(matrix, circle), label=f"{'xyz'[i]} to {'xyz'[j]}")
+    polar.set_ylim(0, 1.05 * reach)
+    figure.legend(title="0° to 90°", loc="outside right upper", frameon=False)
+    return figure
+
+
+def within_bounds(values: Mapping[str, float], bounds: Bounds) -> Figure:
+    """Each value as a dot, on a bar for each kind of bound. An open bound runs off the edge."""
+    names = [name for name in values if any(name in ranges for ranges in bounds.values())]
+    ends = [end for ranges in bounds.values() for span in ranges.values() for end in span]
+    edge = 1.08 * max(filter(math.isfinite, [*ends, *(values[name] for name in names)])) or 1
+    figure = Figure(figsize=(9, 1.2 + 0.42 * len(names)), layout="constrained")
+    axes = figure.add_subplot(xlim=(0, edge), ylim=(len(names) - 0.4, -0.6))
+    for number, (kind, ranges) in enumerate(bounds.items()):
+        rows = [row for row, name in enumerate(names) if name in ranges]
+        low, high = np.minimum([ranges[names[row]] for row in rows], edge).T
+        shade = colormaps["Blues"](0.25 + 0.25 * number)
+        axes.barh(rows, high - low, 0.7 / (1 + number), low, color=shade, label=kind)
+    found = [values[name] for name in names]
+    axes.plot(found, range(len(names)), "o", color="C3", label="this volume", clip_on=False)
+    axes.set_yticks(range(len(names)), names)
+    figure.legend(loc="outside lower center", ncols=len(bounds) + 1, frameon=False)
+    return figure
+
+
+def spread(values: Mapping[str, float], parts: Sequence[Parts], voxels: int) -> Figure:
+    """A panel for each value: a dot for each sub-volume by its size, and the whole as a line."""
+    columns = min(len(values), 4 if len(values) > 6 else 3)
+    rows = -(-len(values) // columns)
+    figure = Figure(figsize=(3.1 * columns, 2.5 * rows + 0.3), layout="constrained")
+    shares = [f"1/{voxels / math.prod(part.shape):.0f}" for part in parts]
+    for place, (name, whole) in enumerate(values.items(), 1):
+        axes = figure.add_subplot(rows, columns, place, title=name, xlim=(-0.5, len(parts) + 0.5))
+        for at, part in enumerate(parts):
+            found = part.values[name]
+            axes.plot(at + np.linspace(-0.15, 0.15, len(found)), found, "o", color="C0", alpha=0.7)
+        if math.isfinite(whole):
+            axes.axhline(whole, color="C3", linewidth=1)
+            axes.plot(len(parts), whole, "o", color="C3")
+        axes.set_xticks(range(len(parts) + 1), [*shares, "whole"])
+    figure.supxlabel("share of the volume", fontsize=10)
+    return figure
+
+
+def _planes(volume: Volume) -> list[int]:
+    """The axes to cut across: of a 2D image, only its own."""
+    return [axis for axis in (2, 1, 0) if volume.labels.shape[axis] == 1][:1] or [2, 1, 0]
+
+
+def _middle(values: np.ndarray, across: int) -> np.ndarray:
+    plane = np.moveaxis(values, across, 0)[values.shape[across] // 2]
+    step = -(-max(plane.shape[:2]) // _MOST_PIXELS)
+    return plane[::step, ::step]
+
+
+def _show(axes: Axes, plane: np.ndarray, volume: Volume, across: int, style: dict) -> None:
+    right, up = (axis for axis in range(3) if axis != across)
+    width, height = (volume.labels.shape[a] * volume.voxel_size[a] for a in (right, up))
+    box = (0, width, 0, height)
+    axes.imshow(plane.T, origin="lower", extent=box, interpolation="nearest", **style)
+    unit = volume.unit or ("voxels" if volume.voxel_size == (1, 1, 1) else "no unit")
+    axes.set(xlabel=f"{'xyz'[right]} ({unit})", ylabel=f"{'xyz'[up]} ({unit})")
+    axes.set_title(f"slice {volume.labels.shape[across] // 2} across {'xyz'[across]}", fontsize=10)

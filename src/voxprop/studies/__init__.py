@@ -1,0 +1,1 @@
+"""All that serves one paper or one model. Nothing else in voxprop imports this package."""

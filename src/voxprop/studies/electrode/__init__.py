@@ -1,0 +1,1 @@
+"""NINDEN, and other models of fuel cell electrodes."""

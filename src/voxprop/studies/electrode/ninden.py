@@ -1,0 +1,193 @@
+"""NINDEN, the electrode paper's network on nine persistence images, trained with Lightning."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from voxprop.errors import InputError
+from voxprop.runtime.cache import digest
+from voxprop.studies.electrode.branches import DIMENSIONS, Branches
+from voxprop.studies.electrode.scaling import Scale
+from voxprop.topology.weighted import arctan_images, extent
+from voxprop.training import lightning
+from voxprop.training.model import Model, Samples, Table
+
+_ARRAYS = ("limits", "centre", "brightness")
+_KEPT = 9  # sets of images: the three parts of three splits
+_latest: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`c`, `power` and `sigma` are those of `arctan_images`. Widths are exponents of two.
+
+    The learning rate follows a cosine that restarts after `cycle` epochs, and each cycle is
+    `t_mult` times as long as the last. An epoch has so many `batches` whatever the number of
+    samples, so that settings found on a few serve for many.
+    """
+
+    seed: int = 0
+    pixels: int = 32
+    c: float = 10.0
+    power: int = 1
+    sigma: float = 0.03
+    image_width: int = 7
+    phase_width: int = 7
+    main_width: int = 7
+    encoding: int = 5
+    image_dropout: float = 0.2
+    phase_dropout: float = 0.2
+    main_dropout: float = 0.2
+    activation: str = "selu"
+    learning_rate: float = 1.2e-3
+    weight_decay: float = 0.172
+    cycle: int = 25
+    t_mult: int = 2
+    epochs: int = 200
+    patience: int = 4
+    batches: int = 24
+
+
+class Ninden(Model):
+    """One target from the descriptor `diagrams`. `settings` are those of `Settings`.
+
+    The images' ranges, mean and brightness, and the target's scale come from the training part.
+    """
+
+    network: Branches
+    scale: Scale
+    limits: np.ndarray
+    centre: np.ndarray
+    brightness: np.ndarray
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = Settings(**settings)
+
+    def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
+        if len(train.targets.names) != 1 or len(train) < 2 or not len(validation):
+            raise InputError(
+                "NINDEN fits one target, and needs two samples and a validation part; "
+                "give each target a group of its own, and the split a share for validation"
+            )
+        self.scale = Scale.fit(train.targets.values)
+        self.limits, drawn = _drawn(train.features, None, self.settings)
+        self.brightness = drawn.max(axis=(0, 2)).clip(1e-20)
+        self.centre = drawn.mean(axis=0)
+        images = self._standard(drawn)
+        wanted = [
+            torch.from_numpy(self.scale.apply(part.targets.values[:, 0])).float()
+            for part in (train, validation)
+        ]
+        with torch.random.fork_rng([]):
+            torch.manual_seed(self.settings.seed)
+            self._build()
+            held_out = self.images(validation.features), wanted[1]
+            module = _Module(self.network, self.settings, (images, wanted[0]), held_out)
+            lightning.train(
+                module, module.steps, accelerator="cpu", max_epochs=self.settings.epochs
+            )
+        return module.curves
+
+    @torch.no_grad()
+    def predict(self, features: Mapping[str, Table]) -> np.ndarray:
+        return self.scale.invert(self.network.eval()(self.images(features)).double().numpy())[
+            :, None
+        ]
+
+    def images(self, features: Mapping[str, Table]) -> torch.Tensor:
+        """Shape (samples, diagrams, pixels)."""
+        return self._standard(_drawn(features, self.limits, self.settings)[1])
+
+    def _standard(self, images: np.ndarray) -> torch.Tensor:
+        """Centred, so that the first normalisations' means do not drift with the weights."""
+        centred = torch.from_numpy(images) - torch.from_numpy(self.centre)
+        return centred.div_(torch.from_numpy(self.brightness)[:, None])
+
+    def _build(self) -> None:
+        s = self.settings
+        self.network = Branches(
+            len(self.limits) // DIMENSIONS,
+            s.pixels**2,
+            (2**s.image_width, 2**s.phase_width, 2**s.main_width),
+            2**s.encoding,
+            (s.image_dropout, s.phase_dropout, s.main_dropout),
+            s.activation,
+        )
+
+    def save(self, folder: Path) -> None:
+        weights = {f"w.{k}": v.numpy() for k, v in self.network.state_dict().items()}
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in _ARRAYS} | weights
+        np.savez(folder / "network.npz", **arrays)
+        facts = {"settings": asdict(self.settings), "scale": asdict(self.scale)}
+        (folder / "settings.json").write_text(json.dumps(facts), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        facts = json.loads((folder / "settings.json").read_text(encoding="utf-8"))
+        model = cls(**facts["settings"])
+        model.scale = Scale(**facts["scale"])
+        with np.load(folder / "network.npz") as arrays:
+            vars(model).update({name: arrays[name] for name in _ARRAYS})
+            model._build()
+            names = model.network.state_dict()
+            model.network.load_state_dict({k: torch.from_numpy(arrays[f"w.{k}"]) for k in names})
+        return model
+
+
+def _drawn(
+    features: Mapping[str, Table], limits: np.ndarray | None, s: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each diagram's limits, its own unless given, and the images within them.
+
+    The latest are kept, as the fits of all seeds and most targets need the same.
+    """
+    if "diagrams" not in features:
+        raise InputError("NINDEN reads diagrams; add them to its method's descriptors")
+    values, options = features["diagrams"].values, (s.pixels, s.c, s.power, s.sigma)
+    if (key := digest([values, limits, options])) not in _latest:
+        diagrams = np.ascontiguousarray(np.moveaxis(values, 3, 0))
+        if limits is None:
+            limits = np.array([extent(bars) for bars in diagrams])
+        images = [arctan_images(*pair, *options) for pair in zip(diagrams, limits, strict=True)]
+        _latest[key] = limits, np.stack(images, axis=1).reshape(len(values), len(diagrams), -1)
+        if len(_latest) > _KEPT:
+            del _latest[next(iter(_latest))]
+    return _latest[key]
+
+
+Pair = tuple[torch.Tensor, torch.Tensor]
+
+
+class _Module(lightning.Watched):
+    network: Branches
+
+    def __init__(self, network: Branches, settings: Settings, train: Pair, held_out: Pair) -> None:
+        super().__init__(network, settings.patience)
+        self.settings, (self.images, self.wanted), self.held_out = settings, train, held_out
+        self.steps = max(1, min(settings.batches, len(self.images) // 2))
+
+    def on_train_epoch_start(self) -> None:
+        self.network.forget()
+        self.batches = torch.randperm(len(self.images)).tensor_split(self.steps)
+
+    def training_step(self, step: int) -> torch.Tensor:
+        rows = self.batches[step]
+        predicted = self.network(self.images.index_select(0, rows))
+        return torch.nn.functional.mse_loss(predicted, self.wanted[rows])
+
+    def validation_loss(self) -> float:
+        images, wanted = self.held_out
+        return float(torch.nn.functional.mse_loss(self.network(images), wanted))
+
+    def configure_optimizers(self) -> Any:
+        s = self.settings
+        optimizer = torch.optim.AdamW(
+            self.parameters(), s.learning_rate, weight_decay=s.weight_decay, fused=True
+        )
+        restarts = torch.optim.lr_scheduler.CosineAnnealingWarmRestarts
+        return [optimizer], [restarts(optimizer, s.cycle, s.t_mult)]

@@ -1,0 +1,1 @@
+"""The stiffness model that comes with voxprop."""

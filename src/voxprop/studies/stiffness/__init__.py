@@ -1,0 +1,1 @@
+"""Stiffness from direction-aware topology."""

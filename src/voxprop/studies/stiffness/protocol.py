@@ -1,0 +1,156 @@
+"""The stiffness paper's protocol beside ours, its scan of the descriptor, and its cost table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voxprop.pipeline import samples, store
+from voxprop.pipeline.job import Task
+from voxprop.pipeline.report.results import Results, markdown
+from voxprop.studies.stiffness import tda_steps
+from voxprop.studies.stiffness.published import SECONDS
+from voxprop.studies.stiffness.scan_figure import curves
+
+_STEPS = {
+    "solver": "six load cases of the solver",
+    "filtration": "the filtrations, one direction",
+    "euler": "the Euler profile, one direction",
+    "persistence": "persistence and its images, one direction",
+    "descriptor": "the whole descriptor, seven directions",
+}
+
+
+def protocol(results: Results) -> str:
+    """Read from the settings, so that it holds for every profile."""
+    datasets, scan = results.params["dataset"], results.study["scan"]
+    rows = [
+        [
+            "Structures",
+            "RTP 500, TD 2,376 and ATTD 2,375, at 80³.",
+            "; ".join(f"{name}: {results.origin(name)}" for name in results.datasets) + ".",
+        ],
+        [
+            "Generators",
+            "RTP with fractional wavenumbers; zeolites from a database.",
+            "Wavenumbers are rounded, so that cells are periodic, and the nets are zeolite-like. "
+            "So errors in GPa are not on the paper's scale.",
+        ],
+        ["Labels", "A spectral solver, void at 1%.", "Finite elements, void at 1%."],
+        [
+            "Descriptors",
+            "Void fills the corners of a turned cell; images have gudhi's default blur.",
+            "The cell wraps; Gaussians of half a pixel are integrated over each pixel.",
+        ],
+    ]
+    if run := results.runs.get((results.datasets[0], "tda")):
+        rows.append(["CatBoost", "Its defaults: 1,000 trees of depth 6.", _catboost(run)])
+    if run := results.runs.get((results.datasets[0], "cnn")):
+        theirs = "DenseNet-121 on whole volumes, one a target group. Flips leave the targets alone."
+        rows.append(["CNN", theirs, _cnn(run)])
+    if scan:
+        count = datasets[scan["dataset"]]["tuning_samples"]
+        ours = f"On {count} {scan['dataset']} structures of its own, {scan['folds']} of the folds."
+        rows.append(["Descriptor scan", "On the scored TD structures, five folds.", ours])
+    parts = ["## How this differs from the paper", markdown(["point", "the paper", "here"], rows)]
+    return "\n\n".join([*parts, _left_out(results)])
+
+
+def _catboost(run: dict[str, Any]) -> str:
+    tuned = f"Tuned on structures of its own: {', '.join(run['tuned'])}. " if run["tuned"] else ""
+    return tuned + (
+        "At most {iterations} trees, {border_count} borders a feature, and {rsm:.0%} of the "
+        "features tried at each split."
+    ).format(**run["settings"])
+
+
+def _cnn(run: dict[str, Any]) -> str:
+    settings = run["settings"]
+    volumes = (
+        "volumes averaged over {reduce}³ blocks" if settings["reduce"] > 1 else "whole volumes"
+    )
+    return (
+        f"A DenseNet of {2 * sum(settings['blocks']) + len(settings['blocks']) + 1} layers and "
+        f"growth {{growth}}, on {volumes}, for at most {{epochs}} epochs; "
+        f"{'one for the full tensor' if len(run['fits']) == 1 else 'one a target group'}. "
+        "Flips change the couplings' signs."
+    ).format(**settings)
+
+
+def _left_out(results: Results) -> str:
+    """The methods that the settings define, by where they did not run in full."""
+    groups: dict[str, list[str]] = {}
+    for method in results.params["method"][results.job.subject]:
+        ran = [dataset for dataset in results.datasets if (dataset, method) in results.runs]
+        folds = results.runs[ran[0], method]["folds"] if ran else None
+        if ran != results.datasets or folds:
+            where = f"Only on {' and '.join(ran)}" if ran else "Not run"
+            where += f", and on {folds} of the folds" if folds else ""
+            groups.setdefault(where, []).append(f"`{method}`")
+    lines = [f"- {where}: {', '.join(methods)}." for where, methods in groups.items()]
+    return (
+        "\n".join(["To save time, this profile leaves some fits out.\n", *lines]) if lines else ""
+    )
+
+
+def scanned(results: Results) -> dict[str, Any]:
+    return store.read_json(results.job.data("tuned") / "scan.json")
+
+
+def scan(results: Results) -> str:
+    if not (settings := results.study["scan"]):
+        return ""
+    found = scanned(results)
+    trials = pd.DataFrame(found["trials"])
+    panels: dict[str, dict] = {}
+    keys = ["part", "cone_height", "cone_radius", "ball_radius"]
+    for (part, height, radius, ball), rows in trials.groupby(keys, sort=False):
+        name = f"cone height {height}, radius {radius}" + (f", ball {ball}" if ball else "")
+        panels.setdefault(part, {})[name] = rows.resolution.to_numpy(), rows.r2.to_numpy()
+    figure = curves(panels, "profile grid or image size", f"R², {settings['target']}")
+    origin = (
+        f"{found['samples']} {settings['dataset']} structures that are never scored, "
+        f"{found['folds']} of their folds, profile {results.job.profile}"
+    )
+    figure.suptitle(origin)
+    spans = [
+        f"`{part}` from {rows.r2.min():.3f} to {rows.r2.max():.3f}"
+        for part, rows in trials.groupby("part", sort=False)
+    ]
+    text = (
+        f"The paper's section S2, as an Optuna study of {len(trials)} trials on {origin}. Each "
+        f"part of the descriptor is used alone, and R² runs for {' and for '.join(spans)}. The "
+        "tables above keep the paper's settings. The trials are in "
+        f"{results.csv('scan', trials)}."
+    )
+    return f"## Scan of the descriptor\n\n{text}\n\n{results.figure('scan', figure, 'The scan')}"
+
+
+def cost(results: Results, *, count: int) -> str:
+    """The paper's table S8, measured on the first `count` structures of the first dataset."""
+    dataset = results.datasets[0]
+    settings, folder = results.params["dataset"][dataset], results.job.data("structures") / dataset
+    options = settings["labeller"]["options"] | {"materials": settings["materials"]}
+    labeller = {"path": settings["labeller"]["path"], "options": options}
+    names = store.read_json(folder / "index.json")["samples"][:count]
+    arguments = [{"options": {"labeller": labeller}, "file": folder / f"{n}.npz"} for n in names]
+    path = f"{tda_steps.__name__}:seconds"
+    tasks = [Task(name, path, each) for name, each in zip(names, arguments, strict=True)]
+    timed = [each["values"] for each in results.job.map(samples.measurement, tasks, None)]
+    ours = dict(zip(tda_steps.STEPS, np.mean(timed, 0), strict=True))
+    rows = [[name, f"{ours[step]:.3g}", f"*{SECONDS[step]:g}*"] for step, name in _STEPS.items()]
+    fits = results.costs.query("stage == 'evaluate'")
+    return "\n\n".join(
+        [
+            "## Cost",
+            f"The paper's table S8: processor seconds, the mean of {len(names)} {dataset} "
+            f"structures, profile `{results.job.profile}`, with every core busy. The paper's "
+            "are from its own machine.",
+            markdown(["step", "here", "*the paper's*"], rows),
+            "The paper finds that a solve costs 20 descriptors. Here it costs "
+            f"{ours['solver'] / ours['descriptor']:.1f}.",
+            f"The {fits['count'].sum()} scored fits took {fits.total.sum() / 3600:.2f} processor "
+            f"hours. {results.csv('cost', results.costs)} has the seconds of each label, "
+            "descriptor and fit.",
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Code2Vect, and other models of a porous plate's conductivity."""

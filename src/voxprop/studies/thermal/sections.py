@@ -1,0 +1,194 @@
+"""The thermal study's plates: their fields and topology, their resolution, and what they cost."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from voxprop.descriptors.alpha import nodes
+from voxprop.descriptors.plate import along_y
+from voxprop.pipeline import fitting, store
+from voxprop.pipeline.report.results import Results, markdown
+from voxprop.properties.conductivity import conductivity
+from voxprop.runtime.code import resolve
+from voxprop.structures.plates import MIN_SIZE
+from voxprop.studies.thermal import figures as pictures
+from voxprop.training.model import Samples, Table
+
+
+def plates(results: Results, *, count: int = 4) -> str:
+    parts = ["## Plates", "Solid is grey. Below each plate are its temperature and isotherms."]
+    for dataset in results.datasets:
+        shown, k = {}, results.params["dataset"][dataset]["materials"]["1"]["k"]
+        for name in _tested(results, dataset)[:count]:
+            solid = results.structure(dataset, name)
+            found = conductivity(solid, {1: k}, boundary="uniform", threads=1, fields="y")
+            title = f"{name}\nφ = {1 - solid.mean():.2f}, K22 = {found.matrix[1, 1]:.1f}"
+            every = max(1, len(solid) // 512)
+            shown[title] = 1 - found.fields["y"].potential[::every, ::every, 0] / len(solid)
+        figure = pictures.temperatures(shown)
+        parts.append(f"**{dataset}**: from {results.origin(dataset)}.")
+        parts.append(results.figure(f"plates_{dataset}", figure, f"Plates of {dataset}"))
+    return "\n\n".join(parts)
+
+
+def topology(results: Results, *, method: str = "code2vect") -> str:
+    """A diagram and its image, the embeddings, and the least error of any such method."""
+    datasets = [dataset for dataset in results.datasets if results.ran(dataset, [method])]
+    if not datasets:
+        return ""
+    panels, rows, example = {}, [], ""
+    for dataset in datasets:
+        model, train, test = _first_draw(results, dataset, method)
+        points = [model.regressor.embed(model.weights(part.features)) for part in (train, test)]
+        values = np.concatenate([train.targets.values, test.targets.values]).ravel()
+        title = f"{dataset}: residual {model.regressor.stress_:.2f}"
+        panels[title] = np.concatenate(points), values, len(train)
+        if not example:
+            name = _tested(results, dataset)[0]
+            cells = results.runs[dataset, method]["descriptors"]["alpha"]["options"]["cells"]
+            bars, image = test.features["alpha"].values[0], model.images(test.features)[0]
+            mesh = nodes(results.structure(dataset, name) != 0, cells)
+            figure = pictures.diagram_and_image(
+                mesh, bars[bars[:, 1] > 0], image, model.arrays["ranges"]
+            )
+            figure.suptitle(f"{dataset}, {name}, profile {results.job.profile}")
+            example = results.figure("diagram", figure, "Nodes, diagram and image")
+        labels = store.read_arrays(results.job.data("labels") / dataset / "labels.npz")
+        tested = labels["values"][np.isin(labels["samples"], _tested(results, dataset))]
+        k11, k22 = Table(tuple(labels["names"]), tested).columns(["K11", "K22"]).values.T
+        # The best single answer for a plate and its quarter turn is the smaller of the two.
+        floor = np.mean(abs(k11 - k22) / np.maximum(k11, k22)) / 2
+        errors = (
+            results.scores(dataset, m, "K22")["relative_error"].mean() for m in (method, "mean")
+        )
+        rows.append(
+            [dataset, f"{np.corrcoef(k11, k22)[0, 1]:.2f}", *(f"{e:.2%}" for e in (floor, *errors))]
+        )
+    figure = pictures.embeddings(panels, f"K22 ({results.study['unit']})")
+    figure.suptitle(f"First draw, profile {results.job.profile}")
+    return "\n\n".join(
+        [
+            "## Diagram, image and embedding",
+            "Each pore is one loop of the alpha complex on the nodes, and dies at the pore's inner "
+            "radius. Lengths are in edges of the plate.",
+            example,
+            "Code2Vect's embedding follows. Its residual is the misfit of |z_i − z_j|² = "
+            "|K_i − K_j| over the training pairs, relative to the right side.",
+            results.figure("embedding", figure, "The embedding, coloured by K22"),
+            "## What the diagram can know",
+            "A quarter turn exchanges K11 and K22, leaves the diagram as it is, and gives a plate "
+            "that is as likely as the first. So no method on these diagrams can be expected to "
+            "err less than half the relative difference of the two, however much it is trained.",
+            markdown(
+                ["dataset", "correlation of K11 and K22", "that floor", f"`{method}`", "`mean`"],
+                rows,
+            ),
+        ]
+    )
+
+
+def refinement(results: Results, *, count: int = 6) -> str:
+    """The first tuning plates, drawn at each power of two up to twice the dataset's size."""
+    rows, panels, lines = [], {}, []
+    for dataset in results.datasets:
+        settings = results.params["dataset"][dataset]
+        generate, options = resolve(settings["generator"]["path"]), settings["generator"]["options"]
+        sizes = [2 * options["size"] >> n for n in range(4, -1, -1)]
+        sizes = [size for size in sizes if size >= MIN_SIZE]
+        seed = settings["tuning_seed"]
+        values = np.array(
+            [
+                [along_y(generate(size=size, seed=seed, index=index), 1, 1e-4) for size in sizes]
+                for index in range(count)
+            ]
+        )
+        errors = values / (2 * values[:, -1:] - values[:, -2:-1]) - 1
+        rows += [
+            (dataset, i, sizes[j], values[i, j], errors[i, j]) for i, j in np.ndindex(values.shape)
+        ]
+        mean, spread = errors.mean(axis=0), errors.std(axis=0, ddof=1)
+        panels[dataset] = np.array(sizes), abs(mean), spread
+        at = sizes.index(options["size"])
+        text = (
+            f"**{dataset}**, {count} plates: at {options['size']} pixels K22 is off by "
+            f"{mean[at]:+.2%}, with a standard deviation of {spread[at]:.2%} between plates."
+        )
+        if len(sizes) > 2:
+            earlier, last = np.diff(values.mean(axis=0))[-2:]
+            text += f" The last three sizes converge with order {np.log2(abs(earlier / last)):.2f}."
+        lines.append(text)
+    table = pd.DataFrame(rows, columns=["dataset", "index", "pixels", "K22_over_k", "error"])
+    title = f"{count} plates each, profile {results.job.profile}"
+    figure = pictures.bands({title: panels}, "pixels an edge", "error of K22")
+    text = (
+        "The same plates are drawn ever finer. A staircase edge makes an error of first order, so "
+        "the limit is extrapolated linearly from the two finest. The part that all plates share "
+        "moves labels and predictions alike; only the part that varies can blur the comparison of "
+        f"methods. The values are in {results.csv('refinement', table)}."
+    )
+    picture = results.figure("refinement", figure, "Error against resolution")
+    return "\n\n".join(["## Resolution", text, *lines, picture])
+
+
+def speed(results: Results, *, count: int = 7) -> str:
+    """From the pixels to K22, for the solver and the trained methods."""
+    rows = []
+    for dataset in results.datasets:
+        solids = [results.structure(dataset, name) for name in _tested(results, dataset)[:count]]
+        solve = _median_seconds(lambda solid: along_y(solid, 1, 1e-3), solids)
+        rows.append([dataset, "the solver, for K22 alone", f"{1e3 * solve:.1f}", "1.0"])
+        for method, descriptor in {"code2vect": "alpha", "voxprop": "plate"}.items():
+            if results.ran(dataset, [method]):
+                seconds = _median_seconds(_predictor(results, dataset, method, descriptor), solids)
+                rows.append(
+                    [dataset, f"`{method}`", f"{1e3 * seconds:.1f}", f"{solve / seconds:.1f}"]
+                )
+    text = (
+        f"Processor time from the pixels to K22 on one thread, descriptor included: the median of "
+        f"{count} plates, profile `{results.job.profile}`."
+    )
+    return f"## Speed\n\n{text}\n\n{markdown(['dataset', 'by', 'ms', 'times faster'], rows)}"
+
+
+def _tested(results: Results, dataset: str) -> list[str]:
+    samples = next(t["samples"] for key, t in results.predictions.items() if key[0] == dataset)
+    return sorted(set(samples.tolist()))
+
+
+def _first_draw(results: Results, dataset: str, method: str) -> tuple[Any, Samples, Samples]:
+    """A method fitted again on its first draw; its training part; and the test part."""
+    run, split = results.runs[dataset, method], results.study["split"]
+    data = fitting.Data.read(results.job, run, "scored")
+    samples = Samples(data.samples.features, data.samples.targets.columns(["K22"]))
+    draw = resolve(split["path"])(data.groups, **split["options"] | run["split"])[0]
+    model = resolve(run["model"])(**fitting.tuned_settings(results.job, run))
+    model.fit(samples.rows(draw.train), samples.rows(draw.validation))
+    return model, samples.rows(draw.train), samples.rows(draw.test)
+
+
+def _predictor(
+    results: Results, dataset: str, method: str, name: str
+) -> Callable[[np.ndarray], np.ndarray]:
+    model = _first_draw(results, dataset, method)[0]
+    call = results.runs[dataset, method]["descriptors"][name]
+    describe = resolve(call["path"])
+
+    def predict(solid: np.ndarray) -> np.ndarray:
+        found = describe(solid, **call["options"])
+        return model.predict({name: Table(found.names, found.values[None])})
+
+    return predict
+
+
+def _median_seconds(function: Callable[[np.ndarray], object], solids: list[np.ndarray]) -> float:
+    seconds = []
+    with threadpool_limits(1):
+        for solid in solids:
+            start = time.process_time()
+            function(solid)
+            seconds.append(time.process_time() - start)
+    return float(np.median(seconds))
