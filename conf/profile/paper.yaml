@@ -1,5 +1,5 @@
 # @package _global_
-# The papers' sizes and models, for a cluster and a GPU. docs/stiffness.md estimates the cost.
+# The papers' sizes and models, for a cluster and a GPU. docs/stiffness-study.md estimates the cost.
 profile: paper
 
 run:

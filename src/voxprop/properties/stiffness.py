@@ -23,7 +23,7 @@ from voxprop.physics.linalg.cg import Spectrum
 from voxprop.runtime.threads import Team, thread_count
 from voxprop.volume.core import Volume, as_volume
 
-# The weight of the hourglass modes. docs/solver.md has the refinement study behind `blended`.
+# The weight of the hourglass modes. docs/stiffness.md has the refinement study behind `blended`.
 ELEMENTS = {"blended": 0.5, "hex8": 1.0}
 BOUNDARIES = ("auto", "periodic", "interior")
 SCHEMES = ("fem", "augmented-lagrangian")
