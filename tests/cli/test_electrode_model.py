@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 
 from voxprop.descriptors import morphology
+from voxprop.prediction import saved, survey
 from voxprop.properties.electrode import UNITS
 from voxprop.structures import electrodes
-from voxprop.training import applied, saved
 from voxprop.training.model import Samples, Table
 from voxprop.training.ratio import Ratio
-from voxprop.volume import survey
 
 SIZE, OPTIONS = 24, {"labels": electrodes.LABELS}
 SCAN = "--ni 255 --ysz 127 --pore 0 --voxel-size 297.5nm --model"
@@ -40,8 +39,8 @@ def method(tmp_path_factory, volumes):
         model.fit(samples, samples)
         (folder := root / name).mkdir()
         model.save(folder)
-        applied.write_ranges(folder, features)
-        saved.write_card(folder, "voxprop.training.ratio:Ratio", targets=[name], **card)
+        saved.write_ranges(folder, features)
+        saved.write_card(folder, "model.ratio", targets=[name], **card)
     return root
 
 

@@ -27,7 +27,7 @@ from voxprop.pipeline.job import Job
 from voxprop.pipeline.runs import Record
 from voxprop.pipeline.stages import track
 from voxprop.pipeline.tracking import Tracker
-from voxprop.training import saved
+from voxprop.training.applied import StudyModel
 from voxprop.training.model import Table
 
 REPORT = "reports/smoke/stiffness"
@@ -206,7 +206,8 @@ def test_dvc_reads_the_metrics_and_plots(first):
 
 
 def test_the_final_model_loads_and_has_learnt(first):
-    model, card = saved.load(first.root / "models/smoke/stiffness/rtp/tda/full")
+    saved = StudyModel.load(first.root / "models/smoke/stiffness/rtp/tda/full")
+    model, card = saved.model, saved.card
     features = store.read_arrays(first.root / "data/smoke/features/stiffness/rtp/tda.npz")
     labels = store.read_arrays(first.root / "data/smoke/labels/stiffness/rtp/labels.npz")
     predicted = model.predict({"tda": Table(tuple(features["names"]), features["values"])})

@@ -1,11 +1,7 @@
-import json
-
 import numpy as np
 import pytest
 
-from voxprop.errors import InputError
 from voxprop.evaluation.metrics import r2
-from voxprop.training import saved
 from voxprop.training.boosting import CatBoost
 from voxprop.training.mean import Mean
 from voxprop.training.model import Samples, Table
@@ -69,20 +65,7 @@ def test_equal_fits_save_equal_files_that_load_again(make, tmp_path):
         model.fit(planted(50, 0), planted(20, 1))
         folder.mkdir()
         model.save(folder)
-        saved.write_card(folder, f"{type(model).__module__}:{type(model).__name__}", note=1)
         files.append({file.name: file.read_bytes() for file in folder.iterdir()})
     assert files[0] == files[1]
-    loaded, card = saved.load(tmp_path / "b")
-    features = planted(5, 2).features
+    loaded, features = type(model).load(tmp_path / "b"), planted(5, 2).features
     assert np.array_equal(loaded.predict(features), model.predict(features))
-    assert card["note"] == 1
-
-
-@pytest.mark.parametrize(
-    ("card", "message"),
-    [({"version": 2}, "format version 2"), ({"version": 1, "model": "pathlib:Path"}, "no model")],
-)
-def test_an_unusable_card_is_refused(card, message, tmp_path):
-    (tmp_path / "model.json").write_text(json.dumps(card))
-    with pytest.raises(InputError, match=message):
-        saved.load(tmp_path)

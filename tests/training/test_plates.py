@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pytest
 
-from voxprop import conductivity, generate
+from voxprop import Volume, conductivity, generate
 from voxprop.cli import main
 from voxprop.descriptors import alpha, plate
 from voxprop.evaluation.metrics import relative_error
+from voxprop.prediction import saved, survey
 from voxprop.studies.thermal.correction import Correction, Formula
 from voxprop.studies.thermal.topological import ImageCatBoost, ImageCode2Vect
-from voxprop.training import saved
 from voxprop.training.model import Samples, Table
 
 OPTIONS = {"plate": {"materials": {"1": {"k": 2.0}}, "cells": 32}, "alpha": {"cells": 32}}
@@ -42,14 +42,19 @@ def fit(model, samples):
     return model
 
 
-def save(model, folder):
+def save(model, folder, samples):
+    """As the train stage does."""
     folder.mkdir()
     model.save(folder)
-    calls = {
-        n: {"path": f"voxprop.descriptors.{n}:compute", "options": o} for n, o in OPTIONS.items()
+    saved.write_ranges(folder, samples.rows(TRAIN).features)
+    card = {
+        "descriptors": {n: {"path": f"descriptor.{n}", "options": o} for n, o in OPTIONS.items()},
+        "survey": survey.of({str(i): survey.facts(Volume(solid(i))) for i in range(2)}),
+        **{"targets": ["K22"], "margins": {"K22": 0.01}, "materials": {"1": {"k": 2.0}}},
+        **{"select": {}, "reading": {}, "suffixes": [], "unit": ""},
+        **{"n_train": len(TRAIN), "n_validation": len(VALIDATION)},
     }
-    path = f"{type(model).__module__}:{type(model).__name__}"
-    saved.write_card(folder, path, descriptors=calls, n_train=len(TRAIN))
+    saved.write_card(folder, f"{type(model).__module__}:{type(model).__name__}", **card)
     return folder
 
 
@@ -90,14 +95,14 @@ def test_the_images_carry_the_size_of_the_pores(model, samples):
 )
 def test_a_saved_model_predicts_each_plate_alone_as_before(model, samples, tmp_path):
     together = fit(model, samples).predict(samples.rows(TEST).features)
-    loaded = saved.load(save(model, tmp_path / "model"))[0]
+    loaded = saved.StudyModel.load(save(model, tmp_path / "model", samples)).model
     alone = [loaded.predict(samples.rows([row]).features).item() for row in TEST]
     np.testing.assert_allclose(alone, together.ravel())
 
 
 @pytest.fixture
 def command(samples, tmp_path, capfd):
-    folder = save(fit(Correction(), samples), tmp_path / "model")
+    folder = save(fit(Correction(), samples), tmp_path / "model", samples)
 
     def run(image, options):
         np.save(file := tmp_path / "plate.npy", image)
@@ -126,11 +131,11 @@ def test_the_command_predicts_both_directions_for_any_solid(command):
 @pytest.mark.parametrize(
     ("image", "options", "cause"),
     [
-        (lambda: solid(0, "plates_varied"), "", "unlike"),
+        (lambda: solid(0, "plates_varied"), "", "fills 25%"),
         (lambda: 1 - solid(40), "", "unlike"),
         (lambda: np.roll(solid(40), 60, axis=0), "", "open_boundary"),
-        (lambda: solid(40, size=256), "", "pixels"),
-        (lambda: solid(40)[::8, ::8], "", "coarse grid"),
+        (lambda: solid(40, size=256), "", "learnt from 128 x 128"),
+        (lambda: solid(40)[::8, ::8], "", "the shape is 16 x 16"),
         (lambda: np.dstack([solid(40)] * 2), "", "one voxel thick"),
         (lambda: solid(40), "--voxel-size 1,2,1", "unequal"),
         (lambda: solid(40), "--phase 0:k=0.1", "insulating pores"),

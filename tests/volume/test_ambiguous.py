@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from voxprop import InputError, load
-from voxprop.volume import survey
+from voxprop.prediction import survey
+from voxprop.prediction.applicability import check_volume
 
 
 def test_a_palette_image_is_thresholded_by_brightness(tmp_path):
@@ -34,7 +35,7 @@ def test_a_label_has_one_colour_throughout_a_study(tmp_path):
 
     black, red, blue = (0, 0, 0), (255, 0, 0), (0, 0, 255)
     whole, without_blue = volume(black, red, blue), volume(black, red, red)
-    with pytest.raises(InputError, match="--colours"):
+    with pytest.raises(InputError, match="`colours`"):
         survey.of({"a": survey.facts(whole), "b": survey.facts(without_blue)})
-    with pytest.raises(InputError, match="--colours"):
-        survey.require_alike(survey.of({"a": survey.facts(whole)}), without_blue)
+    with pytest.raises(InputError, match="`colours`"):
+        check_volume(survey.of({"a": survey.facts(whole)}), without_blue)

@@ -143,21 +143,21 @@ def _predict(
     head: dict[str, str],
     notes: list[str],
 ) -> tuple[str, dict[str, Any]]:
+    from voxprop.prediction.saved import StudyModel
     from voxprop.studies.thermal.plate_model import estimate
 
     with naming(args.file):
-        found = estimate(args.model, volume, materials)
+        found = estimate(saved := StudyModel.load(args.model), volume, materials)
+    (xx, yy), error = found.values, float(saved.model.arrays["error"])  # type: ignore[attr-defined]
     matrix = np.full((3, 3), np.nan)
-    matrix[0, 0], matrix[1, 1] = found.xx, found.yy
+    matrix[0, 0], matrix[1, 1] = xx, yy
     head |= {
         "boundary": "uniform",
-        "model": f"{args.model}, trained on {found.n_train} plates",
-        "error": f"{found.error:.1e} (the model's mean on plates left out of a fit, relative)",
+        "model": f"{args.model}, trained on {saved.card['n_train']} plates",
+        "error": f"{error:.1e} (the model's mean on plates left out of a fit, relative)",
     }
-    text = with_notes(
-        [rows(head), rows({"K_xx": f"{found.xx:.4g}", "K_yy": f"{found.yy:.4g}"})], notes
-    )
-    facts = {"source": "model", "model": args.model, "boundary": "uniform", "error": found.error}
+    text = with_notes([rows(head), rows({"K_xx": f"{xx:.4g}", "K_yy": f"{yy:.4g}"})], notes)
+    facts = {"source": "model", "model": args.model, "boundary": "uniform", "error": error}
     return text, {"conductivity": matrix, **facts, "notes": notes}
 
 

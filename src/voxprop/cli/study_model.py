@@ -13,8 +13,8 @@ from voxprop.cli.phases import elastic_phases
 from voxprop.cli.tensors import CONVENTION, matrix_text
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
+from voxprop.prediction.saved import StudyModel
 from voxprop.properties.electrode import UNITS
-from voxprop.training.applied import StudyModel
 from voxprop.volume import load
 
 _BYTES_PER_VOXEL = 64

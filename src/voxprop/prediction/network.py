@@ -1,8 +1,8 @@
 """The tensor model, run with NumPy: small perceptrons that correct a physical estimate.
 
 Each member sees the features in each of the cube's 24 frames, and its answers are turned back and
-averaged, so the model has the cube's symmetry exactly. It works in `physics.coordinates`, so every
-answer is positive semi-definite and under the Voigt bound.
+averaged, so the model has the cube's symmetry exactly. It works in `elasticity.coordinates`, so
+every answer is positive semi-definite and under the Voigt bound.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -32,7 +32,7 @@ def forward(weights: Mapping[str, Any], inputs: Any, silu: Callable[[Any], Any])
 
 
 class Inputs(NamedTuple):
-    """For n structures: the `estimate` to correct, shape (n, 21); what no turn changes, shape
+    """For n structures: the `estimate` to correct, shape (n, 21); the invariants, shape
     (n, invariants); and what is left of each tensor, shape (n, tensors, 21)."""
 
     estimate: np.ndarray
@@ -55,7 +55,7 @@ def raw_inputs(blocks: Blocks, parts: Collection[str]) -> Inputs:
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Fitted on the training set, in a way that no turn of its structures would change."""
+    """Fitted on the training set, in a way that no rotation of its structures would change."""
 
     parts: np.ndarray
     centre: np.ndarray
@@ -88,7 +88,7 @@ class Network:
     weights: dict[str, np.ndarray]
     frames: int
 
-    def opinions(self, blocks: Blocks) -> np.ndarray:
+    def ensemble(self, blocks: Blocks) -> np.ndarray:
         """Every member's coordinates from every frame, shape (n, members × frames, 21)."""
         frames = FRAMES[: self.frames]
         found = []
@@ -101,7 +101,7 @@ class Network:
 
     def predict(self, blocks: Blocks) -> np.ndarray:
         """The Voigt stiffness, shape (n, 6, 6)."""
-        return from_coordinates(self.opinions(blocks).mean(1), unpack(blocks.bound))
+        return from_coordinates(self.ensemble(blocks).mean(1), unpack(blocks.bound))
 
     def to_arrays(self) -> dict[str, Any]:
         return {**vars(self.scaling), **self.weights, "frames": np.array(self.frames)}

@@ -15,6 +15,7 @@ from voxprop.morphology.sections import smallest_cell
 from voxprop.physics.boundary import choose_boundary
 from voxprop.physics.elasticity.load_cases import Progress
 from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
+from voxprop.prediction.applicability import UNLIKE, NotApplicable
 from voxprop.prediction.surrogate import Surrogate
 from voxprop.properties.stiffness import BOUNDARIES, check_choice, stiffness
 from voxprop.runtime.threads import thread_count
@@ -73,23 +74,22 @@ def predict(
     asked = boundary
     boundary, notes = choose_boundary(volume.labels, asked)
 
-    if model is None:
-        answer: str | tuple[np.ndarray, np.ndarray] = "no model was asked for"
-    elif boundary != "periodic":
-        answer = "the volume is not a periodic cell"
-    else:
-        answer = _ask(Path(model), volume, materials)
-
-    if isinstance(answer, str):
+    try:
+        if model is None:
+            raise NotApplicable("no model was asked for")
+        if boundary != "periodic":
+            raise NotApplicable("the volume is not a periodic cell")
+        matrix, margin = _modelled(Path(model), volume, materials)
+        source, reason = "model", ""
+        error = float(np.linalg.norm(margin) / np.linalg.norm(matrix))
+    except NotApplicable as refusal:
+        source, reason = "solver", str(refusal)
+    if source == "solver":
         solved = stiffness(volume, phases, boundary=asked, threads=threads, progress=progress)
-        source, reason = "solver", answer
         matrix, error, notes, boundary = solved.matrix, solved.error, solved.notes, solved.boundary
         if boundary == "interior":
             error = max(error, INTERIOR_ERROR)
         margin = np.where(matrix == 0, 0, error * np.linalg.norm(matrix))
-    else:
-        source, reason, (matrix, margin) = "model", "", answer
-        error = float(np.linalg.norm(margin) / np.linalg.norm(matrix))
     lower, upper, shape = matrix - margin, matrix + margin, volume.labels.shape
     return Prediction(
         matrix, lower, upper, source, reason, error, boundary, shape, fractions, notes
@@ -105,35 +105,39 @@ def _loaded(file: Path, modified: int) -> Surrogate:
     return Surrogate.load(file)
 
 
-def _ask(
+def _modelled(
     file: Path, volume: Volume, materials: Mapping[int, Isotropic]
-) -> str | tuple[np.ndarray, np.ndarray]:
-    """The model's tensor and the intervals' half-widths, or why it gives none."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The model's tensor and the intervals' half-widths, each of shape (6, 6)."""
     solids = {material for material in materials.values() if material.E}
     voids = [label for label, material in materials.items() if not material.E]
     if len(solids) != 1 or not voids:
-        return "the model knows only one solid with true voids"
+        raise NotApplicable("the model knows only one solid with true voids")
     (solid,) = solids
     if not POISSON_RATIOS[0] <= solid.nu <= POISSON_RATIOS[1]:
-        return "the model knows only Poisson's ratios from {} to {}".format(*POISSON_RATIOS)
+        raise NotApplicable(
+            "the model knows only Poisson's ratios from {} to {}".format(*POISSON_RATIOS)
+        )
     if max(volume.voxel_size) > 1.001 * min(volume.voxel_size):
-        return "the model knows only cubic voxels"
+        raise NotApplicable("the model knows only cubic voxels")
     cell = smallest_cell(np.logical_and.reduce([volume.labels != label for label in voids]))
     if not has_known_size(cell):
-        return "the model knows only cells of {} to {} voxels a side".format(*CELL_EDGES)
+        raise NotApplicable(
+            "the model knows only cells of {} to {} voxels a side".format(*CELL_EDGES)
+        )
 
     found = pieces(cell)
     if [len(span) for span in found.spans.values()] != [3]:
-        return "the solid is not one network that percolates in three directions"
+        raise NotApplicable("the solid is not one network that percolates in three directions")
     if found.count > 1:
         whole, cell = np.count_nonzero(cell), found.percolating()
         if np.count_nonzero(cell) < (1 - MOST_LOOSE) * whole:
-            return "much of the solid is loose, as near the percolation threshold"
+            raise NotApplicable("much of the solid is loose, as near the percolation threshold")
 
     features = tensors.of_cell(cell, Isotropic(1.0, solid.nu), VOID)
     answers = _loaded(file, file.stat().st_mtime_ns).answer(tensors.Blocks.of(features[None]))
     if answers.unfamiliar[0]:
-        return "the structure is unlike those that the model learnt from"
-    if answers.unsure[0]:
-        return "the model's interval is too wide"
+        raise NotApplicable(UNLIKE)
+    if answers.too_wide[0]:
+        raise NotApplicable("the model's interval is too wide")
     return answers.matrix[0] * solid.E, answers.margin[0] * solid.E

@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from catboost import CatBoostRegressor
 
-from voxprop.training.model import Model, Samples, Table, side_by_side
+from voxprop.training.model import ArrayModel, Samples, Table, side_by_side
 
 
-class CatBoost(Model):
+class CatBoost(ArrayModel):
     """One ensemble for all targets under the MultiRMSE loss. `settings` are CatBoost's own.
 
     Targets are standardised, so that small components weigh as much as large ones, and constant
@@ -18,9 +18,7 @@ class CatBoost(Model):
     tree with the least validation loss.
     """
 
-    columns: np.ndarray
-    mean: np.ndarray
-    scale: np.ndarray
+    FILE, STORED = "scaling.npz", ("columns", "mean", "scale")
 
     def __init__(self, *, seed: int = 0, **settings: Any) -> None:
         self.trees = CatBoostRegressor(
@@ -61,14 +59,10 @@ class CatBoost(Model):
 
     def save(self, folder: Path) -> None:
         self.trees.save_model(str(folder / "trees.cbm"))
-        np.savez(folder / "scaling.npz", columns=self.columns, mean=self.mean, scale=self.scale)
+        super().save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        model = cls()
+        model = super().load(folder)
         model.trees = CatBoostRegressor().load_model(str(folder / "trees.cbm"))
-        with np.load(folder / "scaling.npz") as arrays:
-            model.columns, model.mean, model.scale = (
-                arrays[name] for name in ("columns", "mean", "scale")
-            )
         return model

@@ -13,18 +13,32 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from voxprop.training.model import standardisation
+
 MAX_SAMPLES = 3000  # the fit is over all pairs
 
 
 class Code2Vect(RegressorMixin, BaseEstimator):
     """A polynomial map z(x) with |z_i - z_j|² ≈ |y_i - y_j|, and interpolation among the z.
 
-    The map has `degree` in the standardised inputs, and is fitted by nonlinear least squares from
-    the targets' classical scaling, with a ridge penalty `alpha`. A prediction is the mean over the
-    `n_neighbors` nearest training points, with the radial weight distance^-`power`.
+    The map is fitted by nonlinear least squares, starting from the targets' classical scaling.
 
-    `embedding_` has the training points, shape (samples, n_components). `stress_` is the misfit's
-    norm over that of the differences; in two dimensions it can vanish for three distinct targets.
+    Parameters
+    ----------
+    degree, alpha
+        The map's degree in the standardised inputs, and its ridge penalty.
+    n_neighbors, power
+        A prediction is the mean over so many nearest training points, weighted by distance^-power.
+    n_components
+        The dimension of z.
+
+    Attributes
+    ----------
+    embedding_ : ndarray, shape (samples, n_components)
+        The training points.
+    stress_ : float
+        The misfit's norm over that of the differences. In two dimensions it can vanish for three
+        distinct targets.
     """
 
     def __init__(
@@ -50,8 +64,8 @@ class Code2Vect(RegressorMixin, BaseEstimator):
         inputs, targets = validate_data(self, X, y, dtype=float, y_numeric=True)
         if len(inputs) > MAX_SAMPLES:
             raise ValueError(f"Code2Vect takes at most {MAX_SAMPLES} samples; give a subset")
-        self.centre_, self.targets_ = inputs.mean(axis=0), targets.astype(float)
-        self.scale_ = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(axis=0), np.inf)
+        self.centre_, self.scale_ = standardisation(inputs)
+        self.targets_ = targets.astype(float)
         self.powers_ = PolynomialFeatures(self.degree, include_bias=False).fit(inputs).powers_
         terms, unit = self._terms(inputs), self.targets_.std() or 1.0
         gaps = abs(np.subtract.outer(self.targets_, self.targets_)) / unit

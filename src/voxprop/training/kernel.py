@@ -1,31 +1,24 @@
 """Kernel ridge regression, for tens to a few thousand samples."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from voxprop.training.model import Model, Samples, Table, side_by_side
+from voxprop.training.model import ArrayModel, Samples, Table, side_by_side, standardisation
 
-_ARRAYS = ("width", "slope", "centre", "scale", "points", "logged", "mean", "weights")
 _PENALTIES = np.logspace(-6, 2, 17)
 
 
-class Kernel(Model):
+class Kernel(ArrayModel):
     """A Gaussian kernel of `width` plus `slope` times a linear one, on standardised features.
 
     Leaving one out chooses each target's penalty, and whether a positive one is learnt as its
     logarithm. Nothing is stopped early, so it learns from the validation part too.
     """
 
-    centre: np.ndarray
-    scale: np.ndarray
-    points: np.ndarray
-    logged: np.ndarray
-    mean: np.ndarray
-    weights: np.ndarray
+    FILE = "kernel.npz"
+    STORED = ("width", "slope", "centre", "scale", "points", "logged", "mean", "weights")
 
     def __init__(self, *, seed: int = 0, width: float = 2.0, slope: float = 0.1) -> None:
         self.width, self.slope = width, slope
@@ -33,8 +26,7 @@ class Kernel(Model):
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
         matrix = np.vstack([side_by_side(part.features) for part in (train, validation)])
         targets = np.vstack([part.targets.values for part in (train, validation)], dtype=float)
-        self.centre = matrix.mean(0)
-        self.scale = np.where(np.ptp(matrix, axis=0) > 1e-12, matrix.std(0), np.inf)
+        self.centre, self.scale = standardisation(matrix, least=1e-12)
         self.points = self._standard(matrix)
         spectrum = np.linalg.eigh(self._kernel(self.points))
 
@@ -61,16 +53,6 @@ class Kernel(Model):
         found = self.mean + self._kernel(self._standard(side_by_side(features))) @ self.weights
         found[:, self.logged] = np.exp(found[:, self.logged])
         return found
-
-    def save(self, folder: Path) -> None:
-        np.savez(folder / "kernel.npz", **{name: getattr(self, name) for name in _ARRAYS})
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        model = cls()
-        with np.load(folder / "kernel.npz") as arrays:
-            vars(model).update({name: arrays[name] for name in _ARRAYS})
-        return model
 
 
 def _ridge(

@@ -1,42 +1,14 @@
-"""What every model takes and does."""
+"""What a model is written with: its interface, and helpers for features and stored arrays."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from voxprop.prediction.model import Model, Samples, Table
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Named columns: `values` has shape (samples, len(names)), or more axes between the two."""
-
-    names: tuple[str, ...]
-    values: np.ndarray
-
-    def rows(self, index: np.ndarray) -> "Table":
-        return Table(self.names, self.values[index])
-
-    def columns(self, names: Sequence[str]) -> "Table":
-        position = {name: i for i, name in enumerate(self.names)}
-        return Table(tuple(names), self.values[..., [position[name] for name in names]])
-
-
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """A table of features for each descriptor, in the method's order, and the targets."""
-
-    features: dict[str, Table]
-    targets: Table
-
-    def __len__(self) -> int:
-        return len(self.targets.values)
-
-    def rows(self, index: np.ndarray) -> "Samples":
-        features = {name: table.rows(index) for name, table in self.features.items()}
-        return Samples(features, self.targets.rows(index))
+__all__ = ["ArrayModel", "Model", "Samples", "Table", "side_by_side", "standardisation"]
 
 
 def side_by_side(features: Mapping[str, Table]) -> np.ndarray:
@@ -44,22 +16,24 @@ def side_by_side(features: Mapping[str, Table]) -> np.ndarray:
     return np.hstack([table.values for table in features.values()], dtype=float)
 
 
-class Model(ABC):
-    """A regressor, built as `Model(seed=..., **settings)`, that computes on one thread."""
+def standardisation(matrix: np.ndarray, least: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation, which is infinite for a range up to `least`."""
+    return matrix.mean(0), np.where(np.ptp(matrix, axis=0) > least, matrix.std(0), np.inf)
 
-    @abstractmethod
-    def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
-        """Learn from `train`, using `validation` only to stop. Returns learning curves by name."""
 
-    @abstractmethod
-    def predict(self, features: Mapping[str, Table]) -> np.ndarray:
-        """Shape (samples, targets), in the order and unit of the targets that were fitted."""
+class ArrayModel(Model):
+    """A model that saves its attributes `STORED` as the arrays of `FILE`."""
 
-    @abstractmethod
+    FILE: ClassVar[str]
+    STORED: ClassVar[tuple[str, ...]]
+
     def save(self, folder: Path) -> None:
-        """Write files, none a pickle or named model.json, directly into an existing folder."""
+        arrays: dict[str, Any] = {name: getattr(self, name) for name in self.STORED}
+        np.savez(folder / self.FILE, **arrays)
 
     @classmethod
-    @abstractmethod
     def load(cls, folder: Path) -> Self:
-        """The model that `save` wrote."""
+        model = cls()
+        with np.load(folder / cls.FILE) as arrays:
+            vars(model).update({name: arrays[name] for name in cls.STORED})
+        return model

@@ -1,32 +1,24 @@
 """Ridge regression on standardised features."""
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Self
 
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
-from voxprop.training.model import Model, Samples, Table, side_by_side
-
-_ARRAYS = ("centre", "scale", "slopes", "intercept")
+from voxprop.training.model import ArrayModel, Samples, Table, side_by_side, standardisation
 
 
-class Ridge(Model):
+class Ridge(ArrayModel):
     """Each target's penalty is chosen by leaving one out within the training part."""
 
-    centre: np.ndarray
-    scale: np.ndarray
-    slopes: np.ndarray
-    intercept: np.ndarray
+    FILE, STORED = "ridge.npz", ("centre", "scale", "slopes", "intercept")
 
     def __init__(self, *, seed: int = 0) -> None:
         """Nothing is random here; every model takes a seed."""
 
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
         matrix = side_by_side(train.features)
-        self.centre = matrix.mean(0)
-        self.scale = np.where(np.ptp(matrix, axis=0) > 0, matrix.std(0), np.inf)
+        self.centre, self.scale = standardisation(matrix)
         ridge = RidgeCV(matrix.shape[1] * np.logspace(-4, 4, 17), alpha_per_target=True)
         ridge.fit(self._standard(matrix), train.targets.values)
         self.slopes, self.intercept = np.atleast_2d(ridge.coef_).T, np.ravel(ridge.intercept_)
@@ -38,13 +30,3 @@ class Ridge(Model):
 
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
         return self._standard(side_by_side(features)) @ self.slopes + self.intercept
-
-    def save(self, folder: Path) -> None:
-        np.savez(folder / "ridge.npz", **{name: getattr(self, name) for name in _ARRAYS})
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        model = cls()
-        with np.load(folder / "ridge.npz") as arrays:
-            vars(model).update({name: arrays[name] for name in _ARRAYS})
-        return model

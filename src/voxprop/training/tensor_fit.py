@@ -50,7 +50,7 @@ class Settings:
 def fit(
     train: Examples, validation: Examples, settings: Settings
 ) -> tuple[Network, dict[str, list[float]]]:
-    """The network after a fixed number of steps, and its losses. `validation` is only watched."""
+    """The network after a fixed number of steps, and its losses. `validation` is only scored."""
     if not set(settings.parts) <= set(PARTS) or set(settings.parts) <= {"geometry"}:
         raise InputError(
             f"the tensor model cannot use the parts {list(settings.parts)}; "
@@ -118,7 +118,7 @@ class _Module(pl.LightningModule):
 
     @torch.no_grad()
     def on_train_epoch_end(self) -> None:
-        # With a generator of its own, watching leaves the training untouched.
+        # With a generator of its own, scoring leaves the training untouched.
         training, self.random = self.random, torch.Generator().manual_seed(0)
         for part in self.examples:
             self.curves[f"{part}_loss"].append(float(self.loss(part, 512)))
@@ -127,6 +127,4 @@ class _Module(pl.LightningModule):
     def configure_optimizers(self) -> Any:
         rate, decay = self.settings.learning_rate, self.settings.weight_decay
         optimizer = torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
-        steps = int(self.trainer.estimated_stepping_batches)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, steps, pct_start=0.15)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+        return lightning.one_cycle(optimizer, int(self.trainer.estimated_stepping_batches))

@@ -63,12 +63,12 @@ class TensorModel(Model):
             blocks, matrices = tested = examples(train.rows(held))
             network, _ = tensor_fit.fit(examples(train.rows(~held)), tested, self.settings)
             wanted = to_coordinates(matrices, unpack(blocks.bound))
-            errors[held] = wanted - network.opinions(blocks).mean(1)
+            errors[held] = wanted - network.ensemble(blocks).mean(1)
         return errors - errors.mean(0)
 
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
         blocks, others = _split(features)
-        coordinates = self.network.opinions(blocks).mean(1)
+        coordinates = self.network.ensemble(blocks).mean(1)
         if self.ridge:
             coordinates += self.ridge.predict(others)
         return pack(from_coordinates(coordinates, unpack(blocks.bound)))

@@ -13,8 +13,9 @@ from scipy.sparse.csgraph import connected_components
 from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.own.splits import tuning_part
+from voxprop.prediction import survey
 from voxprop.runtime.cache import digest, project_root
-from voxprop.volume import formats, survey
+from voxprop.volume import formats
 from voxprop.volume.loading import load
 
 

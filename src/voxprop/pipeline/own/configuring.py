@@ -12,7 +12,8 @@ from voxprop.pipeline.own.inventory import inventory
 from voxprop.pipeline.own.splits import tuning_part
 from voxprop.pipeline.own.table import Sheet
 from voxprop.pipeline.schema import Options, OwnDataset
-from voxprop.volume import load, survey
+from voxprop.prediction import survey
+from voxprop.volume import load
 
 PROFILE, STUDY, DATASET = "main", "own", "volumes"
 SHARED = (

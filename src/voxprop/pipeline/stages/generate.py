@@ -2,9 +2,9 @@
 
 from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Job, Task
+from voxprop.prediction import survey
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import resolve
-from voxprop.volume import survey
 
 
 def run(job: Job) -> None:

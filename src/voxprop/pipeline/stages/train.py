@@ -8,7 +8,8 @@ import numpy as np
 from voxprop.evaluation import splits
 from voxprop.pipeline import fits, fitting, store
 from voxprop.pipeline.job import Job, Task
-from voxprop.training import applied, saved
+from voxprop.prediction import saved
+from voxprop.prediction.estimate import COVERAGE
 
 
 def run(job: Job) -> None:
@@ -36,7 +37,7 @@ def _train(job: Job, root: Path) -> None:
             folder = root / run["dataset"] / run["method"] / target
             folder.mkdir(parents=True, exist_ok=True)
             (used,) = data.labelled([split], fit["components"])
-            applied.write_ranges(folder, data.samples.features)
+            saved.write_ranges(folder, data.samples.features)
             cards[folder] = {
                 "model": run["model"],
                 "settings": settings,
@@ -65,6 +66,6 @@ def _margins(predictions: Path) -> dict[str, float]:
     margins: dict[str, float] = {}
     for table in map(store.read_arrays, sorted(predictions.glob("*.npz"))):
         errors = np.sort(abs(table["predicted"] - table["true"]), axis=0)
-        if (rank := math.ceil(0.9 * (len(errors) + 1))) <= len(errors):
+        if (rank := math.ceil(COVERAGE * (len(errors) + 1))) <= len(errors):
             margins |= zip(table["components"].tolist(), errors[rank - 1].tolist(), strict=True)
     return margins

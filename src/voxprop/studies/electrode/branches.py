@@ -68,7 +68,7 @@ class Branches(nn.Module):
         nn.init.zeros_(self.output.weight)
         nn.init.constant_(self.output.bias, 0.5)
 
-    def forget(self) -> None:
+    def reset_running_stats(self) -> None:
         """Start the normalisations' means afresh, before each epoch.
 
         A moving average would lag for several short epochs, and so stop the training too early.

@@ -10,36 +10,35 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
+from voxprop.prediction.applicability import check_volume
+from voxprop.prediction.estimate import Estimate
+from voxprop.prediction.saved import CARD, StudyModel, opening
 from voxprop.properties.electrode import UNITS
-from voxprop.training import saved
-from voxprop.training.applied import Estimate, StudyModel
-from voxprop.volume import survey
 from voxprop.volume.core import Volume
 
 
 def estimate(path: str | os.PathLike[str], volume: Volume, labels: Mapping[str, int]) -> Estimate:
-    """From a method's folder, for a volume whose phases ni, ysz and pore have these `labels`.
+    """Estimate the eight quantities of an electrode, in their `UNITS`.
 
-    A blocked phase is found exactly, and has infinite tortuosity. Raises an InputError for a volume
-    unlike the training data.
+    Parameters
+    ----------
+    path : path-like
+        The folder of one method of the electrode study.
+    volume : Volume
+        One unlike the training data raises `NotApplicable`. Percolation is checked exactly, and a
+        phase that does not percolate has infinite tortuosity.
+    labels : mapping of str to int
+        The labels of the phases ni, ysz and pore.
     """
     if len(set(labels.values())) < 3:
-        raise InputError("two phases have the same label; give --ni, --ysz and --pore one each")
+        raise InputError("two phases have the same label; give `ni`, `ysz` and `pore` one each")
     models = _load(Path(path))
     known = models[0].card["survey"]
-    try:
+    with opening(Path(path)):
         theirs = models[0].card["descriptors"]["morphology"]["options"]["labels"]
         fractions = {str(n): known["fractions"][str(theirs[phase])] for phase, n in labels.items()}
-    except (KeyError, TypeError) as error:
-        raise saved.unusable(Path(path), error) from None
     # Counts of grains and of bars grow with the volume, so a nearly equal one will not do.
-    if list(volume.labels.shape) != known["largest"]:
-        shapes = [" x ".join(map(str, shape)) for shape in (volume.labels.shape, known["largest"])]
-        raise InputError(
-            f"the shape is {shapes[0]} and the model learnt from {shapes[1]}; "
-            "give a volume of that size, as with --crop, or measure it without --model"
-        )
-    survey.require_alike(known | {"fractions": fractions}, volume)
+    check_volume(known | {"fractions": fractions}, volume, edge_margin=1)
 
     masks = {phase: volume.labels == label for phase, label in labels.items()}
     renamed = np.select([*masks.values()], [theirs[phase] for phase in masks])
@@ -51,11 +50,11 @@ def estimate(path: str | os.PathLike[str], volume: Volume, labels: Mapping[str, 
         if not np.vstack([np.zeros(3), *spans]).any(axis=0).all():
             blocked = list(UNITS).index(f"tau_{phase}")
             values[blocked], margins[blocked] = math.inf, math.nan
-    return Estimate(tuple(UNITS), values, margins)
+    return Estimate(tuple(UNITS), values, margins, found[0].coverage)
 
 
 def _load(folder: Path) -> list[StudyModel]:
-    if missing := [name for name in UNITS if not (folder / name / "model.json").is_file()]:
+    if missing := [name for name in UNITS if not (folder / name / CARD).is_file()]:
         raise InputError(
             f"{folder} has no model of {missing[0]}; give the folder of one method of the "
             "electrode study, such as models/quick/electrode/electrodes/voxprop"

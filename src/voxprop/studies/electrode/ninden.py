@@ -59,12 +59,6 @@ class Ninden(Model):
     The images' ranges, mean and brightness, and the target's scale come from the training part.
     """
 
-    network: Branches
-    scale: Scale
-    limits: np.ndarray
-    centre: np.ndarray
-    brightness: np.ndarray
-
     def __init__(self, **settings: Any) -> None:
         self.settings = Settings(**settings)
 
@@ -95,9 +89,8 @@ class Ninden(Model):
 
     @torch.no_grad()
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
-        return self.scale.invert(self.network.eval()(self.images(features)).double().numpy())[
-            :, None
-        ]
+        scaled = self.network.eval()(self.images(features)).double().numpy()
+        return self.scale.invert(scaled)[:, None]
 
     def images(self, features: Mapping[str, Table]) -> torch.Tensor:
         """Shape (samples, diagrams, pixels)."""
@@ -120,9 +113,8 @@ class Ninden(Model):
         )
 
     def save(self, folder: Path) -> None:
-        weights = {f"w.{k}": v.numpy() for k, v in self.network.state_dict().items()}
-        arrays: dict[str, Any] = {name: getattr(self, name) for name in _ARRAYS} | weights
-        np.savez(folder / "network.npz", **arrays)
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        np.savez(folder / "network.npz", **arrays, **lightning.weights_of(self.network))
         facts = {"settings": asdict(self.settings), "scale": asdict(self.scale)}
         (folder / "settings.json").write_text(json.dumps(facts), encoding="utf-8")
 
@@ -134,8 +126,7 @@ class Ninden(Model):
         with np.load(folder / "network.npz") as arrays:
             vars(model).update({name: arrays[name] for name in _ARRAYS})
             model._build()
-            names = model.network.state_dict()
-            model.network.load_state_dict({k: torch.from_numpy(arrays[f"w.{k}"]) for k in names})
+            lightning.set_weights(model.network, arrays)
         return model
 
 
@@ -163,7 +154,7 @@ def _drawn(
 Pair = tuple[torch.Tensor, torch.Tensor]
 
 
-class _Module(lightning.Watched):
+class _Module(lightning.EarlyStopped):
     network: Branches
 
     def __init__(self, network: Branches, settings: Settings, train: Pair, held_out: Pair) -> None:
@@ -172,7 +163,7 @@ class _Module(lightning.Watched):
         self.steps = max(1, min(settings.batches, len(self.images) // 2))
 
     def on_train_epoch_start(self) -> None:
-        self.network.forget()
+        self.network.reset_running_stats()
         self.batches = torch.randperm(len(self.images)).tensor_split(self.steps)
 
     def training_step(self, step: int) -> torch.Tensor:

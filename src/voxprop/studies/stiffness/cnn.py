@@ -70,10 +70,6 @@ def augmented(
 class CNN(Model):
     """Takes the descriptor `voxels`. `settings` are those of `Settings`; a GPU is used if found."""
 
-    network: torch.nn.Module
-    mean: np.ndarray
-    scale: np.ndarray
-
     def __init__(self, **settings: Any) -> None:
         self.settings = Settings(**settings)
 
@@ -113,9 +109,8 @@ class CNN(Model):
         self.network = network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
     def save(self, folder: Path) -> None:
-        weights = {f"w.{k}": v.cpu().numpy() for k, v in self.network.state_dict().items()}
-        arrays: dict[str, Any] = {"mean": self.mean, "scale": self.scale, **weights}
-        np.savez(folder / "network.npz", **arrays)
+        weights = lightning.weights_of(self.network)
+        np.savez(folder / "network.npz", mean=self.mean, scale=self.scale, **weights)
         (folder / "settings.json").write_text(json.dumps(asdict(self.settings)), encoding="utf-8")
 
     @classmethod
@@ -124,12 +119,11 @@ class CNN(Model):
         with np.load(folder / "network.npz") as arrays:
             model.mean, model.scale = arrays["mean"], arrays["scale"]
             model._build()
-            names = model.network.state_dict()
-            model.network.load_state_dict({k: torch.from_numpy(arrays[f"w.{k}"]) for k in names})
+            lightning.set_weights(model.network, arrays)
         return model
 
 
-class _Module(lightning.Watched):
+class _Module(lightning.EarlyStopped):
     def __init__(self, model: CNN, train: Samples, validation: Samples) -> None:
         super().__init__(model.network, model.settings.patience)
         self.model, self.settings = model, model.settings
@@ -156,10 +150,6 @@ class _Module(lightning.Watched):
         return float(np.mean((self.model.standard(volumes) - wanted) ** 2))
 
     def configure_optimizers(self) -> Any:
-        rate = self.settings.learning_rate
-        optimizer = torch.optim.Adam(self.parameters(), rate, foreach=True)
-        if not self.settings.anneal:
-            return optimizer
+        optimizer = torch.optim.Adam(self.parameters(), self.settings.learning_rate, foreach=True)
         steps = self.steps * self.settings.epochs
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rate, steps, pct_start=0.15)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+        return lightning.one_cycle(optimizer, steps) if self.settings.anneal else optimizer

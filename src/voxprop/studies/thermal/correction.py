@@ -6,7 +6,7 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.studies.thermal.plate_model import PlateModel
-from voxprop.training.model import Samples, Table
+from voxprop.training.model import Samples, Table, standardisation
 
 
 class Formula(PlateModel):
@@ -44,7 +44,7 @@ class Correction(Formula):
         plate = train.features["plate"]
         self.arrays = super().learn(train, validation) | {"used": _columns(plate, self.features)}
         inputs = self._inputs(plate)
-        centre, scale = inputs.mean(0), np.where(np.ptp(inputs, axis=0) > 0, inputs.std(0), np.inf)
+        centre, scale = standardisation(inputs)
         wanted = np.log(train.targets.values / super().predict(train.features)).ravel()
         ridge = RidgeCV(np.logspace(-1, 3, 9)).fit((inputs - centre) / scale, wanted)
         fitted = {"slopes": ridge.coef_, "intercept": np.array(ridge.intercept_)}

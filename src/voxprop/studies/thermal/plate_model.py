@@ -1,26 +1,27 @@
-"""Models of a plate's K22 that know what they were trained on, and their use on a new image."""
+"""Models of a plate's K22 and their use on a new image."""
 
 import copy
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from voxprop.descriptors.plate import solid_plate
 from voxprop.errors import InputError
-from voxprop.runtime.code import resolve
-from voxprop.training import saved
-from voxprop.training.model import Model, Samples, Table
+from voxprop.prediction.applicability import NotApplicable, Tolerance
+from voxprop.prediction.estimate import Estimate
+from voxprop.prediction.saved import StudyModel
+from voxprop.training.model import Model, Samples
 from voxprop.volume import Volume
 
-MARGIN = 0.25  # of a feature's range in training, on either side
+TOLERANCE = Tolerance(of_range=0.25, of_size=0.01)
 FOLDS = 5
 
 
 class PlateModel(Model):
-    """Its state is `arrays`, among them the range of the descriptor `plate` in training."""
+    """Its state is `arrays`. Once saved, they include its mean relative `error`."""
 
     arrays: dict[str, np.ndarray]
     _fitted_on: tuple[Samples, Samples] | None = None
@@ -35,21 +36,9 @@ class PlateModel(Model):
                 f"{type(self).__name__} learns K22 of plates; give it that target alone, "
                 "and the descriptor plate"
             )
-        seen = train.features["plate"].values
-        self.arrays = self.learn(train, validation) | {"low": seen.min(0), "high": seen.max(0)}
+        self.arrays = self.learn(train, validation)
         self._fitted_on = train, validation
         return {}
-
-    def check(self, plate: Table) -> None:
-        """Refuse a plate with a feature well outside its range in training."""
-        low, high, (values,) = self.arrays["low"], self.arrays["high"], plate.values
-        slack = MARGIN * (high - low) + 0.01 * np.maximum(abs(low), abs(high))
-        # The geometry comes last, and is the easiest to read.
-        for i in np.flatnonzero((values < low - slack) | (values > high + slack))[::-1]:
-            raise InputError(
-                f"the image is unlike the model's training plates: its {plate.names[i]} is "
-                f"{values[i]:.4g}, and theirs {low[i]:.4g} to {high[i]:.4g}; leave out --model"
-            )
 
     def save(self, folder: Path) -> None:
         """With the `error` of a cross-validation, which only a model that is kept is worth."""
@@ -73,46 +62,33 @@ class PlateModel(Model):
         return model
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """K_xx and K_yy under the `uniform` boundary condition, in the unit of `k`.
+def estimate(saved: StudyModel, volume: Volume, materials: Mapping[int, float]) -> Estimate:
+    """Estimate K_xx and K_yy under uniform-gradient Dirichlet conditions, in the unit of k.
 
-    `error` is the model's mean relative error in a cross-validation on its `n_train` plates.
+    Parameters
+    ----------
+    saved : StudyModel
+        A model of the thermal study. K_xx is its K22 of the transposed image.
+    volume : Volume
+        A square image, one voxel thick.
+    materials : mapping of int to float
+        Each label's conductivity. The result is proportional to the solid's, which therefore need
+        not be that of the training plates.
     """
-
-    xx: float
-    yy: float
-    error: float
-    n_train: int
-
-
-def estimate(folder: str | Path, volume: Volume, materials: Mapping[int, float]) -> Estimate:
-    """Apply a model that the thermal study saved. K_xx is K_yy of the transposed image.
-
-    `materials` has the conductivity of each label in the image. The result is proportional to the
-    solid's, which therefore need not be that of the training plates.
-    """
-    model, card = saved.load(folder)
-    if not isinstance(model, PlateModel) or not {*card["descriptors"]} <= {"plate", "alpha"}:
+    if not isinstance(saved.model, PlateModel):
         raise InputError(
-            f"{folder} is no model of a plate's conductivity; give one from models/PROFILE/thermal"
+            f"{saved.folder} is no model of a plate's conductivity; "
+            "give one from models/PROFILE/thermal"
         )
     conductivities = set(materials.values())
     if len(conductivities) != 2 or 0 not in conductivities:
-        raise InputError("the model knows one conductor with insulating pores; leave out --model")
+        raise NotApplicable("the model knows one conductor with insulating pores; use the solver")
     solid = np.isin(volume.labels, [label for label, k in materials.items() if k])
-    calls = card["descriptors"]
-    ratio = max(conductivities) / calls["plate"]["options"]["materials"]["1"]["k"]
-
-    def table(name: str, image: np.ndarray) -> Table:
-        describe = resolve(f"voxprop.descriptors.{name}:compute")
-        found = describe(Volume(image, volume.voxel_size), **calls[name]["options"])
-        return Table(found.names, found.values[None])
-
-    def along_y(image: np.ndarray) -> float:
-        model.check(plate := table("plate", image))
-        features = {name: plate if name == "plate" else table(name, image) for name in calls}
-        return ratio * model.predict(features).item()
-
-    yy, xx = along_y(solid), along_y(solid.swapaxes(0, 1))
-    return Estimate(xx, yy, float(model.arrays["error"]), card["n_train"])
+    ratio = max(conductivities) / saved.card["materials"]["1"]["k"]
+    plate = solid_plate(Volume(solid, volume.voxel_size))
+    # Conductivity does not depend on scale, so the plate gets the training plates' pixel.
+    pixel = saved.card["survey"]["voxel_size"], saved.card["survey"]["unit"]
+    images = Volume(plate, *pixel), Volume(plate.T, *pixel)
+    yy, xx = (saved.estimate(saved.features(image, TOLERANCE)) for image in images)
+    values, margins = ratio * np.hstack([[k.values, k.margins] for k in (xx, yy)])
+    return Estimate(("K_xx", "K_yy"), values, margins, yy.coverage)

@@ -1,4 +1,4 @@
-"""What the volumes of a dataset are like, and how another volume differs from them."""
+"""The labels, shapes, voxel size and volume fractions of a dataset's volumes."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -12,11 +12,10 @@ from voxprop.volume.core import Volume
 from voxprop.volume.spacing import METRES
 
 Facts = dict[str, Any]
-# How far beyond the dataset a volume may lie: a factor on its edges, and a volume fraction.
-EDGE_MARGIN, FRACTION_MARGIN = 1.25, 0.05
 
 
 def kind_of(path: Path) -> str:
+    """The file's suffix, or "folder"."""
     return "folder" if path.is_dir() else path.suffix.lower().replace(".tiff", ".tif")
 
 
@@ -42,12 +41,12 @@ def of(volumes: Mapping[str, Facts]) -> Facts:
     (first_name, first), *_ = volumes.items()
     colours: dict[str, str] = {}
     for name, other in volumes.items():
-        _check_colours(colours, other["colours"], name)
+        check_colours(colours, other["colours"], name)
         colours |= other["colours"]
-        if bool(other["unit"]) != bool(first["unit"]) or not _same_voxels(first, other):
+        if bool(other["unit"]) != bool(first["unit"]) or not same_voxels(first, other):
             raise InputError(
-                f"{name} has voxels of {_voxels(other)} and {first_name} of {_voxels(first)}; "
-                "resample them to one size, or state it with --voxel-size"
+                f"{name} has voxels of {voxel_text(other)} and {first_name} of "
+                f"{voxel_text(first)}; resample them to one size, or state it with `voxel_size`"
             )
     shapes = np.array([found["shape"] for found in volumes.values()])
     labels = sorted({label for found in volumes.values() for label in found["fractions"]}, key=int)
@@ -62,47 +61,17 @@ def of(volumes: Mapping[str, Facts]) -> Facts:
     }
 
 
-def require_alike(survey: Facts, volume: Volume) -> None:
-    """Refuse a volume of other labels, shape, voxel size or fractions than a model learnt from."""
-    found = facts(volume)
-    if foreign := [label for label in found["fractions"] if label not in survey["fractions"]]:
-        raise InputError(
-            f"label {foreign[0]} is new to the model; give a volume with the labels "
-            + ", ".join(survey["fractions"])
-        )
-    _check_colours(survey["colours"], found["colours"], "this image")
-    shape, smallest, largest = np.array([found["shape"], survey["smallest"], survey["largest"]])
-    if (shape * EDGE_MARGIN < smallest).any() or (shape > largest * EDGE_MARGIN).any():
-        known = " to ".join(dict.fromkeys(" x ".join(map(str, s)) for s in (smallest, largest)))
-        raise InputError(
-            f"the shape is {' x '.join(map(str, shape))} and the model learnt from {known}; "
-            "give a volume of that size, as with --crop"
-        )
-    if not _same_voxels(survey, found):
-        raise InputError(
-            f"the voxels are {_voxels(found)} and the model learnt from {_voxels(survey)}; "
-            "resample the volume, or state its size with --voxel-size"
-        )
-    for label, (low, high) in survey["fractions"].items():
-        share = found["fractions"].get(label, 0)
-        if not low - FRACTION_MARGIN <= share <= high + FRACTION_MARGIN:
-            raise InputError(
-                f"label {label} fills {share:.0%} and the model learnt from {low:.0%} to "
-                f"{high:.0%}; use a solver, or train on such volumes too"
-            )
-
-
-def _check_colours(known: Mapping[str, str], other: Mapping[str, str], name: str) -> None:
+def check_colours(known: Mapping[str, str], other: Mapping[str, str], name: str) -> None:
     """An image that lacks a colour numbers the others differently."""
     for label, colour in other.items():
         if known.get(label, colour) != colour:
             raise InputError(
                 f"label {label} is the colour {colour} in {name} and {known[label]} in the study's "
-                "other images; number the colours with --colours"
+                "other images; number the colours with `colours`"
             )
 
 
-def _same_voxels(known: Facts, other: Facts) -> bool:
+def same_voxels(known: Facts, other: Facts) -> bool:
     """Within 2%. Where the known ones have no unit, only the proportions count."""
     ratios = np.divide(other["voxel_size"], known["voxel_size"])
     if known["unit"] is None:
@@ -111,6 +80,6 @@ def _same_voxels(known: Facts, other: Facts) -> bool:
     return bool(np.allclose(ratios * scale, 1, rtol=0.02))
 
 
-def _voxels(found: Facts) -> str:
+def voxel_text(found: Facts) -> str:
     edges = " x ".join(f"{edge:g}" for edge in found["voxel_size"])
     return f"{edges} {found['unit'] or '(no unit)'}"
