@@ -152,18 +152,21 @@ def test_a_label_takes_a_device_and_depends_on_its_code_but_not_on_pytorch(name)
     finally:
         sys.setprofile(None)
     np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-5)
-    fingerprint = code.fingerprint([path])
+    fingerprint = code.fingerprint([path, *code.device_code({"device": "torch-cpu"})])
     ran = {file for file in files if Path(file).parent == Path(hardware.__file__).parent}
     assert len(ran) >= 4
     assert ran <= {str(code.source(module)) for module in fingerprint}
     assert "torch" not in fingerprint
 
 
-def test_an_edit_to_the_tensor_code_changes_a_labels_fingerprint(tmp_path, monkeypatch):
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_an_edit_to_the_tensor_code_relabels_only_on_a_device(tmp_path, monkeypatch, device):
+    paths = ["voxprop.pipeline.labels.stiffness", *code.device_code({"device": device})]
     module, source = "voxprop.physics.pytorch.green", code.source
-    before = code.fingerprint(["voxprop.pipeline.labels.stiffness"])
+    before = code.fingerprint(paths)
     edited = tmp_path / "green.py"
     edited.write_text(source(module).read_text("utf-8").replace("value=-1", "value=1"), "utf-8")
     monkeypatch.setattr(code, "source", lambda name: edited if name == module else source(name))
-    after = code.fingerprint(["voxprop.pipeline.labels.stiffness"])
-    assert {name for name in before if before[name] != after[name]} == {module}
+    after = code.fingerprint(paths)
+    changed = {name for name in before if before[name] != after[name]}
+    assert changed == ({module} if device == "cuda" else set())

@@ -3,7 +3,6 @@
 import errno
 import logging
 import os
-import py_compile
 import random
 import resource
 import shutil
@@ -298,37 +297,6 @@ def test_a_full_disk_spares_params_yaml(study, caplog):
         assert pipeline.main(["compose", "profile=quick"]) == 2
     assert "params.yaml: the disk is full" in caplog.text
     assert Path("params.yaml").read_bytes() == before
-
-
-def test_no_kernel_of_an_earlier_version_runs_after_a_full_disk(tmp_path, monkeypatch):
-    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    (file := tmp_path / "kernels/add.py").parent.mkdir()
-
-    def added(number):
-        file.write_text(
-            f"import numba\n@numba.njit(cache=True)\ndef f(): return {number}\nprint(f())"
-        )
-        return run(sys.executable, "-B", file)[1]
-
-    assert added(1) == "1\n"
-    for saved in tmp_path.rglob("*.nb?"):
-        os.utime(saved, (1e9, 1e9))
-    faults.forget_torn_code(tmp_path)
-    (index,) = tmp_path.rglob("*.nbi")
-    with files_up_to(index.stat().st_size + 100):
-        assert faults.full_disk(Exception(added(100)))
-    faults.forget_torn_code(tmp_path)
-    assert added(100) == "100\n"
-
-
-def test_bytecode_that_was_cut_short_is_deleted(tmp_path):
-    for name in ("cut", "whole"):
-        (tmp_path / f"{name}.py").write_text(f"a = {'a' * 2000!r}")
-    cut, whole = (Path(py_compile.compile(file)) for file in sorted(tmp_path.glob("*.py")))
-    os.truncate(cut, 1024)
-    os.truncate(whole, 4096)
-    faults.forget_torn_code(tmp_path)
-    assert list(tmp_path.rglob("*.pyc")) == [whole]
 
 
 def test_damaged_wisdom_never_reaches_fftw(tmp_path, monkeypatch):

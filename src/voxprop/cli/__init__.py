@@ -42,7 +42,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = None
     try:
         with faults.interruptible():
-            faults.forget_torn_code()
             args = _parser(argv[0] if argv else None).parse_args(argv)
             args.run(args)
             sys.stdout.flush()

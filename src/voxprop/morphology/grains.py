@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxprop.runtime.simd import inlined, kernel
+from voxprop.runtime.jit import inlined, kernel
 from voxprop.topology.distance import squared_distance
 
 # A neck parts two grains if its radius is below the smaller one's by more than both of these:

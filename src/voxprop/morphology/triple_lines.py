@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxprop.runtime.simd import inlined, kernel
+from voxprop.runtime.jit import inlined, kernel
 
 SURFACE_RELAXATION = 0.4
 LINE_RELAXATION = 0.5

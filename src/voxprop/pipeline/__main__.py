@@ -23,7 +23,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.getLogger("mlflow.store.db.utils").addFilter(_not_of_full_disk)
     try:
         with faults.interruptible():
-            faults.forget_torn_code()
             return _guarded(_parser().parse_args(argv))
     except KeyboardInterrupt:
         return 130

@@ -1,18 +1,22 @@
 """Objects named by import path, and a fingerprint of the code behind them."""
 
-import ast
-import hashlib
 import importlib
 import importlib.metadata
 import importlib.util
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from voxprop.errors import InputError
+from voxprop.runtime import syntax
 from voxprop.runtime.names import import_path, stable_names
+
+PYTORCH = "voxprop.physics.pytorch"
+_DISPLAY = ("voxprop.reporting", "matplotlib")
+# The packages that write reports and files of text, so that their words are results.
+_WRITERS = ("voxprop.reporting", "voxprop.pipeline", "voxprop.studies", "voxprop.cli")
 
 
 def resolve(path: str) -> Any:
@@ -36,58 +40,108 @@ def source(module: str) -> Path | None:
 
 
 def fingerprint(paths: Iterable[str]) -> dict[str, str]:
-    """What decides the behaviour of the named modules, read from their source.
+    """What decides the numbers that the named code computes, read from its source.
 
-    This is the static closure of their import statements, those in functions included. A module of
-    voxprop or of a named module's own package maps to a hash of its syntax tree, so comments,
-    docstrings and layout do not count. Any other package maps to its installed version. Modules
-    imported by a computed name, and data files, are not seen.
+    Parameters
+    ----------
+    paths
+        Stable names, import paths `package.module:name`, or modules.
+
+    Returns
+    -------
+    dict
+        The static closure of their imports, through the stubs of lazy packages too. A module of
+        voxprop or of a named module's own package maps to a hash of its syntax tree, any other
+        package to its installed version, and a stable name to its import path.
+
+    Notes
+    -----
+    Every edit counts, except to:
+
+    - comments, docstrings, layout and `if TYPE_CHECKING` blocks;
+    - the words of error messages, and of voxprop's notes and help texts, as `runtime.syntax`
+      defines them. All words count once a user's module reads a caught error or a note;
+    - the solvers' PyTorch code, unless `PYTORCH` is among the paths (see `device_code`) or a
+      user's module mentions a `device`;
+    - `voxprop.reporting` and matplotlib, where a result imports them inside a method to display
+      itself. Once other code imports `voxprop.reporting`, those and the notes count.
+
+    Modules imported by a computed name, and data files, are not seen.
     """
-    pending = [stable_names().get(path, path).partition(":")[0] for path in paths]
-    if missing := [module for module in pending if source(module) is None]:
-        raise InputError(f"there is no module {missing[0]}; correct its import path")
-    own = {"voxprop", *(module.partition(".")[0] for module in pending)}
-    found: dict[str, str] = {}
+    paths = list(paths)
+    names = {path: stable_names()[path] for path in paths if path in stable_names()}
+    roots = [names.get(path, path) for path in paths]
+    if missing := [root for root in roots if source(root.partition(":")[0]) is None]:
+        raise InputError(f"there is no module {missing[0].split(':')[0]}; correct its import path")
+    modules, _ = closure(roots, skipped=(PYTORCH, *_DISPLAY))
+    users = [text for name, text in modules.items() if not _within(name, "voxprop")]
+    on_device = PYTORCH in roots or any(b"device" in text for text in users)
+    displays = any(_within(name, "voxprop.reporting") for name in modules)
+    reads_messages = any(map(syntax.reads_messages, users))
+    skipped = (() if on_device else (PYTORCH,)) + (() if displays else _DISPLAY)
+    modules, packages = closure(roots, skipped)
+
+    def ignored(module: str) -> frozenset[str]:
+        if reads_messages:
+            return frozenset()
+        if not _is_library(module):
+            return syntax.RAISED
+        return syntax.ERRORS if displays else syntax.ERRORS | syntax.NOTES
+
+    found = {name: syntax.tree_hash(text, ignored(name)) for name, text in modules.items()}
+    return dict(sorted((found | names | {name: _version(name) for name in packages}).items()))
+
+
+def device_code(options: Mapping[str, Any]) -> list[str]:
+    """What to add to the paths of `fingerprint` for a call with these options."""
+    return [] if options.get("device") in (None, "cpu") else [PYTORCH]
+
+
+def closure(roots: list[str], skipped: tuple[str, ...]) -> tuple[dict[str, bytes], set[str]]:
+    """The source of each own module that the roots import, and the names of the other packages.
+
+    Imports of the `skipped` packages are left out where the library defers them to a function.
+    """
+    own = {"voxprop", *(root.partition(":")[0].partition(".")[0] for root in roots)}
+    pending = [home for root in roots for home in _homes(root, own)]
+    modules: dict[str, bytes] = {}
+    packages = set()
     while pending:
         module = pending.pop()
-        top = module.partition(".")[0]
-        if top not in own:
-            if top not in sys.stdlib_module_names:
-                found[top] = _version(top)
-        elif module not in found and (file := source(module)):
-            found[module], imported = _read(module, file.name == "__init__.py", file.read_bytes())
-            pending.extend(imported)
-    return dict(sorted(found.items()))
+        if (top := module.partition(".")[0]) not in own:
+            packages.add(top)
+        elif module not in modules and (file := source(module)):
+            text = file.read_bytes()
+            modules[module] = b"\n".join([text, _stub(file)])
+            package = module if file.stem == "__init__" else module.rpartition(".")[0]
+            for path, deferred in syntax.imports(text, package, frozenset(own)):
+                left_out = skipped if deferred and _is_library(module) else ()
+                pending.extend(home for home in _homes(path, own) if not _within(home, *left_out))
+    return modules, packages - sys.stdlib_module_names
 
 
-@cache
-def _read(module: str, is_package: bool, text: bytes) -> tuple[str, tuple[str, ...]]:
-    """The hash of a module's syntax tree, and the modules that it imports."""
-    tree = _Executed().visit(ast.parse(text))
-    package = module if is_package else module.rpartition(".")[0]
-    return hashlib.sha256(ast.dump(tree).encode()).hexdigest()[:16], tuple(_imports(tree, package))
+def _homes(path: str, own: set[str]) -> Iterator[str]:
+    """The modules behind `module:name`, or behind all that `module` offers."""
+    module, _, name = path.partition(":")
+    file = source(module) if module.partition(".")[0] in own else None
+    yield f"{module}.{name}" if file and name and source(f"{module}.{name}") else module
+    for offered, _ in syntax.imports(_stub(file), module, frozenset(own)) if file else ():
+        if offered != path and name in ("", "*", offered.partition(":")[2]):
+            yield from (module, *_homes(offered, own))
 
 
-def _imports(tree: ast.AST, package: str) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            for alias in node.names:
-                submodule = f"{base}.{alias.name}"
-                yield submodule if source(submodule) else base
+def _stub(file: Path) -> bytes:
+    """The imports that `lazy_loader` makes for a package."""
+    stub = file.with_suffix(".pyi")
+    return stub.read_bytes() if file.stem == "__init__" and stub.is_file() else b""
 
 
-class _Executed(ast.NodeTransformer):
-    """Drops what has no effect at run time: docstrings and `if TYPE_CHECKING` blocks."""
+def _within(module: str, *packages: str) -> bool:
+    return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
-    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        return None if isinstance(node.value, ast.Constant) else node
 
-    def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
-        self.generic_visit(node)
-        return node.orelse if ast.unparse(node.test).endswith("TYPE_CHECKING") else node
+def _is_library(module: str) -> bool:
+    return _within(module, "voxprop") and not _within(module, *_WRITERS)
 
 
 @cache

@@ -1,7 +1,6 @@
 """Ctrl-C and a full disk, in whatever form a library reports them."""
 
 import _thread
-import marshal
 import re
 import sys
 import threading
@@ -10,11 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-# By their words: CatBoost, SQLite, NumPy, tempfile and numba give no errno.
+# By their words: CatBoost, SQLite, NumPy and tempfile give no errno.
 _FULL = re.compile(
     r"No space left on device|Dis[ck] quota exceeded|File too large|database or disk is full"
     r"|disk I/O error|\d+ requested and \d+ written|No usable temporary directory"
-    r"|no locator available"
 )
 
 
@@ -36,12 +34,22 @@ def full_disk(error: BaseException) -> str | None:
                 f"{place}the disk is full or takes no more ({found[0]}); "
                 "free some space and run the command again, which keeps what is finished"
             )
+        if _is_torn_bytecode(cause):
+            return "a full disk cut Python's bytecode short; run the command again"
     return None
 
 
+def _is_torn_bytecode(error: BaseException) -> bool:
+    """Python 3.11 keeps a .pyc that ends with the disk's last block, and then fails on it."""
+    return isinstance(error, EOFError) and bool(re.match("marshal data|EOF read where", str(error)))
+
+
 @contextmanager
-def interruptible() -> Iterator[None]:
-    """Ctrl-C leaves the block as KeyboardInterrupt, also if it was wrapped or hit a callback."""
+def interruptible(package: Path = Path(__file__).parents[1]) -> Iterator[None]:
+    """Ctrl-C leaves the block as KeyboardInterrupt, also if it was wrapped or hit a callback.
+
+    If the block fails on truncated bytecode, the package's is deleted, for Python to rebuild it.
+    """
     usual = sys.unraisablehook
 
     def again(lost: Any) -> None:
@@ -56,26 +64,10 @@ def interruptible() -> Iterator[None]:
     except Exception as error:
         if any(isinstance(cause, KeyboardInterrupt) for cause in causes(error)):
             raise KeyboardInterrupt from None
+        if any(map(_is_torn_bytecode, causes(error))):
+            for file in package.glob("**/__pycache__/*.pyc"):
+                with suppress(OSError):
+                    file.unlink()
         raise
     finally:
         sys.unraisablehook = usual
-
-
-def forget_torn_code(package: Path = Path(__file__).parents[1]) -> None:
-    """Delete the compiled code that a kill or a full disk has left unfinished.
-
-    Python 3.11 keeps a .pyc that ends with the disk's last block, and then fails on it.
-    numba saves a kernel's index before its code; if only that is new, an earlier version's runs.
-    """
-    for file in package.glob(f"**/__pycache__/*.{sys.implementation.cache_tag}.pyc"):
-        with suppress(OSError):
-            try:
-                if file.stat().st_size % 512 == 0:
-                    marshal.loads(file.read_bytes()[16:])
-            except (EOFError, ValueError):
-                file.unlink()
-    for index in package.glob("*/__pycache__/*.nbi"):
-        with suppress(OSError):  # read-only, or another process was sooner
-            saved = [code.stat().st_mtime for code in index.parent.glob(f"{index.stem}.*.nbc")]
-            if saved and max(saved) < index.stat().st_mtime - 1:  # a copy's times differ by less
-                index.unlink()

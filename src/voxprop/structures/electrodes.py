@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxprop.runtime.simd import kernel
+from voxprop.runtime.jit import kernel
 from voxprop.structures.sampling import MIN_SIZE, require_whole, stream
 from voxprop.volume.core import Volume
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.runtime.simd import kernel
+from voxprop.runtime.jit import kernel
 from voxprop.structures.sampling import MAX_DRAWS, require_whole, stream
 
 GAP = 0.012  # of the edge: the least solid between two pores, or between a pore and the boundary

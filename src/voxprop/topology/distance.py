@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.runtime.jit import compiled
 
 
 def signed_distance(
@@ -39,7 +39,7 @@ def squared_distance(
     return np.ascontiguousarray(squared)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _sweep(squared: np.ndarray, periodic: bool, step: float) -> np.ndarray:
     """min over d of squared[x ± d] + (d step)², row by row, until no farther row can matter."""
     nx, ny, nz = squared.shape

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-import numba
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.runtime.jit import compiled
 
 MAX_THRESHOLDS = 255
 MAX_ENTRIES = 2**24
@@ -51,7 +51,7 @@ def euler_profile(
     return profile[(slice(thresholds),) * profile.ndim]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _bin(values: np.ndarray, low: float, scale: float, never: int, framed: np.ndarray) -> None:
     for x in range(values.shape[0]):
         for y in range(values.shape[1]):
@@ -60,7 +60,7 @@ def _bin(values: np.ndarray, low: float, scale: float, never: int, framed: np.nd
                 row[z] = min(max(np.ceil((source[z] - low) * scale - _SLACK), 0.0), never)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _signed_counts(bins: np.ndarray, corners: tuple[int, int, int], base: int) -> np.ndarray:
     """Cells of even dimension less cells of odd dimension, by the combined bin that they enter at.
 

@@ -5,11 +5,11 @@ inside the halo: between 0 and 1 in the solid, `VOID` elsewhere. They work on on
 flattened, so that every neighbourhood sum is a run of long contiguous additions.
 """
 
-import numba
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from voxprop.errors import InputError
+from voxprop.runtime.jit import compiled
 
 VOID = 1.25
 MAX_CONE = 16  # With these limits, every neighbourhood sum fits in int16.
@@ -83,14 +83,14 @@ def _inner_shape(padded: np.ndarray, halo: int, reach: int) -> tuple[int, ...]:
     return tuple(n - 2 * halo for n in padded.shape)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _add(total: np.ndarray, source: np.ndarray, weight: int) -> None:
     if weight != 0:
         for i in range(total.size):
             total[i] += weight * source[i]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _cone(padded: np.ndarray, halo: int, offsets: np.ndarray, out: np.ndarray) -> None:
     nx, ny, nz = out.shape
     _, py, pz = padded.shape
@@ -111,7 +111,7 @@ def _cone(padded: np.ndarray, halo: int, offsets: np.ndarray, out: np.ndarray) -
                 out[x, y, z] = levels[np.uint32(counts[z] if solid[z] else size + 1)]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _ball_moments(
     padded: np.ndarray, start: int, radius: float, disc: np.ndarray, ball: np.ndarray
 ) -> None:
@@ -143,7 +143,7 @@ def _ball_moments(
             _add(ball[9], disc[0, reach + dz :], dz * dz)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def _main_axis(moments: np.ndarray, count: int, along_z: np.ndarray, along_y: np.ndarray) -> None:
     """1 - |v_z| and 1 - |v_y| from the first `count` columns of `moments`, without a branch.
 
@@ -179,7 +179,7 @@ def _main_axis(moments: np.ndarray, count: int, along_z: np.ndarray, along_y: np
         along_y[i] = 1 - np.sqrt(np.float32(min(max(vy * share, 0.0), 1.0)))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _principal(padded: np.ndarray, halo: int, radius: float, out: np.ndarray) -> None:
     _, nx, ny, nz = out.shape
     _, py, pz = padded.shape

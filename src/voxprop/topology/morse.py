@@ -17,9 +17,10 @@ voxel itself on the faces of the box, which picks the row of `steps` that wraps 
 import itertools
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+
+from voxprop.runtime.jit import compiled
 
 MAX_VOXELS = 2**31 // 3 - 1  # Edges are numbered in int32.
 
@@ -41,8 +42,8 @@ _CORNERS = np.array(
 _AXES = np.argsort(_PLACES == 0, axis=1, kind="stable")
 _EMPTY = 0  # The start in the pool of the empty set.
 
-_kernel = numba.njit(cache=True, nogil=True)
-_inline = numba.njit(cache=True, nogil=True, inline="always")
+_kernel = compiled()
+_inline = compiled(inline="always")
 
 
 class Complex(NamedTuple):

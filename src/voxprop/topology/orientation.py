@@ -1,10 +1,10 @@
 """Turning a periodic cell so that a loading direction lies along z."""
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
+from voxprop.runtime.jit import compiled
 
 _AXIS_ORDERS = {0: (1, 2, 0), 1: (0, 2, 1), 2: (0, 1, 2)}
 _ROUND = 0.5 + 1e-7  # A point halfway between two voxels goes up, whatever its last bits.
@@ -70,7 +70,7 @@ def _steps(shape: tuple[int, ...]) -> tuple[int, int, int]:
     return shape[1] * shape[2], shape[2], 1
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _sample(
     flat: np.ndarray, wrapped: np.ndarray, axes: np.ndarray, origin: np.ndarray, out: np.ndarray
 ) -> None:

@@ -3,14 +3,15 @@
 # To numba, int and np.int64 are one type, and an intrinsic has no context argument.
 # mypy: disable-error-code="arg-type, assignment, call-arg, return-value"
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
+
+from voxprop.runtime.jit import compiled
 
 _LEVELS = 5  # Of 64-bit words: room for 2³⁰ rows.
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def merge(ends: np.ndarray, nodes: int) -> np.ndarray:
     """For each edge in turn, the node whose component it ends, or -1. The lowest node survives."""
     parent = np.arange(nodes, dtype=np.int32)
@@ -43,7 +44,7 @@ def reduce(pool: np.ndarray, starts: np.ndarray, rows: int) -> np.ndarray:
     return pivots
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _toggle(tree: np.ndarray, levels: np.ndarray, row: int) -> None:
     for level in range(_LEVELS):
         word = np.uint64(levels[level] + (row >> 6))
@@ -54,7 +55,7 @@ def _toggle(tree: np.ndarray, levels: np.ndarray, row: int) -> None:
         row >>= 6
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _last(tree: np.ndarray, levels: np.ndarray) -> int:
     row = -1
     if tree[levels[_LEVELS - 1]] != 0:
@@ -64,7 +65,7 @@ def _last(tree: np.ndarray, levels: np.ndarray) -> int:
     return row
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _reduce(
     pool: np.ndarray,
     used: int,

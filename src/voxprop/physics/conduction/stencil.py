@@ -9,9 +9,8 @@ Threads share out chunks, and sums are kept by chunk, so their number does not c
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 
-from voxprop.runtime.simd import inlined, kernel
+from voxprop.runtime.jit import compiled, inlined, kernel
 
 CHUNK = 8192
 FREE, FIXED = 1, 2
@@ -19,7 +18,7 @@ FREE, FIXED = 1, 2
 # A colour's first and last place but one; then offsets to its six weights, and its six neighbours.
 Reach: TypeAlias = tuple[int, ...]
 
-summing = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+summing = compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 def reach(colour: int, strides: tuple[int, ...], size: int, places: int) -> Reach:

@@ -8,7 +8,8 @@ memory (Ladecký et al., arXiv:2203.02962, for the preconditioner).
 
 import numpy as np
 
-from voxprop.runtime.simd import LANES, kernel, load, splat, store, total
+from voxprop.runtime.jit import kernel
+from voxprop.runtime.simd import LANES, load, splat, store, total
 
 Waves = tuple[np.ndarray, np.ndarray, np.ndarray]
 

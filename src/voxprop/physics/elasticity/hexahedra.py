@@ -19,7 +19,8 @@ so its result does not depend on how the planes are shared among threads.
 
 import numpy as np
 
-from voxprop.runtime.simd import LANES, Vec, inlined, kernel, load, splat, store, total
+from voxprop.runtime.jit import inlined, kernel
+from voxprop.runtime.simd import LANES, Vec, load, splat, store, total
 
 Modes = tuple[Vec, ...]  # x, y, z, xy, xz, yz, xyz of one component
 Triple = tuple[Modes, Modes, Modes]

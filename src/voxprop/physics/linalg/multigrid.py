@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxprop.runtime.simd import inlined, kernel
+from voxprop.runtime.jit import inlined, kernel
 
 STRONG = 0.1  # of a node's strongest link
 # Constant pieces make a smooth field about twice too stiff. Below 2, the W-cycle is definite.

@@ -8,7 +8,8 @@ the cache, so a step crosses memory four times in all, and threads share slabs o
 import numpy as np
 
 from voxprop.runtime.fourier import aligned_zeros, plan
-from voxprop.runtime.simd import LANES, kernel, load, store
+from voxprop.runtime.jit import kernel
+from voxprop.runtime.simd import LANES, load, store
 
 SLAB_BYTES = 200_000
 
