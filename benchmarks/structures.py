@@ -26,4 +26,5 @@ print("\n| porosity | accepted |\n|---|---|")
 rng = np.random.default_rng(0)
 for low in np.arange(2, 8) / 10:
     draws = (rtp.draw(rng, SIZE, (1, 1, 0.2), 12, (low, low + 0.1)) for _ in range(DRAWS // 6))
-    print(f"| {low:.1f} to {low + 0.1:.1f} | {np.mean(list(map(is_porous_network, draws))):.0%} |")
+    accepted = [is_porous_network(rtp.build(parameters, SIZE)) for parameters in draws]
+    print(f"| {low:.1f} to {low + 0.1:.1f} | {np.mean(accepted):.0%} |")

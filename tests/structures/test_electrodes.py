@@ -4,7 +4,7 @@ from scipy import ndimage
 
 from voxprop.morphology.grains import mean_diameter
 from voxprop.structures import electrodes
-from voxprop.structures.electrodes import Recipe, sintered
+from voxprop.structures.electrodes import Parameters, build, draw
 
 
 def test_an_electrode_depends_only_on_its_seed_and_index():
@@ -17,7 +17,7 @@ def test_an_electrode_depends_only_on_its_seed_and_index():
 
 def test_recipes_fill_their_ranges_independently():
     rng = np.random.default_rng(0)
-    recipes = [Recipe.draw(rng) for _ in range(500)]
+    recipes = [draw(rng, 20) for _ in range(500)]
     fractions = np.array([[*r.fractions, 1 - r.fractions.sum()] for r in recipes])
     diameters = np.array([r.diameters for r in recipes])
     for values, (low, high) in (fractions, (0.2, 0.45)), (diameters, (0.6, 1.4)):
@@ -29,14 +29,14 @@ def test_recipes_fill_their_ranges_independently():
 
 @pytest.mark.parametrize("fractions", [(0.2, 0.4), (0.45, 0.35)])
 def test_sintering_meets_the_fractions(fractions):
-    recipe = Recipe(np.array(fractions), np.array([0.8, 1.3]), 0.3)
-    labels = sintered(recipe, 40, np.random.default_rng(1))
+    recipe = Parameters(np.array(fractions), np.array([0.8, 1.3]), 0.3)
+    labels = build(recipe, 40, np.random.default_rng(1))
     assert [np.mean(labels == n) for n in (1, 2)] == pytest.approx(fractions, abs=0.003)
 
 
 def test_each_solid_keeps_its_particle_size():
-    recipe = Recipe(np.array([0.2, 0.4]), np.array([0.8, 1.3]), 0.1)
-    labels = sintered(recipe, 56, np.random.default_rng(1))
+    recipe = Parameters(np.array([0.2, 0.4]), np.array([0.8, 1.3]), 0.1)
+    labels = build(recipe, 56, np.random.default_rng(1))
     # Sintering adds a quarter of the volume and joins some particles; the faces cut others.
     found = [mean_diameter(labels == n, [7.14 / 56] * 3) for n in (1, 2)]
     assert found == pytest.approx(recipe.diameters, rel=0.3) and found[1] > 1.15 * found[0]
@@ -44,8 +44,8 @@ def test_each_solid_keeps_its_particle_size():
 
 def test_sintering_fills_crevices_and_so_lowers_the_surface(monkeypatch):
     def surface():
-        recipe = Recipe(np.array([0.3, 0.3]), np.ones(2), 0.2)
-        return np.diff(sintered(recipe, 48, np.random.default_rng(0)) > 0).mean()
+        recipe = Parameters(np.array([0.3, 0.3]), np.ones(2), 0.2)
+        return np.diff(build(recipe, 48, np.random.default_rng(0)) > 0).mean()
 
     after = surface()
     monkeypatch.setattr(electrodes, "GREEN", 1.0)  # the same fractions by packing alone

@@ -1,5 +1,7 @@
 """What holds for every family."""
 
+import hashlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -78,3 +80,52 @@ def test_families_have_streams_of_their_own():
 def test_bad_arguments_are_refused(family, changes, message):
     with pytest.raises(InputError, match=message):
         generate(family, **{"size": 16, "seed": 0, "index": 0, **changes})
+
+
+RELEASED = {
+    "rtp": "1a4fd6a3f6",
+    "voronoi": "441c8d8e27",
+    "zeolite": "1f938b3914",
+    "diamond": "d06598a146",
+    "cubic": "0aa6d82dd3",
+    "spline": "701694167a",
+    "tpms": "903188fab6",
+    "spheres": "98d67604f6",
+    "boxes": "920a25a4db",
+    "creased": "f7a32c2e4f",
+    "td": "e6c4aa435a",
+    "attd": "981cffa2a9",
+    "plates": "20216b590a",
+    "plates_varied": "2c03a138c9",
+    "electrodes": "d4e77a137f",
+}
+
+
+@pytest.mark.parametrize("family", RELEASED)
+def test_a_seed_gives_the_bytes_that_it_gave_in_0_2_0(family):
+    size = 128 if family in structures.PLATES else 21
+    content = b"".join(generate(family, size=size, seed=5, index=i).tobytes() for i in range(5))
+    assert hashlib.sha256(content).hexdigest()[:10] == RELEASED[family]
+
+
+@pytest.mark.parametrize(
+    ("family", "name", "less", "more"),
+    [
+        ("rtp", "porosity", 0.6, 0.3),
+        ("voronoi", "side", 0.1, 0.2),
+        ("zeolite", "side", 0.1, 0.2),
+        ("diamond", "side", 0.1, 0.2),
+        ("cubic", "side", 0.1, 0.2),
+        ("spline", "level", 0.5, 0.4),
+        ("tpms", "solid_fraction", 0.4, 0.6),
+        ("creased", "coverage", 0.5, 0.7),
+    ],
+)
+def test_geometry_follows_its_parameters_alone(family, name, less, more):
+    module = getattr(structures, family)
+    drawn = module.draw(np.random.default_rng(0), 24)
+    if family == "creased":
+        drawn = drawn._replace(form="grains")
+    thin, again, thick = (module.build(drawn._replace(**{name: v}), 24) for v in (less, less, more))
+    assert np.array_equal(thin, again)
+    assert thin.sum() < thick.sum()

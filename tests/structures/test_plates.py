@@ -36,7 +36,7 @@ def test_the_size_sets_only_how_finely_a_plate_is_drawn():
 @pytest.mark.parametrize("sides", SIDES)
 def test_a_pore_has_its_area_and_reach(sides):
     pore, x = Pore(sides, np.array([[0.5, 0.2], [-0.1, 0.3]])), np.linspace(-1, 1, 801)
-    inside = pore.holds(x, x)
+    inside = pore.contains(x, x)
     unit = sides * np.tan(np.pi / sides) if sides else np.pi
     assert 4 * inside.mean() == pytest.approx(0.17 * unit, rel=0.01)
     assert pore.reach()[0] == pytest.approx(x[inside.any(axis=1)].max(), abs=0.01)

@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     if not nearest.is_dir():
         raise InputError(f"{nearest}: this is a file; give -o a folder")
 
-    if args.cif is not None and args.family in ("td", "attd"):  # their first may need no framework
+    if args.family in ("td", "attd"):  # check the folder now: their first may need no framework
         with frameworks.chosen(args.cif, args.seed, 0):
             pass
 

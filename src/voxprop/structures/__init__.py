@@ -1,9 +1,7 @@
-"""Generators of periodic porous structures, one family a module.
+"""Generators of porous structures, one family a module.
 
-A structure is a uint8 array of shape (size, size, size), indexed [x, y, z], with 1 for solid. Its
-solid is one face-connected network that percolates in three directions. The `PLATES`
-are 2D instead, of shape (size, size), and are not periodic. Nor are `electrodes`, which have two
-solids.
+A family's `draw(rng, size)` draws its typed parameters, and `build(parameters, size)` makes the
+geometry from them. Its `generate` repeats the two until the solid is one percolating network.
 """
 
 import inspect
@@ -55,7 +53,30 @@ _GENERATORS |= PLATES | {"electrodes": electrodes.generate}
 
 
 def generate(family: str, *, size: int, seed: int, index: int, **options: Any) -> np.ndarray:
-    """Structure number `index` of a family. It depends only on the arguments."""
+    """A synthetic microstructure, which depends only on the arguments.
+
+    Parameters
+    ----------
+    family
+        One of `FAMILIES`, which are periodic cells; one of `PLATES`; or "electrodes".
+    size
+        Voxels along each edge: 16 or more, and 128 or more for a plate.
+    seed, index
+        The series, and the structure's number in it. Both are 0 or more.
+    **options
+        The family's own, such as `porosity` of "rtp" or `surface` of "tpms".
+
+    Returns
+    -------
+    numpy.ndarray
+        uint8 labels of shape (size, size, size), indexed [x, y, z], with 0 for pore and 1 for
+        solid. A periodic cell's solid is one face-connected network that percolates along all
+        three axes. A plate has shape (size, size). An electrode has 1 for Ni and 2 for YSZ.
+
+    Notes
+    -----
+    docs/structures.md gives each construction, and the paper that it follows.
+    """
     if family not in _GENERATORS:
         raise InputError(f"there is no family {family!r}; choose one of {', '.join(_GENERATORS)}")
     generator = _GENERATORS[family]

@@ -1,6 +1,6 @@
 """Ni-YSZ electrodes: a mixed powder, packed and then sintered by a cellular automaton."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,33 +14,23 @@ FRACTIONS = (0.2, 0.45)
 DIAMETERS = (0.6, 1.4)  # µm
 SPREADS = (0.1, 0.35)
 GREEN = 0.8  # the share of each solid that is there before sintering
-TRIES = 24  # places that a particle is offered
+TRIES = 24  # trial positions for each particle
 SWEEPS = 4
 WETTING = 0.5  # the pull of the other solid, so that necks grow faster between like particles
-REACH = 0.18  # µm: how far a cell sees
+REACH = 0.18  # µm: the radius of a cell's neighbourhood
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """For Ni and YSZ: volume fractions and median diameters; and the deviation of log diameter."""
-
-    fractions: np.ndarray
-    diameters: np.ndarray
-    spread: float
-
-    @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Recipe":
-        """Uniform among the recipes whose porosity lies within `FRACTIONS` too."""
-        while not FRACTIONS[0] <= 1 - (solids := rng.uniform(*FRACTIONS, 2)).sum() <= FRACTIONS[1]:
-            pass
-        return cls(solids, rng.uniform(*DIAMETERS, 2), rng.uniform(*SPREADS))
+class Parameters(NamedTuple):
+    fractions: np.ndarray  # (2,): the volume fractions of Ni and YSZ
+    diameters: np.ndarray  # (2,): their median particle diameters, in µm
+    spread: float  # the standard deviation of the diameters' logarithm
 
 
 def generate(*, size: int, seed: int, index: int) -> np.ndarray:
-    """A cube of 7.14 µm with the `LABELS`. It is not periodic, and a phase may be blocked."""
+    """A cube of 7.14 µm with the `LABELS`. It is not periodic, and a phase may not percolate."""
     require_whole("size", size, MIN_SIZE)
     rng = stream("electrodes", seed, index)
-    return sintered(Recipe.draw(rng), size, rng)
+    return build(draw(rng, size), size, rng)
 
 
 def volume(*, size: int, seed: int, index: int) -> Volume:
@@ -48,16 +38,24 @@ def volume(*, size: int, seed: int, index: int) -> Volume:
     return Volume(generate(size=size, seed=seed, index=index), (EDGE / size,) * 3, "µm")
 
 
-def sintered(recipe: Recipe, size: int, rng: np.random.Generator) -> np.ndarray:
-    """The centre of the box, in which the recipe's fractions are met.
+def draw(rng: np.random.Generator, size: int) -> Parameters:
+    """Uniform among the compositions whose porosity lies within `FRACTIONS` too."""
+    while not FRACTIONS[0] <= 1 - (solids := rng.uniform(*FRACTIONS, 2)).sum() <= FRACTIONS[1]:
+        pass
+    return Parameters(solids, rng.uniform(*DIAMETERS, 2), rng.uniform(*SPREADS))
+
+
+def build(parameters: Parameters, size: int, rng: np.random.Generator) -> np.ndarray:
+    """The centre of a box that `rng` packs, sintered until it has the volume fractions.
 
     In each sweep, the pore cells with most solid around them, which lie in necks and crevices, join
     the solid that has the majority there.
     """
     voxel = EDGE / size
     margin, reach = round((BOX - EDGE) / 2 / voxel), max(1, round(REACH / 2 / voxel))
-    wanted = recipe.fractions * size**3
-    labels = _pack(size, margin, GREEN * wanted, recipe.diameters / 2 / voxel, recipe.spread, rng)
+    fractions, diameters, spread = parameters
+    wanted = fractions * size**3
+    labels = _pack(size, margin, GREEN * wanted, diameters / 2 / voxel, spread, rng)
     # What lies farther out cannot reach the centre in so few sweeps.
     unseen = max(0, margin - 2 * reach * SWEEPS)
     labels = labels[(slice(unseen, len(labels) - unseen),) * 3].copy()

@@ -17,15 +17,19 @@ if TYPE_CHECKING:
 
 CUTOFF = 4.0
 """Silicon atoms within this distance, in ångström, are neighbours."""
+Net = tuple[np.ndarray, np.ndarray]  # the two ends of each bond
 
 
 @contextmanager
-def chosen(folder: str | Path, seed: int, index: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def chosen(folder: str | Path | None, seed: int, index: int) -> Iterator[Net | None]:
     """The net of framework `index`; an InputError raised while it is in use names its file.
 
     Frameworks with orthogonal cells come in an order shuffled by the seed, so that none is used
-    twice before all have been used once.
+    twice before all have been used once. Without a folder there is no net.
     """
+    if folder is None:
+        yield None
+        return
     require_whole("index", index, 0)
     if not Path(folder).is_dir():
         raise InputError(f"{folder}: no such folder; give a folder of CIF files")
@@ -45,7 +49,7 @@ def chosen(folder: str | Path, seed: int, index: int) -> Iterator[tuple[np.ndarr
         raise InputError(f"{path}: {error}") from None
 
 
-def silicon_net(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def silicon_net(path: Path) -> Net:
     """The two ends of every bond between silicon neighbours, in fractional coordinates."""
     crystal = _read(path)
     atoms = crystal.get_all_unit_cell_sites()

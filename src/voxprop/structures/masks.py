@@ -2,6 +2,16 @@
 
 import numpy as np
 
+from voxprop.morphology.connectivity import pieces
+
+COVERAGE = {"grains": (0.4, 0.85), "pores": (0.1, 0.75)}
+"""The range of the volume fraction that a packing's particles cover, by what they stand for."""
+
+
+def as_solid(shapes: np.ndarray, form: str) -> np.ndarray:
+    """The percolating solid, without slivers, of a mask of "grains" or of "pores"."""
+    return pieces(without_slivers(shapes if form == "grains" else ~shapes)).percolating()
+
 
 def highest(field: np.ndarray, fraction: float) -> np.ndarray:
     """The mask of the given fraction of voxels with the highest values.

@@ -13,8 +13,8 @@ MIN_SIZE = 128  # the gap is then wider than a pixel's diagonal
 PORES = (12, 48)
 SIDES = (0, 5, 6, 7, 8)  # 0 is a circle
 
-_TURNS = np.arange(64) * np.pi / 32
-_DIRECTIONS = np.stack([np.cos(_TURNS), np.sin(_TURNS)], axis=1)
+_ANGLES = np.arange(64) * np.pi / 32
+_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
 class Pore(NamedTuple):
@@ -30,11 +30,16 @@ class Pore(NamedTuple):
             return np.linalg.norm(along, axis=1)
         return (along @ _star(self.sides, 0.5)).max(axis=1) / np.cos(np.pi / self.sides)
 
-    def holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def contains(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Whether each point of a grid, given relative to the centre, is inside."""
         normals = _star(self.sides, 0.0).T if self.sides else np.eye(2)
         heights = [np.add.outer(a * x, b * y) for a, b in normals @ np.linalg.inv(self.frame)]
         return (np.max(heights, axis=0) if self.sides else np.hypot(*heights)) < 1
+
+
+class Parameters(NamedTuple):
+    pores: list[Pore]
+    centres: np.ndarray  # (pores, 2), in plate edges
 
 
 def generate(*, size: int, seed: int, index: int) -> np.ndarray:
@@ -42,25 +47,25 @@ def generate(*, size: int, seed: int, index: int) -> np.ndarray:
 
     The geometry does not depend on `size`, which only sets how finely it is drawn.
     """
-    return _plate(stream("plates", seed, index), size, 0.5, 1.0, 0.0, 0.0)
+    return build(draw(stream("plates", seed, index), size), size)
 
 
 def varied(*, size: int, seed: int, index: int) -> np.ndarray:
     """Porosity 0.2 to 0.5, and pores up to three times as long as wide around one direction."""
     rng = stream("plates_varied", seed, index)
     porosity, elongation, angle, scatter = rng.uniform([0.2, 1, 0, 0], [0.5, 3, np.pi, 0.6])
-    return _plate(rng, size, porosity, elongation, angle, scatter)
+    return build(draw(rng, size, porosity, elongation, angle, scatter), size)
 
 
-def _plate(
+def draw(
     rng: np.random.Generator,
     size: int,
-    porosity: float,
-    elongation: float,
-    angle: float,
-    scatter: float,
-) -> np.ndarray:
-    require_whole("size", size, MIN_SIZE)
+    porosity: float = 0.5,
+    elongation: float = 1.0,
+    angle: float = 0.0,
+    scatter: float = 0.0,
+) -> Parameters:
+    """Pores that do not touch, stretched along `angle`, give or take `scatter` radians."""
     stretch = np.diag([elongation**0.5, elongation**-0.5])
     for _ in range(MAX_DRAWS):
         count = int(rng.integers(*PORES, endpoint=True))
@@ -69,25 +74,27 @@ def _plate(
         for area in porosity * radii**2 / (radii**2).sum():
             sides = int(rng.choice(SIDES))
             scale = np.sqrt(area / (sides * np.tan(np.pi / sides) if sides else np.pi))
-            turn, spin = _rotation(rng.normal(angle, scatter)), _rotation(rng.uniform(0, 2 * np.pi))
-            pores.append(Pore(sides, scale * turn @ stretch @ spin))
+            tilt, spin = _rotation(rng.normal(angle, scatter)), _rotation(rng.uniform(0, 2 * np.pi))
+            pores.append(Pore(sides, scale * tilt @ stretch @ spin))
         centres, reach = rng.random((count, 2)), np.array([pore.reach() for pore in pores])
         if _push_apart(centres, reach, _DIRECTIONS):
-            return _draw(pores, centres, reach.max(axis=1), size)
+            return Parameters(pores, centres)
     raise InputError(f"the pores of {MAX_DRAWS} draws did not fit in a plate; use another seed")
 
 
-def _draw(pores: list[Pore], centres: np.ndarray, radii: np.ndarray, size: int) -> np.ndarray:
+def build(parameters: Parameters, size: int) -> np.ndarray:
+    require_whole("size", size, MIN_SIZE)
     solid, points = np.ones((size, size), np.uint8), (np.arange(size) + 0.5) / size
-    for pore, centre, radius in zip(pores, centres, 1.01 * radii, strict=True):
+    for pore, centre in zip(*parameters, strict=True):
+        radius = 1.01 * pore.reach().max()
         x, y = (slice(*np.searchsorted(points, [c - radius, c + radius])) for c in centre)
-        solid[x, y][pore.holds(points[x] - centre[0], points[y] - centre[1])] = 0
+        solid[x, y][pore.contains(points[x] - centre[0], points[y] - centre[1])] = 0
     return solid
 
 
 def _star(count: int, shift: float) -> np.ndarray:
-    turns = (np.arange(count) + shift) * 2 * np.pi / count
-    return np.array([np.cos(turns), np.sin(turns)])
+    angles = (np.arange(count) + shift) * 2 * np.pi / count
+    return np.array([np.cos(angles), np.sin(angles)])
 
 
 def _rotation(angle: float) -> np.ndarray:
@@ -97,31 +104,31 @@ def _rotation(angle: float) -> np.ndarray:
 @kernel
 def _push_apart(centres: np.ndarray, reach: np.ndarray, directions: np.ndarray) -> bool:
     """Move the pores until a strip of width GAP separates any two. False if they jam."""
-    count, turns = reach.shape
+    count, angles = reach.shape
     for _ in range(400):
-        settled = True
+        separated = True
         for i in range(count):
             for axis in range(2):
-                up, down = reach[i, axis * turns // 4], reach[i, (axis + 2) * turns // 4]
-                settled &= down + GAP <= centres[i, axis] <= 1 - up - GAP
+                up, down = reach[i, axis * angles // 4], reach[i, (axis + 2) * angles // 4]
+                separated &= down + GAP <= centres[i, axis] <= 1 - up - GAP
                 centres[i, axis] = min(max(centres[i, axis], down + 1.1 * GAP), 1 - up - 1.1 * GAP)
             for j in range(i):
                 dx, dy = centres[j, 0] - centres[i, 0], centres[j, 1] - centres[i, 1]
                 widest, best = -np.inf, 0
-                for step in range(turns):
-                    k = step * 19 % turns  # far apart first: most pairs then stop early
+                for step in range(angles):
+                    k = step * 19 % angles  # far apart first: most pairs then stop early
                     width = dx * directions[k, 0] + dy * directions[k, 1]
-                    width -= reach[i, k] + reach[j, (k + turns // 2) % turns]
+                    width -= reach[i, k] + reach[j, (k + angles // 2) % angles]
                     if width > widest:
                         widest, best = width, k
                     if widest >= GAP:
                         break
                 if widest < GAP:
-                    settled = False
+                    separated = False
                     for axis in range(2):
                         push = (1.2 * GAP - widest) / 2 * directions[best, axis]
                         centres[i, axis] -= push
                         centres[j, axis] += push
-        if settled:
+        if separated:
             return True
     return False

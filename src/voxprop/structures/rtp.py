@@ -1,7 +1,7 @@
 """Random trigonometric phase: a thresholded sum of cosines (stiffness paper, section 2.1)."""
 
 from collections.abc import Sequence
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,15 +9,23 @@ from voxprop.errors import InputError
 from voxprop.structures.masks import highest
 from voxprop.structures.sampling import require_whole, sample
 
+SCALES, POROSITY = (1.0, 1.0, 0.2), (0.2, 0.8)
+
+
+class Parameters(NamedTuple):
+    waves: np.ndarray  # (modes, 3): whole waves along each edge
+    phases: np.ndarray  # (modes,), in radians
+    porosity: float
+
 
 def generate(
     *,
     size: int,
     seed: int,
     index: int,
-    scales: Sequence[float] = (1.0, 1.0, 0.2),
+    scales: Sequence[float] = SCALES,
     n_max: int | None = None,
-    porosity: Sequence[float] = (0.2, 0.8),
+    porosity: Sequence[float] = POROSITY,
 ) -> np.ndarray:
     """A structure of 10 to 30 modes, with a porosity drawn uniformly from the given range.
 
@@ -28,34 +36,40 @@ def generate(
     The paper discards a structure that is not one network, so the porosity is redrawn with the
     field, and high porosities are rarer than the uniform draw suggests.
     """
-    if n_max is None:
-        n_max = max(3, round(12 * size / 80))
-    require_whole("n_max", n_max, 1)
-    if np.shape(scales) != (3,) or not all(0 <= scale < np.inf for scale in scales):
-        raise InputError(f"scales is {scales}; give three factors of 0 or more, for x, y and z")
-    if np.shape(porosity) != (2,) or not 0 < porosity[0] <= porosity[1] < 1:
-        raise InputError(f"porosity is {porosity}; give a range within 0 to 1, as in (0.2, 0.8)")
-    if not 1 <= (top := round(n_max * max(scales))) <= max(size / 2, 3):
-        raise InputError(
-            f"n_max and scales give up to {top} waves on {size} voxels; "
-            "choose them for at least one wave, of at least two voxels"
-        )
-    return sample(
-        "rtp", partial(draw, scales=scales, n_max=n_max, porosity=porosity), size, seed, index
-    )
+
+    def candidate(rng: np.random.Generator) -> np.ndarray:
+        return build(draw(rng, size, scales, n_max, porosity), size)
+
+    return sample("rtp", candidate, size, seed, index)
 
 
 def draw(
     rng: np.random.Generator,
     size: int,
-    scales: Sequence[float],
-    n_max: int,
-    porosity: Sequence[float],
-) -> np.ndarray:
+    scales: Sequence[float] = SCALES,
+    n_max: int | None = None,
+    porosity: Sequence[float] = POROSITY,
+) -> Parameters:
+    if n_max is None:
+        n_max = max(3, round(12 * size / 80))
+    require_whole("n_max", n_max, 1)
+    if np.shape(scales) != (3,) or not all(0 <= scale < np.inf for scale in scales):
+        raise InputError(f"`scales` is {scales}; give three factors of 0 or more, for x, y and z")
+    if np.shape(porosity) != (2,) or not 0 < porosity[0] <= porosity[1] < 1:
+        raise InputError(f"`porosity` is {porosity}; give a range within 0 to 1, as in (0.2, 0.8)")
+    if not 1 <= (top := round(n_max * max(scales))) <= max(size / 2, 3):
+        raise InputError(
+            f"`n_max` and `scales` give up to {top} waves on {size} voxels; "
+            "choose them for at least one wave, of at least two voxels"
+        )
     modes = rng.integers(10, 30, endpoint=True)
     waves = np.rint(rng.integers(-n_max, n_max, (modes, 3), endpoint=True) * np.array(scales))
     phases = rng.uniform(0, 2 * np.pi, modes)
-    return highest(field(waves, phases, size), 1 - rng.uniform(porosity[0], porosity[1]))
+    return Parameters(waves, phases, rng.uniform(porosity[0], porosity[1]))
+
+
+def build(parameters: Parameters, size: int) -> np.ndarray:
+    return highest(field(parameters.waves, parameters.phases, size), 1 - parameters.porosity)
 
 
 def field(waves: np.ndarray, phases: np.ndarray, size: int) -> np.ndarray:

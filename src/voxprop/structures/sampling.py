@@ -1,4 +1,4 @@
-"""What all families share: random streams, and redrawing until a structure holds together."""
+"""What all families share: random streams, and rejection sampling of connected structures."""
 
 import zlib
 from collections.abc import Callable
@@ -11,9 +11,6 @@ from voxprop.morphology.connectivity import is_one_network
 
 MIN_SIZE = 16
 MAX_DRAWS = 200
-
-Draw = Callable[[np.random.Generator, int], np.ndarray]
-"""Makes one candidate, a boolean array of shape (size, size, size)."""
 
 
 def stream(family: str, seed: int, index: int) -> np.random.Generator:
@@ -35,17 +32,17 @@ def is_porous_network(solid: np.ndarray) -> bool:
 
 def sample(
     family: str,
-    draw: Draw,
+    candidate: Callable[[np.random.Generator], np.ndarray],
     size: int,
     seed: int,
     index: int,
     accept: Callable[[np.ndarray], bool] = is_porous_network,
 ) -> np.ndarray:
-    """The first accepted candidate of a stream. A rejected one is redrawn whole."""
+    """The first accepted mask that `candidate` makes from the family's random stream."""
     require_whole("size", size, MIN_SIZE)
     rng = stream(family, seed, index)
     for _ in range(MAX_DRAWS):
-        if accept(solid := draw(rng, size)):
+        if accept(solid := candidate(rng)):
             return np.ascontiguousarray(solid, np.uint8)
     raise InputError(
         f"none of {MAX_DRAWS} {family} draws of size {size} was one porous network that percolates "

@@ -1,14 +1,19 @@
 """Periodic packings of overlapping spheres, as solid grains or as pores."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.morphology.connectivity import pieces
-from voxprop.structures.masks import without_slivers
+from voxprop.structures.masks import COVERAGE, as_solid
 from voxprop.structures.sampling import sample
 
-COVERAGE = {"grains": (0.4, 0.85), "pores": (0.1, 0.75)}
-"""The range of the volume fraction that the spheres cover."""
+
+class Parameters(NamedTuple):
+    form: str  # "grains" or "pores"
+    radius: float  # the mean, in cell edges
+    spread: float  # the largest relative deviation from it
+    coverage: float  # the volume fraction of the spheres
 
 
 def generate(*, size: int, seed: int, index: int, form: str | None = None) -> np.ndarray:
@@ -19,18 +24,24 @@ def generate(*, size: int, seed: int, index: int, form: str | None = None) -> np
     """
     if form is not None and form not in COVERAGE:
         raise InputError(f"there is no form {form!r}; choose one of {', '.join(COVERAGE)}")
+    return sample("spheres", lambda rng: build(draw(rng, size, form), size, rng), size, seed, index)
 
-    def draw(rng: np.random.Generator, size: int) -> np.ndarray:
-        name = form or str(rng.choice(list(COVERAGE)))
-        mean, spread = rng.uniform(0.07, 0.16) * size, rng.uniform(0, 0.4)
-        covered = np.zeros((size,) * 3, bool)
-        missing = rng.uniform(*COVERAGE[name]) * covered.size
-        while missing > 0:
-            radius = max(2.0, mean * rng.uniform(1 - spread, 1 + spread))
-            missing -= add_sphere(covered, rng.uniform(0, size, 3), radius)
-        return pieces(without_slivers(covered if name == "grains" else ~covered)).percolating()
 
-    return sample("spheres", draw, size, seed, index)
+def draw(rng: np.random.Generator, size: int, form: str | None = None) -> Parameters:
+    form = form or str(rng.choice(list(COVERAGE)))
+    radius, spread = rng.uniform(0.07, 0.16), rng.uniform(0, 0.4)
+    return Parameters(form, radius, spread, rng.uniform(*COVERAGE[form]))
+
+
+def build(parameters: Parameters, size: int, rng: np.random.Generator) -> np.ndarray:
+    """`rng` places the spheres."""
+    form, mean, spread, coverage = parameters
+    covered = np.zeros((size,) * 3, bool)
+    missing = coverage * covered.size
+    while missing > 0:
+        radius = max(2.0, mean * size * rng.uniform(1 - spread, 1 + spread))
+        missing -= add_sphere(covered, rng.uniform(0, size, 3), radius)
+    return as_solid(covered, form)
 
 
 def add_sphere(mask: np.ndarray, centre: np.ndarray, radius: float) -> int:

@@ -1,8 +1,15 @@
 """A thresholded periodic cubic B-spline (stiffness paper, section S1.1.5)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from voxprop.structures.sampling import sample
+
+
+class Parameters(NamedTuple):
+    coefficients: np.ndarray  # (n, n, n)
+    level: float
 
 
 def generate(*, size: int, seed: int, index: int) -> np.ndarray:
@@ -11,12 +18,16 @@ def generate(*, size: int, seed: int, index: int) -> np.ndarray:
     The paper does not give the number of control points. Here there are 4 to 10 along each axis,
     at least three voxels apart.
     """
-    return sample("spline", draw, size, seed, index)
+    return sample("spline", lambda rng: build(draw(rng, size), size), size, seed, index)
 
 
-def draw(rng: np.random.Generator, size: int) -> np.ndarray:
+def draw(rng: np.random.Generator, size: int) -> Parameters:
     points = rng.integers(4, min(10, size // 3), endpoint=True)
-    return field(rng.random((points,) * 3), size) >= rng.uniform(0.35, 0.5)
+    return Parameters(rng.random((points,) * 3), rng.uniform(0.35, 0.5))
+
+
+def build(parameters: Parameters, size: int) -> np.ndarray:
+    return field(parameters.coefficients, size) >= parameters.level
 
 
 def field(coefficients: np.ndarray, size: int) -> np.ndarray:

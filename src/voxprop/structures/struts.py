@@ -1,6 +1,7 @@
 """Periodic nets of straight bonds, thickened to struts (stiffness paper, section S1.1)."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -46,10 +47,18 @@ def thicken(starts: np.ndarray, ends: np.ndarray, side: float, size: int) -> np.
     return ndimage.maximum_filter(skeleton, max(2, round(side * size)), mode="wrap")
 
 
-def perturbed_lattice(
-    rng: np.random.Generator, size: int, sites: np.ndarray, bond_length: float
-) -> np.ndarray:
-    """Struts of side U(0.06, 0.26) on a lattice whose sites move by N(0, e²), e from U(0, 0.1)."""
-    first, second, cells = bonds(sites, 1.01 * bond_length)
-    moved = sites + rng.normal(0, rng.uniform(0, 0.1), sites.shape)
-    return thicken(moved[first], moved[second] + cells, rng.uniform(0.06, 0.26), size)
+class Lattice(NamedTuple):
+    """The parameters of a perturbed lattice, in cell edges."""
+
+    displacements: np.ndarray  # (sites, 3)
+    side: float  # of a strut
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, sites: np.ndarray) -> "Lattice":
+        """Sites move by N(0, e²), with e from U(0, 0.1); the side is U(0.06, 0.26)."""
+        return cls(rng.normal(0, rng.uniform(0, 0.1), sites.shape), rng.uniform(0.06, 0.26))
+
+    def build(self, sites: np.ndarray, bond_length: float, size: int) -> np.ndarray:
+        first, second, cells = bonds(sites, 1.01 * bond_length)
+        moved = sites + self.displacements
+        return thicken(moved[first], moved[second] + cells, self.side, size)

@@ -1,21 +1,14 @@
 """The topologically diverse dataset: five families in turn (stiffness paper, section 2.2)."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from voxprop.structures import cubic, diamond, frameworks, spline, voronoi, zeolite
-from voxprop.structures.sampling import Draw, is_porous_network, require_whole, sample
+from voxprop.structures.sampling import is_porous_network, require_whole, sample
 
-_DRAWS: dict[str, Draw] = {
-    "voronoi": voronoi.draw,
-    "zeolite": zeolite.draw,
-    "diamond": diamond.draw,
-    "cubic": cubic.draw,
-    "spline": spline.draw,
-}
-MEMBERS = tuple(_DRAWS)
+_MODULES = (voronoi, zeolite, diamond, cubic, spline)
+MEMBERS = tuple(module.__name__.rpartition(".")[2] for module in _MODULES)
 
 
 def family_of(index: int) -> str:
@@ -26,12 +19,13 @@ def family_of(index: int) -> str:
 
 def generate(*, size: int, seed: int, index: int, cif: str | Path | None = None) -> np.ndarray:
     """A structure of `family_of(index)`, independent of those that the family gives by itself."""
-    family = family_of(index)
-    if family != "zeolite" or cif is None:
-        return sample("td", _DRAWS[family], size, seed, index, _holds_when_elongated)
-    with frameworks.chosen(cif, seed, index // len(MEMBERS)) as net:
-        draw = partial(zeolite.draw, net=net)
-        return sample("td", draw, size, seed, index, _holds_when_elongated)
+    family = _MODULES[MEMBERS.index(family_of(index))]
+    with frameworks.chosen(cif if family is zeolite else None, seed, index // len(MEMBERS)) as net:
+
+        def candidate(rng: np.random.Generator) -> np.ndarray:
+            return family.build(family.draw(rng, size, **({"net": net} if net else {})), size)
+
+        return sample("td", candidate, size, seed, index, _is_network_when_elongated)
 
 
 def elongate(solid: np.ndarray) -> np.ndarray:
@@ -46,6 +40,6 @@ def elongate(solid: np.ndarray) -> np.ndarray:
     return solid
 
 
-def _holds_when_elongated(solid: np.ndarray) -> bool:
+def _is_network_when_elongated(solid: np.ndarray) -> bool:
     """Halving can fill every pore, and tiling can part one network into interwoven ones."""
     return is_porous_network(solid) and is_porous_network(elongate(solid))

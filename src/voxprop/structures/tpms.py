@@ -1,5 +1,7 @@
 """Triply periodic minimal surfaces, in their usual trigonometric approximations."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from voxprop.errors import InputError
@@ -9,6 +11,15 @@ from voxprop.structures.sampling import sample
 AREAS = {"primitive": 2.35, "gyroid": 3.09, "diamond": 3.84, "iwp": 3.55, "neovius": 3.52}
 """The area of each surface in a unit cell."""
 FORMS = ("sheet", "network")
+
+
+class Parameters(NamedTuple):
+    surface: str  # one of AREAS
+    form: str  # one of FORMS
+    cells: np.ndarray  # (3,): unit cells along each axis
+    shift: np.ndarray  # (3,), in unit cells
+    side: int  # 1 or -1: the sign of the field in a network's solid
+    solid_fraction: float
 
 
 def generate(
@@ -24,20 +35,33 @@ def generate(
         if value is not None and value not in known:
             raise InputError(f"there is no {name} {value!r}; choose one of {', '.join(known)}")
 
-    def draw(rng: np.random.Generator, size: int) -> np.ndarray:
-        name = surface or str(rng.choice(list(AREAS)))
-        cells = rng.integers(1, min(3, size // 16), 3, endpoint=True)
-        if rng.random() < 0.5:
-            cells[:] = cells[0]
-        angles = 2 * np.pi * (cells[:, None] * np.arange(size) / size + rng.random((3, 1)))
-        values = field(name, *np.ix_(*angles))
-        if (form or rng.choice(FORMS)) == "sheet":
-            values, least = -np.abs(values), max(0.15, 2.5 * AREAS[name] * cells.max() / size)
-        else:
-            values, least = rng.choice((-1, 1)) * values, 0.15
-        return without_slivers(highest(values, rng.uniform(least, 0.7)))
+    def candidate(rng: np.random.Generator) -> np.ndarray:
+        return build(draw(rng, size, surface, form), size)
 
-    return sample("tpms", draw, size, seed, index)
+    return sample("tpms", candidate, size, seed, index)
+
+
+def draw(
+    rng: np.random.Generator, size: int, surface: str | None = None, form: str | None = None
+) -> Parameters:
+    surface = surface or str(rng.choice(list(AREAS)))
+    cells = rng.integers(1, min(3, size // 16), 3, endpoint=True)
+    if rng.random() < 0.5:
+        cells[:] = cells[0]
+    shift, form = rng.random(3), form or str(rng.choice(FORMS))
+    if form == "sheet":
+        side, least = 1, max(0.15, 2.5 * AREAS[surface] * cells.max() / size)
+    else:
+        side, least = int(rng.choice((-1, 1))), 0.15
+    return Parameters(surface, form, cells, shift, side, rng.uniform(least, 0.7))
+
+
+def build(parameters: Parameters, size: int) -> np.ndarray:
+    surface, form, cells, shift, side, solid_fraction = parameters
+    angles = 2 * np.pi * (cells[:, None] * np.arange(size) / size + shift[:, None])
+    values = field(surface, *np.ix_(*angles))
+    values = -np.abs(values) if form == "sheet" else side * values
+    return without_slivers(highest(values, solid_fraction))
 
 
 def field(surface: str, x: np.ndarray, y: np.ndarray, z: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Struts on the edges of a periodic Voronoi tessellation (stiffness paper, section S1.1.1)."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial import Voronoi
 
@@ -7,14 +9,23 @@ from voxprop.structures.sampling import sample
 from voxprop.structures.struts import images, thicken
 
 
+class Parameters(NamedTuple):
+    points: np.ndarray  # (n, 3), in [0, 1)
+    side: float  # of a strut, in cell edges
+
+
 def generate(*, size: int, seed: int, index: int) -> np.ndarray:
     """Struts of side U(0.06, 0.14) around the cells of 3 to 12 uniformly random points."""
-    return sample("voronoi", draw, size, seed, index)
+    return sample("voronoi", lambda rng: build(draw(rng, size), size), size, seed, index)
 
 
-def draw(rng: np.random.Generator, size: int) -> np.ndarray:
+def draw(rng: np.random.Generator, size: int) -> Parameters:
     points = rng.random((rng.integers(3, 12, endpoint=True), 3))
-    return thicken(*edges(points), rng.uniform(0.06, 0.14), size)
+    return Parameters(points, rng.uniform(0.06, 0.14))
+
+
+def build(parameters: Parameters, size: int) -> np.ndarray:
+    return thicken(*edges(parameters.points), parameters.side, size)
 
 
 def edges(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Struts on the four-connected net of a zeolite (stiffness paper, section S1.1.2)."""
 
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,21 +12,27 @@ from voxprop.structures.struts import thicken
 SIDES = (0.04, 0.12)
 
 
+class Parameters(NamedTuple):
+    starts: np.ndarray  # (bonds, 3), in cell edges
+    ends: np.ndarray
+    side: float  # of a strut
+
+
 def generate(*, size: int, seed: int, index: int, cif: str | Path | None = None) -> np.ndarray:
     """Struts of side 0.04 or 0.12 on a framework from the folder `cif`, or a zeolite-like net."""
-    if cif is None:
-        return sample("zeolite", draw, size, seed, index)
     with frameworks.chosen(cif, seed, index) as net:
-        return sample("zeolite", partial(draw, net=net), size, seed, index)
+        return sample("zeolite", lambda rng: build(draw(rng, size, net), size), size, seed, index)
 
 
-def draw(
-    rng: np.random.Generator, size: int, net: tuple[np.ndarray, np.ndarray] | None = None
-) -> np.ndarray:
+def draw(rng: np.random.Generator, size: int, net: frameworks.Net | None = None) -> Parameters:
     if net is None:
         nodes, first, second, cells = random_net(rng, int(rng.integers(24, 72, endpoint=True)))
         net = nodes[first], nodes[second] + cells
-    return thicken(*net, rng.choice(SIDES), size)
+    return Parameters(*net, rng.choice(SIDES))
+
+
+def build(parameters: Parameters, size: int) -> np.ndarray:
+    return thicken(*parameters, size)
 
 
 def random_net(
