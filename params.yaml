@@ -397,7 +397,7 @@ dataset:
         E: 81.5
         nu: 0.39
     labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
+      path: property.stiffness
       materials: true
       options:
         boundary: periodic
@@ -418,7 +418,7 @@ dataset:
         E: 70.0
         nu: 0.33
     labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
+      path: property.stiffness
       materials: true
       options:
         boundary: periodic
@@ -439,7 +439,7 @@ dataset:
         E: 70.0
         nu: 0.33
     labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
+      path: property.stiffness
       materials: true
       options:
         boundary: periodic
@@ -453,7 +453,7 @@ dataset:
     tuning_samples: 80
     tuning_seed: 1
     labeller:
-      path: voxprop.pipeline.labels.electrode:compute
+      path: property.electrode
       options:
         ni: 1
         ysz: 2
@@ -472,7 +472,7 @@ dataset:
       '1':
         k: 237.0
     labeller:
-      path: voxprop.pipeline.labels.conductivity:compute
+      path: property.conductivity
       materials: true
       options:
         boundary: uniform
@@ -489,7 +489,7 @@ dataset:
       '1':
         k: 237.0
     labeller:
-      path: voxprop.pipeline.labels.conductivity:compute
+      path: property.conductivity
       materials: true
       options:
         boundary: uniform

@@ -8,7 +8,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 import voxprop
-from voxprop.reporting.measurement import young_moduli
+from voxprop.physics.elasticity.tensors import young_moduli
 from voxprop.reporting.structures import render
 
 SIZE = 80

@@ -8,5 +8,5 @@ electrodes:
   tuning_samples: 250
   tuning_seed: 1
   labeller:
-    path: voxprop.pipeline.labels.electrode:compute
+    path: property.electrode
     options: {ni: 1, ysz: 2, pore: 0, tol: 0.01}

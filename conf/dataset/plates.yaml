@@ -10,6 +10,6 @@ plates:
   materials: # in W/(m K): aluminium, as the paper names no matrix; the pores insulate
     "1": {k: 237.0}
   labeller:
-    path: voxprop.pipeline.labels.conductivity:compute
+    path: property.conductivity
     materials: true
     options: {boundary: uniform}

@@ -11,6 +11,6 @@ rtp:
     "0": {E: 0.815, nu: 0.39}
     "1": {E: 81.5, nu: 0.39}
   labeller:
-    path: voxprop.pipeline.labels.stiffness:compute
+    path: property.stiffness
     materials: true
     options: {boundary: periodic}

@@ -11,6 +11,6 @@ td:
     "0": {E: 0.7, nu: 0.33}
     "1": {E: 70.0, nu: 0.33}
   labeller:
-    path: voxprop.pipeline.labels.stiffness:compute
+    path: property.stiffness
     materials: true
     options: {boundary: periodic}

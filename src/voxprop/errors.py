@@ -11,3 +11,11 @@ class InputError(ValueError):
 
 class ConvergenceError(RuntimeError):
     """A solver did not reach its tolerance."""
+
+
+class StepLimitError(ConvergenceError):
+    """The iteration was sound, but had not reached its tolerance after the most steps allowed."""
+
+
+class BreakdownError(ConvergenceError):
+    """The iteration met a number that is not finite, or an operator that is not definite."""

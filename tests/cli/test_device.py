@@ -30,6 +30,11 @@ LABELLERS = {
     "electrode": {"ni": 0, "ysz": 1, "pore": 2, "voxel_size": "36nm"},
 }
 
+IN_STUDIES = {
+    "early": "voxprop.studies.stiffness.early_stop:compute",
+    "any_solid": "voxprop.studies.shipped.any_solid:compute",
+}
+
 
 @pytest.fixture
 def solves(monkeypatch):
@@ -56,11 +61,12 @@ def test_a_result_names_its_device_and_agrees_with_the_cpus(cli, solves, command
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_report_solves_its_parts_on_the_device_too(cli, solves, monkeypatch, command):
-    def write(args, volume, *, measure, **_):
+    def spread(volume, names, measure, progress):
         solves.clear()
         measure(volume)
+        return []
 
-    monkeypatch.setattr("voxprop.cli.pictures.write", write)
+    monkeypatch.setattr("voxprop.properties.subvolumes.spread", spread)
     np.save("a.npy", LABELS)
     cli.text(f"{command} a.npy {COMMANDS[command]} --threads 1 --device torch-cpu --report a.html")
     assert set(solves) == {"torch-cpu"}
@@ -142,8 +148,9 @@ sys.exit(main({lines[0]} + ["--device", "cuda"]))"""
 
 @pytest.mark.parametrize("name", LABELLERS)
 def test_a_label_takes_a_device_and_depends_on_its_code_but_not_on_pytorch(name):
-    path = f"voxprop.pipeline.labels.{name}:compute"
+    path = IN_STUDIES.get(name, f"property.{name}")
     compute, files = code.resolve(path), set()
+    compute = compute if name in IN_STUDIES else compute.property.label
     volume = Volume(np.uint8(LABELS > 0) if name == "any_solid" else LABELS)
     expected = compute(volume, **LABELLERS[name]).values
     sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
@@ -161,7 +168,7 @@ def test_a_label_takes_a_device_and_depends_on_its_code_but_not_on_pytorch(name)
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_an_edit_to_the_tensor_code_relabels_only_on_a_device(tmp_path, monkeypatch, device):
-    paths = ["voxprop.pipeline.labels.stiffness", *code.device_code({"device": device})]
+    paths = ["property.stiffness", *code.device_code({"device": device})]
     module, source = "voxprop.physics.pytorch.green", code.source
     before = code.fingerprint(paths)
     edited = tmp_path / "green.py"

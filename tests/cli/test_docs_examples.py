@@ -234,7 +234,7 @@ def quick_model(study, dataset, *more):
 OWN_FILES = {
     "walkthroughs": lambda _: None,
     "own-studies": specimens,
-    "thermal": quick_model("thermal", "plates", "study.thermal.split.options.size=8"),
+    "thermal-study": quick_model("thermal", "plates", "study.thermal.split.options.size=8"),
     "electrode": quick_model("electrode", "electrodes", "model.ratio.settings.iterations=5"),
 }
 

@@ -17,7 +17,6 @@ from voxprop.cli import COMMANDS, _parser
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 API = (ROOT / "docs/api.md").read_text("utf-8")
-SHARED = {"shape", "error", "notes"}  # the page states these once, for every measurement
 
 
 def prose(page):
@@ -102,16 +101,16 @@ def test_the_api_page_has_the_true_signatures():
 def test_the_api_page_has_every_attribute_of_a_result():
     public = [getattr(voxprop, name) for name in voxprop.__all__]
     results = [inspect.signature(f).return_annotation for f in filter(inspect.isfunction, public)]
-    actual = {
-        kind.__name__: {
-            name for name in (*kind.__dataclass_fields__, *vars(kind)) if name[0] != "_"
-        }
-        for kind in filter(dataclasses.is_dataclass, (*public, *results))
-        if kind is not voxprop.Objective  # its signatures say it all
-    }
-    measurements = "Stiffness", "Conductivity", "Tortuosity", "Electrode", "Prediction"
+    kinds = {*filter(dataclasses.is_dataclass, (*public, *results))} - {voxprop.Objective}
+
+    def attributes(kind):
+        names = {name for name in (*kind.__dataclass_fields__, *vars(kind)) if name[0] != "_"}
+        shared = kind is not voxprop.Result and issubclass(kind, voxprop.Result)
+        return names - attributes(voxprop.Result) if shared else names
+
     shown = shown_attributes()
-    assert shown | {name: shown[name] | SHARED for name in measurements} == actual
+    shown["Result"] |= set(re.findall(r"`(\w+)\(\)`", prose(ROOT / "docs/extending.md")))
+    assert shown == {kind.__name__: attributes(kind) for kind in kinds}
 
 
 def test_the_citation_agrees_with_the_package_and_the_manual():

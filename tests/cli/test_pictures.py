@@ -7,7 +7,7 @@ import pytest
 
 import voxprop
 from voxprop.properties.subvolumes import Parts
-from voxprop.reporting.report import of_spread
+from voxprop.reporting.sections import of_spread
 from voxprop.volume.writing import save
 
 PHASES = "--phase 1:E=70,nu=0.3 --phase 2:E=50,nu=0.3"
@@ -23,7 +23,8 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(cli):
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.handle_data = words.append
     parser.feed(Path("a.html").read_text("utf-8"))
-    assert name in words and text.strip() in words
+    printed = re.findall(r"-?\d+\.\d{4}\b", text[text.index("\nstiffness") :].split("\n\n")[0])
+    assert name in words and len(printed) == 36 and set(printed) <= set(words)
     sources = [value for _, given in tags for key, value in given.items() if key in ("src", "href")]
     assert len(sources) == 5
     assert all(source.startswith("data:image/png;base64,iVBOR") for source in sources)

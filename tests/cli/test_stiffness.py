@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import tifffile
 
-from voxprop.cli.phases import elastic_phases
-from voxprop.cli.tensors import matrix_text
 from voxprop.errors import ConvergenceError
 from voxprop.physics.elasticity.materials import VOID, Isotropic
+from voxprop.properties.stiffness import ELASTIC, matrix_table
+from voxprop.reporting.text import table_text
 
 CASES = Path(__file__).parents[1] / "cases"
 SOLID = "--phase 1:E=70,nu=0.33 --threads 1"
@@ -105,9 +105,9 @@ def test_bad_input_gets_one_line_with_the_file_and_the_cause(cli, line, cause):
 
 def test_no_convergence_has_status_one(cli, monkeypatch):
     def fail(*args, **options):
-        raise ConvergenceError("no convergence; raise --tol")
+        raise ConvergenceError("no convergence; raise `tol`")
 
-    monkeypatch.setattr("voxprop.properties.stiffness.stiffness", fail)
+    monkeypatch.setattr("voxprop.physics.elasticity.homogenisation.homogenise", fail)
     np.save("a.npy", np.ones((2, 2, 2)))
     assert cli(f"stiffness a.npy {SOLID}") == (
         1,
@@ -124,11 +124,13 @@ def test_a_terminal_gets_a_progress_bar(cli, monkeypatch):
 
 
 def test_phases_may_differ_in_case_order_and_spacing():
-    phases = elastic_phases(["1: NU = .33, e = 7e1", "-1:Void"])
+    phases = ELASTIC(["1: NU = .33, e = 7e1", "-1:Void"])
     assert phases == {1: ALUMINIUM, -1: VOID}
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1e-4, 1, 1e3, 1e9])
 def test_a_printed_matrix_has_six_digits_in_any_unit(unit):
     matrix = ALUMINIUM.matrix * unit
-    np.testing.assert_allclose(printed_matrix(matrix_text(matrix)), matrix, atol=5e-4 * unit)
+    np.testing.assert_allclose(
+        printed_matrix(table_text(matrix_table(matrix))), matrix, atol=5e-4 * unit
+    )

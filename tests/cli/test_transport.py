@@ -62,7 +62,7 @@ def test_each_command_writes_a_page_and_its_fields(cli, line, name):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("conductivity layers.npy --phase 1:k=3", "--phase 2:k=80"),
+        ("conductivity layers.npy --phase 1:k=3", "label 2; name every label but 0 in --phase"),
         ("conductivity layers.npy --phase 1:E=3,nu=0.3", "1:k=80"),
         ("conductivity layers.npy --phase 1:k=-3", "no conductivity"),
         ("tortuosity layers.npy --label 0", "one of 1, 2"),

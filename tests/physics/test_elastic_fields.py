@@ -4,9 +4,8 @@ import pytest
 import voxprop
 from voxprop import InputError, Isotropic, Volume
 from voxprop.physics.elasticity.bounds import hashin_shtrikman, voigt_reuss
-from voxprop.physics.elasticity.tensors import VOIGT, young_modulus
+from voxprop.physics.elasticity.tensors import VOIGT, young_moduli, young_modulus
 from voxprop.properties.subvolumes import spread
-from voxprop.reporting.measurement import young_moduli
 
 PHASES = {1: Isotropic(70, 0.3), 2: Isotropic(10, 0.2)}
 LABELS = np.random.default_rng(0).integers(1, 3, (12, 10, 8))  # the solver cycles these axes

@@ -9,7 +9,7 @@ import torch
 from voxprop import InputError, Isotropic, Volume, conductivity, stiffness, tortuosity
 from voxprop.physics.conduction.request import Request
 from voxprop.physics.pytorch import cell, multigrid
-from voxprop.runtime.threads import Team
+from voxprop.runtime.threads import ThreadPool
 
 SOLID = {1: Isotropic(70, 0.33)}
 # None of these rounds to TF32 or adds atomically on CUDA. Check that before adding one.
@@ -77,7 +77,7 @@ def test_a_conduction_solve_stays_on_the_device(gpu, blobs, no_collector, monkey
 def one_step(gpu, system):
     """Its waits for the device, and its kernels."""
     waits, kernels = gpu.waits, gpu.kernels.total()
-    system.step(system.precondition() / system.turn(0.0))
+    system.step(system.precondition() / system.update_direction(0.0))
     return gpu.waits - waits, gpu.kernels.total() - kernels
 
 
@@ -87,7 +87,7 @@ def test_an_elastic_step_waits_twice_and_fits_its_estimate(gpu, monkeypatch, sha
     mu = np.random.default_rng(0).random(shape, np.float32)
     with gpu:
         system = cell.TensorCell(mu, mu, (1.0, 1.0), (1, 1, 1), 0.5, gpu.name)
-        system.refresh()
+        system.recompute_residual()
         waits, kernels = one_step(gpu, system)
         system.means([np.ones(n) for n in shape])
         system.energies()
@@ -101,7 +101,7 @@ def test_a_conduction_step_waits_twice_and_fits_its_estimate(gpu, blobs, monkeyp
     monkeypatch.setattr(multigrid, "DENSE", 200)  # so that its matrix does not hide the rest
     request = Request(shape, (1, 1, 1), ["periodic"] * 3, gpu.name)
     with gpu:
-        network = request.network(1 + blobs(shape), (0.0, 1.0, 5.0), Team(1))
+        network = request.network(1 + blobs(shape), (0.0, 1.0, 5.0), ThreadPool(1))
         for axis in 2, 1, 0:
             next(network.solve(axis))
         waits, kernels = one_step(gpu, network)

@@ -9,6 +9,7 @@ from scipy import ndimage
 import voxprop
 from voxprop import ConvergenceError, InputError, Isotropic, Volume
 from voxprop.physics.boundary import choose_boundary
+from voxprop.physics.elasticity import homogenisation as elasticity
 from voxprop.physics.elasticity.tensors import (
     CUBE,
     dyad,
@@ -18,8 +19,8 @@ from voxprop.physics.elasticity.tensors import (
     young_modulus,
 )
 from voxprop.physics.linalg import cg
-from voxprop.properties import stiffness as elasticity
 
+OPTIONS = voxprop.stiffness.property.options
 SOLID, SOFT = Isotropic(70, 0.33), Isotropic(3, 0.45)
 seeded = settings(derandomize=True, deadline=None, max_examples=12)
 
@@ -46,7 +47,7 @@ def laminate(materials, fractions, axis):
     return swap(sum(f * swap(m.matrix) for m, f in zip(materials, fractions, strict=True)))
 
 
-@pytest.mark.parametrize("boundary", elasticity.BOUNDARIES)
+@pytest.mark.parametrize("boundary", OPTIONS["boundary"].choices)
 def test_uniform_volumes_are_exact(boundary):
     ones = np.ones((5, 6, 7), int)
     assert np.array_equal(
@@ -59,7 +60,7 @@ def test_uniform_volumes_are_exact(boundary):
 
 @pytest.mark.parametrize("axis", range(3))
 @pytest.mark.parametrize("shift", range(7))
-@pytest.mark.parametrize("scheme", elasticity.SCHEMES)
+@pytest.mark.parametrize("scheme", OPTIONS["scheme"].choices)
 def test_laminates_match_their_closed_form_at_any_shift(axis, shift, scheme):
     labels = np.roll(np.indices((7, 7, 7))[axis] < 3, shift, axis)
     result = voxprop.stiffness(labels, {0: SOFT, 1: SOLID}, scheme=scheme, tol=1e-5)
@@ -114,7 +115,7 @@ def test_oblique_plates_have_no_stiffness_across_them():
     assert result.notes
 
 
-@pytest.mark.parametrize("boundary", elasticity.BOUNDARIES)
+@pytest.mark.parametrize("boundary", OPTIONS["boundary"].choices)
 @pytest.mark.parametrize("slope", [0, 0.3])
 def test_a_cracked_scan_has_no_stiffness_across_the_crack(boundary, slope):
     labels = blobs((24, 24, 24), fraction=0.8, mode="reflect")
@@ -244,7 +245,7 @@ def test_running_out_of_steps_raises(monkeypatch):
 
 def test_a_volume_too_large_is_refused(monkeypatch):
     monkeypatch.setattr(elasticity, "bytes_needed", lambda shape: 2**60)
-    with pytest.raises(InputError, match="--crop"):
+    with pytest.raises(InputError, match="`crop`"):
         periodic(blobs((10, 10, 10)), {1: SOLID})
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import voxprop
 from voxprop import Isotropic, Volume
+from voxprop.physics.elasticity.homogenisation import ELEMENTS
 from voxprop.physics.elasticity.tensors import relative_error
-from voxprop.properties.stiffness import ELEMENTS
 
 FOLDER = Path(__file__).parents[1] / "cases"
 CASES = json.loads((FOLDER / "stiffness.json").read_text())

@@ -12,7 +12,7 @@ from voxprop.physics.conduction.sweeps import Sweeps
 from voxprop.physics.elasticity.cell import Cell
 from voxprop.physics.pytorch import cell, download, multigrid, totals, upload
 from voxprop.physics.pytorch.sweeps import TensorSweeps
-from voxprop.runtime.threads import Team
+from voxprop.runtime.threads import ThreadPool
 
 edges = st.tuples(*[st.sampled_from([1.0, 1.3, 3.0])] * 3)
 
@@ -34,7 +34,7 @@ def test_the_cell_on_any_grid_in_any_slabs(device, shape, edges, blend, planes, 
     rng = np.random.default_rng(shape)
     lam, mu = rng.uniform(0.05, 1, (2, *shape)).astype(np.float32)
     arguments = lam - mu / 3, mu, (0.8, 1.0), edges, blend
-    plain, ours = Cell(*arguments, Team(1)), cell.TensorCell(*arguments, device)
+    plain, ours = Cell(*arguments, ThreadPool(1)), cell.TensorCell(*arguments, device)
     start = rng.standard_normal((6, 3, *shape)).astype(np.float32)
     plain._solutions[..., : shape[2] + 1] = np.concatenate([start, start[..., :1]], 4).swapaxes(
         1, 2
@@ -49,12 +49,12 @@ def test_the_cell_on_any_grid_in_any_slabs(device, shape, edges, blend, planes, 
         return plain._forces[..., : shape[2]].swapaxes(0, 1)
 
     with patch.object(cell, "SLAB", planes * shape[1] * shape[2]):
-        plain.select(case), ours.select(case)
-        both("refresh")
+        plain.select(plain.cases[case]), ours.select(ours.cases[case])
+        both("recompute_residual")
         assert_close(download(ours._residual), -forces(), 2e-6)
         for beta in 0.0, 0.4:
             both("precondition")
-            both("turn", beta)
+            both("update_direction", beta)
             assert_close(download(ours._work[0]), forces(), 2e-5)
             plain.step(0.7), ours.step(0.7)
         both("displacement", mix)
@@ -75,10 +75,10 @@ def operators(phase, edges, ends, device):
 
     def make(grid, levels):
         levels = list(levels)
-        made.extend([Sweeps(grid, levels, Team(1)), TensorSweeps(grid, levels, device), grid])
+        made.extend([Sweeps(grid, levels, ThreadPool(1)), TensorSweeps(grid, levels, device), grid])
         return made[0]
 
-    Network(phase, (0.0, 1e-3, 1.0), edges, ends, Team(1), make)
+    Network(phase, (0.0, 1e-3, 1.0), edges, ends, ThreadPool(1), make)
     return made
 
 

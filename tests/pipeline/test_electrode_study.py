@@ -46,7 +46,7 @@ def test_the_labeller_leaves_a_gap_for_a_blocked_phase_alone(tmp_path):
     labels[:3, 6:, 6:] = 0  # so the pores join all faces
     store.write_arrays(file := tmp_path / "a.npz", labels=labels, voxel_size=[2] * 3, unit="nm")
     options = {"ni": 1, "ysz": 2, "pore": 0}
-    found = samples.measurement("voxprop.pipeline.labels.electrode:compute", options, file)
+    found = samples.measurement("property.electrode", options, file)
     values = dict(zip(UNITS, found["values"], strict=True))
     assert [name for name, value in values.items() if np.isnan(value)] == ["tau_ni", "tau_ysz"]
     assert values["d_ysz"] == pytest.approx(0.002 * np.cbrt(6 / np.pi * 108))

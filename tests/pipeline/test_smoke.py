@@ -39,13 +39,13 @@ CHILDREN = [Record("child", {"fold": n}, {}, {"loss": [3, 2]}, {"a.csv": "text"}
 # Labels as usual, but with HOLD set it stops at the sixth structure, where the test kills it.
 HELD_LABELLER = """
 import itertools, os, pathlib, time
-from voxprop.pipeline.labels import stiffness
+from voxprop.properties.stiffness import stiffness
 calls = itertools.count()
 def compute(volume, **options):
     if next(calls) == 5 and "HOLD" in os.environ:
         pathlib.Path(os.environ["HOLD"]).touch()
         time.sleep(600)
-    return stiffness.compute(volume, **options)
+    return stiffness.property.label(volume, **options)
 """
 
 

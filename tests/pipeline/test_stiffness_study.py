@@ -7,9 +7,9 @@ import voxprop
 from voxprop.physics.elasticity.coordinates import pack
 from voxprop.pipeline import plan, settings, store
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.labels import stiffness
 from voxprop.pipeline.report import scores
 from voxprop.pipeline.report.results import Results
+from voxprop.properties.stiffness import stiffness
 from voxprop.studies.stiffness import conclusions, tda_steps
 
 CELL = voxprop.Volume(voxprop.generate("rtp", size=16, seed=0, index=0))
@@ -29,7 +29,7 @@ def test_the_scans_features_are_the_descriptors(part, size):
 def test_a_tiling_is_labelled_as_the_solver_would():
     tiled = voxprop.Volume(np.tile(CELL.labels, (2, 1, 1)), (1, 2, 1.5))
     options = {"boundary": "periodic", "tol": 1e-5}
-    found = stiffness.compute(tiled, materials={"1": {"E": 1, "nu": 0.3}}, **options).values
+    found = stiffness.property.label(tiled, materials={"1": {"E": 1, "nu": 0.3}}, **options).values
     solved = voxprop.stiffness(tiled, {1: voxprop.Isotropic(1, 0.3)}, **options).matrix
     np.testing.assert_allclose(found, pack(solved), atol=2e-5)
 

@@ -28,14 +28,14 @@ ON_LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--n
 # Labels as usual. While the file `armed` exists, the third structure kills its Dask worker.
 LABELLER = """
 import itertools, os, pathlib, signal, time
-from voxprop.pipeline.labels import stiffness
+from voxprop.properties.stiffness import stiffness
 calls = itertools.count()
 def compute(volume, **options):
     if next(calls) == 2 and pathlib.Path("armed").exists():
         pathlib.Path("armed").rename("fired")
         os.kill(os.getppid(), signal.SIGKILL)
         time.sleep(60)
-    return stiffness.compute(volume, **options)
+    return stiffness.property.label(volume, **options)
 """
 SBATCH = """#!/bin/sh
 if grep -q -e '-p closed' "$1"; then echo 'invalid partition: closed' >&2; exit 1; fi

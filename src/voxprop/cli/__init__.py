@@ -1,19 +1,22 @@
 """The command line: arguments in, tables and JSON out.
 
-Each command is a module of this package with `add_arguments(parser)` and `run(args)`. Only the
-chosen one is imported.
+A command that has a property of its name goes through `measure`. Any other is a module of this
+package with `add_arguments(parser)` and `run(args)`. Only the chosen one is imported.
 """
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from voxprop.cli.flags import as_flags, flags_of
 from voxprop.errors import ConvergenceError, InputError
 from voxprop.runtime import faults
+from voxprop.runtime.names import stable_names
 
 COMMANDS = {
     "info": "show a volume's shape, voxel size and phase fractions",
@@ -22,6 +25,7 @@ COMMANDS = {
     "conductivity": "solve for the effective conductivity tensor",
     "tortuosity": "solve for a phase's tortuosity factor along each axis",
     "electrode": "measure a fuel cell electrode's grains, tortuosity and triple phase boundary",
+    "measure": "measure a property of your own, named as module:function",
     "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",
     "screen": "rank a folder of structures by stiffness, and verify the best",
     "generate": "write porous structures as .npy files",
@@ -40,9 +44,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 2 for bad input and 1 for a solver that did not converge."""
     argv = sys.argv[1:] if argv is None else list(argv)
     args = None
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks such signs as ⁻²
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with faults.interruptible():
-            args = _parser(argv[0] if argv else None).parse_args(argv)
+            args = _parser(*argv[:2]).parse_args(argv)
             args.run(args)
             sys.stdout.flush()
     except InputError as error:
@@ -67,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def _parser(chosen: str = "", second: str = "") -> argparse.ArgumentParser:
     from importlib.metadata import version  # slow, so where Ctrl-C is caught
 
     parser = _Parser(
@@ -83,10 +89,26 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
             name, help=summary, description=description, allow_abbrev=False
         )
         if name == chosen:
-            module = import_module(f"{__name__}.{name}")
-            module.add_arguments(command)
-            command.set_defaults(run=module.run, flags=flags_of(command))
+            _add_arguments(command, name, second)
+            command.set_defaults(flags=flags_of(command))
     return parser
+
+
+def _add_arguments(parser: argparse.ArgumentParser, command: str, second: str) -> None:
+    if command == "measure":
+        parser.add_argument(
+            "name", metavar="MODULE:FUNCTION", help="a module in this folder will do"
+        )
+        if second and not second.startswith("-"):
+            sys.path.append(str(Path.cwd()))
+            import_module(f"{__name__}.measure").add_arguments(parser, second)
+    elif (name := f"property.{command}") in stable_names():
+        import_module(f"{__name__}.measure").add_arguments(parser, name)
+        import_module(f"{__name__}.models").add_arguments(parser, command)
+    else:
+        module = import_module(f"{__name__}.{command}")
+        module.add_arguments(parser)
+        parser.set_defaults(run=module.run)
 
 
 def _fail(message: str, status: int) -> int:

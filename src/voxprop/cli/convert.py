@@ -3,15 +3,12 @@
 import argparse
 from pathlib import Path
 
-from voxprop.cli.options import (
-    add_json_argument,
-    add_volume_arguments,
-    check_output,
-    load_volume,
-    naming,
-)
-from voxprop.cli.output import print_json, rows, volume_fields, volume_record
+from voxprop.cli.options import add_json_argument, add_volume_arguments, check_output, load_volume
+from voxprop.cli.output import print_json
 from voxprop.errors import InputError
+from voxprop.properties.base import naming
+from voxprop.reporting.record import volume_record
+from voxprop.reporting.text import rows, volume_fields
 from voxprop.volume.writing import WRITTEN, save
 
 
@@ -42,6 +39,5 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json(record | {"written": str(target), "notes": notes})
         return
-    remarks = {label: f"{count} voxels" for label, count in record["counts"].items()}
-    fields = volume_fields(record, remarks) | {"written": str(target)}
+    fields = volume_fields(record, {}) | {"written": str(target)}
     print(rows(fields), *(f"\nnote: {note}" for note in notes), sep="\n")

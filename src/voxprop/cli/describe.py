@@ -10,16 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from voxprop.cli.options import (
-    add_json_argument,
-    add_volume_arguments,
-    check_output,
-    load_volume,
-    naming,
-)
-from voxprop.cli.output import print_json, rows, volume_record
+from voxprop.cli.options import add_json_argument, add_volume_arguments, check_output, load_volume
+from voxprop.cli.output import print_json
 from voxprop.descriptors import DESCRIPTORS, Features, describe
 from voxprop.errors import InputError
+from voxprop.properties.base import naming
+from voxprop.reporting.record import volume_record
+from voxprop.reporting.text import rows
 from voxprop.runtime.files import replacing
 from voxprop.volume import Volume
 

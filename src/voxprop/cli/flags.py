@@ -4,6 +4,7 @@ import argparse
 import re
 
 _KEYWORD = re.compile(r'`(\w+)(?:=("?)([^`]*?)\2)?`')
+_PLURALS = {"phases": "phase", "densities": "density"}
 
 
 def as_flags(text: str, args: argparse.Namespace | None) -> str:
@@ -22,4 +23,4 @@ def as_flags(text: str, args: argparse.Namespace | None) -> str:
 def flags_of(parser: argparse.ArgumentParser) -> dict[str, str]:
     """Each option's long flag, by its keyword."""
     flags = {a.dest: a.option_strings[-1] for a in parser._actions if a.option_strings}
-    return flags | ({"phases": flags["phase"]} if "phase" in flags else {})
+    return flags | {many: flags[one] for many, one in _PLURALS.items() if one in flags}

@@ -3,7 +3,9 @@
 import argparse
 
 from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume
-from voxprop.cli.output import print_json, rows, volume_fields, volume_record
+from voxprop.cli.output import print_json
+from voxprop.reporting.record import volume_record
+from voxprop.reporting.text import rows, volume_fields
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,5 +18,4 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print_json(record)
     else:
-        remarks = {label: f"{count} voxels" for label, count in record["counts"].items()}
-        print(rows(volume_fields(record, remarks)))
+        print(rows(volume_fields(record, {})))

@@ -14,9 +14,9 @@ from voxprop.cli.options import (
     add_reading_arguments,
     reading_options,
 )
-from voxprop.cli.output import print_json, progress_bar, rows
-from voxprop.cli.phases import elastic_phases, parse_phases
+from voxprop.cli.output import print_json, progress_bar
 from voxprop.errors import InputError
+from voxprop.reporting.text import rows
 
 _OF_TABLE = ("target", "group", "file_column", "decimal", "skip_unmatched")
 
@@ -122,9 +122,9 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
 
 
 def _materials(texts: list[str]) -> dict[str, Any]:
-    from voxprop.properties.conductivity import conductor
+    from voxprop.properties.conductivity import CONDUCTING
+    from voxprop.properties.stiffness import ELASTIC
 
     if any("k=" in text.lower().replace(" ", "") for text in texts):
-        conducting = parse_phases(texts, lambda k: {"k": conductor(k)}, {"k": 0.0}, {"k": 80})
-        return {str(label): material for label, material in conducting.items()}
-    return {str(label): asdict(material) for label, material in elastic_phases(texts).items()}
+        return {str(label): {"k": k} for label, k in CONDUCTING(texts).items()}
+    return {str(label): asdict(material) for label, material in ELASTIC(texts).items()}

@@ -1,12 +1,12 @@
 """The options of every command that reads a volume."""
 
 import argparse
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from voxprop.errors import ConvergenceError, InputError
+from voxprop.errors import InputError
+from voxprop.properties.options import boundary_option
 from voxprop.runtime.files import check_target
 from voxprop.volume import Volume, load
 from voxprop.volume.formats import SLICES, files_of
@@ -49,10 +49,11 @@ _READING: dict[str, dict[str, Any]] = {
 }
 
 
-def add_volume_arguments(parser: argparse.ArgumentParser) -> None:
+def add_volume_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
     """FILE, the options for reading it, and --threads."""
     parser.add_argument(
-        "file",
+        "files" if several else "file",
+        nargs="+" if several else None,
         metavar="FILE",
         help="a segmented image: TIFF, NumPy, raw, HDF5, MATLAB, NRRD, MetaImage, VTI, PNG, BMP, "
         "or a folder or zip of slices",
@@ -70,26 +71,16 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_boundary_argument(parser: argparse.ArgumentParser) -> None:
+    option = boundary_option()
+    parser.add_argument("--boundary", choices=option.choices, default="auto", help=option.help)
+
+
+def add_scheduler_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--boundary",
-        choices=("auto", "periodic", "interior"),
-        default="auto",
-        help="periodic for a unit cell, interior for a scan; auto (default) compares the faces",
+        "--scheduler",
+        metavar="WHERE",
+        help="share the files out on Dask: local, slurm, or a scheduler's address or .json file",
     )
-
-
-def add_device_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--device",
-        default="cpu",
-        help="where to solve: cpu (default), cuda or cuda:N for a GPU, or torch-cpu to try the "
-        "GPU's code without one",
-    )
-
-
-def device_row(device: str) -> dict[str, str]:
-    """For `rows`. The default goes without saying."""
-    return {} if device == "cpu" else {"device": device}
 
 
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
@@ -122,12 +113,3 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
-
-
-@contextmanager
-def naming(subject: object) -> Iterator[None]:
-    """Put a file's or an option's name in front of the errors raised inside."""
-    try:
-        yield
-    except (InputError, ConvergenceError) as error:
-        raise type(error)(f"{subject}: {error}") from None

@@ -8,14 +8,15 @@ from voxprop.cli.options import (
     add_json_argument,
     add_volume_arguments,
     load_volume,
-    naming,
 )
-from voxprop.cli.output import print_json, progress_bar, rows, volume_fields, volume_record
-from voxprop.cli.phases import elastic_phases
-from voxprop.cli.tensors import CONVENTION, constant_fields, material_text, matrix_text
+from voxprop.cli.output import print_json, progress_bar
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.materials import assign
 from voxprop.physics.elasticity.tensors import engineering_constants
+from voxprop.properties.base import naming
+from voxprop.properties.stiffness import CONVENTION, ELASTIC, matrix_table
+from voxprop.reporting.record import volume_record
+from voxprop.reporting.text import rows, table_text, volume_fields, with_notes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.phase:
         raise InputError("the materials are missing; give --phase 1:E=70,nu=0.33, or --model DIR")
     with naming(args.file):
-        phases = elastic_phases(args.phase)
+        phases = ELASTIC(args.phase)
     volume = load_volume(args)
     record = volume_record(args.file, volume)
     with naming(args.file):
@@ -68,15 +69,15 @@ def run(args: argparse.Namespace) -> None:
         return
     modelled = result.source == "model"
     measure = "the 90% intervals' half-width" if modelled else "the solver's estimate"
-    fields = volume_fields(record, {n: material_text(m) for n, m in materials.items()}) | {
+    fields = volume_fields(record, {n: str(m) for n, m in materials.items()}) | {
         "boundary": result.boundary + (" (chosen by auto)" if args.boundary == "auto" else ""),
         "source": "model" if modelled else f"solver: {result.reason}",
         "error": f"{result.error:.1e} ({measure}, relative, on this voxel grid)",
         "convention": CONVENTION,
     }
-    print(rows(fields), matrix_text(result.matrix), sep="\n\n", end="\n\n")
-    if modelled:
-        print(
-            matrix_text(result.upper - result.matrix, "90% interval, plus or minus", 3), end="\n\n"
-        )
-    print(rows(constant_fields(constants)), *(f"\nnote: {note}" for note in result.notes), sep="\n")
+    tables = [matrix_table(result.matrix)]
+    tables += [
+        matrix_table(result.upper - result.matrix, "90% interval, plus or minus", 3)
+    ] * modelled
+    moduli = rows({name: f"{value or 0:.5g}" for name, value in constants.items()})
+    print(with_notes([rows(fields), *map(table_text, tables), moduli], result.notes))

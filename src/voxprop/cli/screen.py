@@ -1,29 +1,33 @@
 """`voxprop screen`: rank a folder of structures, and verify the best with the solver."""
 
 import argparse
+import inspect
 from dataclasses import asdict
 from pathlib import Path
 
 from tqdm import tqdm
 
+from voxprop.cli.measure import add_option
 from voxprop.cli.options import (
     add_boundary_argument,
     add_json_argument,
     add_reading_arguments,
+    add_scheduler_argument,
     positive,
     reading_options,
 )
-from voxprop.cli.output import print_json, rows
-from voxprop.cli.phases import add_elastic_phases, elastic_phases
+from voxprop.cli.output import print_json
 from voxprop.design.objectives import Objective, read_target
 from voxprop.errors import InputError
+from voxprop.properties.stiffness import ELASTIC
+from voxprop.reporting.text import rows
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", help="a folder of volumes, in any format that info reads")
     add("-o", "--output", required=True, metavar="OUT.csv", help="the table, best first")
-    add_elastic_phases(parser)
+    add_option(parser, "phases", ELASTIC.option(), inspect.Parameter.empty)
     goal = parser.add_mutually_exclusive_group()
     goal.add_argument(
         "--objective",
@@ -44,11 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--verify", type=int, default=20, metavar="N", help="solve the best N (default: 20)")
     add_boundary_argument(parser)
     add("--threads", type=positive, metavar="N", help="files at a time (default: all cores)")
-    add(
-        "--scheduler",
-        metavar="WHERE",
-        help="run on Dask: local, slurm, or a scheduler's address or .json file",
-    )
+    add_scheduler_argument(parser)
     add_reading_arguments(parser)
     add_json_argument(parser)
 
@@ -62,7 +62,7 @@ def _density(text: str) -> tuple[int, float]:
 
 
 def run(args: argparse.Namespace) -> None:
-    phases = elastic_phases(args.phase)
+    phases = ELASTIC(args.phase)
     if args.target and (args.lowest or args.per_mass):
         raise InputError("--target ranks by distance alone; leave out --lowest and --per-mass")
     if args.density and not args.per_mass:

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from voxprop.cli.options import naming, reading_options
-from voxprop.cli.output import print_json, rows, volume_fields, volume_record
-from voxprop.cli.phases import elastic_phases
-from voxprop.cli.tensors import CONVENTION, matrix_text
+from voxprop.cli.options import reading_options
+from voxprop.cli.output import print_json
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
 from voxprop.prediction.saved import StudyModel
+from voxprop.properties.base import naming
 from voxprop.properties.electrode import UNITS
+from voxprop.properties.stiffness import CONVENTION, ELASTIC, matrix_table
+from voxprop.reporting.record import volume_record
+from voxprop.reporting.text import rows, table_text, volume_fields
 from voxprop.volume import load
 
 _BYTES_PER_VOXEL = 64
@@ -37,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
             f"{model.folder} is a model of electrodes, whose phases may be blocked; "
             f"use voxprop electrode --model {model.folder.parent}"
         )
-    given = {str(label): asdict(m) for label, m in elastic_phases(args.phase or []).items()}
+    given = {str(label): asdict(m) for label, m in ELASTIC(args.phase or []).items()}
     if args.boundary != "auto" or any(card["materials"].get(n) != m for n, m in given.items()):
         raise InputError(
             f"{model.folder}: the model knows only its study's materials and boundary; "
@@ -72,10 +74,12 @@ def run(args: argparse.Namespace) -> None:
     fields |= {"model": f"{model.folder}, from {samples} volumes", "unit": card["unit"]}
     print(rows(fields), end="\n\n")
     if tensor:
-        print(matrix_text(unpack(found.values)))
+        print(table_text(matrix_table(unpack(found.values))))
         if np.isfinite(found.margins).all():
             print(
-                "", matrix_text(unpack(found.margins), "90% interval, plus or minus", 3), sep="\n"
+                "",
+                table_text(matrix_table(unpack(found.margins), "90% interval, plus or minus", 3)),
+                sep="\n",
             )
         return
     margins = (f" ± {m:.2g} (90% interval)" if np.isfinite(m) else "" for m in found.margins)

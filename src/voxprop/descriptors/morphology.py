@@ -12,8 +12,8 @@ from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces, reaching_faces
 from voxprop.morphology.grains import grain_volumes
 from voxprop.morphology.sections import euler_number
-from voxprop.physics.conduction.network import Network, settle
-from voxprop.runtime.threads import Team
+from voxprop.physics.conduction.network import Network, solve_load_case
+from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
 
 EROSIONS = 5
@@ -127,8 +127,8 @@ def _conduction(joining: np.ndarray, share: float, edges: np.ndarray) -> dict[st
         levels = _halved(joining & (1 << axis) > 0)
         if levels.any():
             ends = ["fixed" if other == axis else "closed" for other in range(3)]
-            with Team(1) as team:
-                network = Network(levels, CONDUCTIVITIES, edges.tolist(), ends, team)
-                factors[axis] = share / settle(network, axis, 0.05, lambda _: None)[0]
+            with ThreadPool(1) as pool:
+                network = Network(levels, CONDUCTIVITIES, edges.tolist(), ends, pool)
+                factors[axis] = share / solve_load_case(network, axis, 0.05, lambda _: None)[0]
     factors[:] = factors if np.isfinite(factors).all() else 0
     return {"tau": factors.mean(), "least_tau": factors.min()}

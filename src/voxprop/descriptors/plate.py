@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 from voxprop.descriptors import _common
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
-from voxprop.physics.conduction.network import Network, settle
+from voxprop.physics.conduction.network import Network, solve_load_case
 from voxprop.physics.elasticity.spectrum import direction_moments
-from voxprop.runtime.threads import Team
+from voxprop.runtime.threads import ThreadPool
 from voxprop.volume import Volume
 
 LEVELS = 64  # of a coarse cell's share of solid
@@ -84,9 +84,9 @@ def block_means(solid: np.ndarray, cells: int) -> np.ndarray:
 def along_y(levels: np.ndarray, top: int, tol: float) -> float:
     """K22 under the uniform boundary condition, of a 2D image whose conductivity is level / top."""
     table, ends = (np.arange(top + 1) / top).tolist(), ("fixed", "fixed", "closed")
-    with Team(1) as team:
-        network = Network(levels[..., None], table, (1, 1, 1), ends, team)
-        return settle(network, 1, tol, lambda _: None)[0]
+    with ThreadPool(1) as pool:
+        network = Network(levels[..., None], table, (1, 1, 1), ends, pool)
+        return solve_load_case(network, 1, tol, lambda _: None)[0]
 
 
 def _counts(solid: np.ndarray) -> dict[str, float]:

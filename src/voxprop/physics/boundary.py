@@ -37,7 +37,7 @@ def choose_boundary(labels: np.ndarray, boundary: str) -> tuple[str, tuple[str, 
         return "interior", ()
     return "periodic", (
         f"The faces across {'xyz'[rough[0]]} barely match, but the volume was taken as periodic; "
-        "if it is a scan, use --boundary interior.",
+        'if it is a scan, use `boundary="interior"`.',
     )
 
 
@@ -51,8 +51,8 @@ def refuse_layers(phase: np.ndarray, moduli: Sequence[float], diagonal: np.ndarr
         if means.all() and diagonal[axis] * (1 / means).mean() > LAYER_LIMIT:
             raise InputError(
                 f"slice {means.argmin()} across {name} is a barrier that the middle of the volume "
-                "does not show; use --boundary periodic to count every layer, or --boundary "
-                "interior for the middle alone"
+                'does not show; use `boundary="periodic"` to count every layer, or '
+                '`boundary="interior"` for the middle alone'
             )
 
 

@@ -30,7 +30,7 @@ def choose_device(name: str) -> str:
 
 def require_room(device: str, shape: Sequence[int], on_host: float, in_tensors: float) -> None:
     """Refuse a solve on `shape` voxels unless so many bytes in all are free in each place."""
-    voxels, remedy = math.prod(shape), "solve a part of it, with --crop"
+    voxels, remedy = math.prod(shape), "solve a part of it, with `crop`"
     if device in (CPU, TORCH_CPU):
         return require_memory(shape, (on_host + in_tensors) / voxels, remedy)
     from voxprop.physics.pytorch import hardware

@@ -81,25 +81,31 @@ def oblique_crack(found: Pieces, spanned: Sequence[bool]) -> np.ndarray | None:
     return directions.T[1:] if spread[0] < 0.15 * spread[1] and not straight else None
 
 
-def cautions(solid: np.ndarray, spanned: Sequence[bool]) -> list[str]:
+def blocked_note(subject: str, percolates: Sequence[bool], effect: str) -> tuple[str, ...]:
+    """A note on the axes along which a phase does not percolate, if there are any."""
+    axes = " or ".join(axis for axis, along in zip("xyz", percolates, strict=True) if not along)
+    return (f"{subject} does not percolate along {axes}, so {effect}.",) if axes else ()
+
+
+def cautions(carrying: np.ndarray, spanned: Sequence[bool]) -> tuple[str, ...]:
     """Notes on what sets this scan apart from a sample of one uniform material."""
     notes = []
-    x, y, z = (weights / weights.sum() for weights in windows(solid.shape, spanned))
-    middle, whole = sum(w * y @ plane @ z for w, plane in zip(x, solid, strict=True)), solid.mean()
-    if abs(middle - whole) > 0.1 * whole:
+    x, y, z = (weights / weights.sum() for weights in windows(carrying.shape, spanned))
+    middle = sum(w * y @ plane @ z for w, plane in zip(x, carrying, strict=True))
+    if abs(middle - (whole := carrying.mean())) > 0.1 * whole:
         notes.append(
-            f"The result describes the middle, which is {middle:.0%} solid against {whole:.0%} of "
-            "the whole; if the sample lies in air, crop to its inside."
+            f"The result describes the middle, of which {middle:.0%} carries the load against "
+            f"{whole:.0%} of the whole; if the sample lies in air, crop to its inside."
         )
     for axis, name in enumerate("xyz"):
-        sections = np.array([np.count_nonzero(plane) for plane in np.moveaxis(solid, axis, 0)])
-        if not spanned[axis]:
-            notes.append(f"Stress is over the whole box; crop away any air across {name}.")
+        sections = np.array([np.count_nonzero(plane) for plane in np.moveaxis(carrying, axis, 0)])
+        if not spanned[axis] and len(sections) > 1:
+            notes.append(f"Means are over the whole box; crop away any air across {name}.")
         elif sections.min() < 0.1 * np.median(sections):
             notes.append(
                 f"Slice {sections.argmin()} across {name} is almost empty, and the result may miss "
-                "that weak plane; --boundary periodic loads it."
+                'that weak plane; `boundary="periodic"` loads it.'
             )
         elif 1 < len(sections) < 2 * THINNEST:
             notes.append(f"The scan is too thin along {name} to be reliable.")
-    return [*notes, "The error leaves out the treatment of the faces: about 3% on a good scan."]
+    return (*notes, "The error leaves out the treatment of the faces: about 3% on a good scan.")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.properties import Property
 from voxprop.runtime.code import resolve
 from voxprop.runtime.memory import require_memory
 from voxprop.volume.core import Volume
@@ -37,6 +38,8 @@ def measurement(path: str, options: dict[str, Any], file: Path) -> dict[str, Any
     Only a result that says it has `gaps` may hold NaN.
     """
     function = resolve(path)
+    if isinstance(measured := getattr(function, "property", None), Property):
+        function = measured.label
     with np.load(file) as arrays:
         given = volume(arrays)
     require_memory(given.labels.shape, _BYTES_PER_VOXEL, "use smaller volumes")

@@ -13,11 +13,12 @@ from voxprop.descriptors import tensors
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.sections import smallest_cell
 from voxprop.physics.boundary import choose_boundary
-from voxprop.physics.elasticity.load_cases import Progress
 from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
 from voxprop.prediction.applicability import UNLIKE, NotApplicable
 from voxprop.prediction.surrogate import Surrogate
-from voxprop.properties.stiffness import BOUNDARIES, check_choice, stiffness
+from voxprop.properties.options import boundary_option
+from voxprop.properties.stiffness import stiffness
+from voxprop.runtime.progress import Progress
 from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume, as_volume
 
@@ -66,7 +67,7 @@ def predict(
     `model` is a file that the ship stage wrote, or None for the solver alone. `threads` and
     `progress` are the solver's.
     """
-    check_choice("boundary", boundary, BOUNDARIES)
+    boundary_option().checked("boundary", boundary, "auto")
     threads = thread_count(threads)
     volume = as_volume(volume)
     fractions = volume.fractions()

@@ -1,22 +1,29 @@
 """The eight measurements of a three-phase electrode."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces, reaching_faces
 from voxprop.morphology.grains import mean_diameter
 from voxprop.morphology.triple_lines import CUT_OFF, LINE_PASSES, triple_line_lengths
-from voxprop.physics.conduction.network import part_of
-from voxprop.physics.devices import choose_device
+from voxprop.physics.conduction.network import Fields
+from voxprop.physics.conduction.request import BYTES_A_VOXEL
+from voxprop.physics.phases import listed
 from voxprop.properties import tortuosity
-from voxprop.runtime.threads import thread_count
-from voxprop.volume.core import Volume, as_volume
+from voxprop.properties.base import Property, measurement
+from voxprop.properties.display import Picture, Table, number_text
+from voxprop.properties.options import Option
+from voxprop.properties.result import Origin, Result, solver_rows
+from voxprop.properties.tortuosity import Tortuosity
+from voxprop.properties.transport import flux_pictures, fluxes_and_potentials
+from voxprop.runtime.progress import Progress, part_of
+from voxprop.volume.core import Volume
 from voxprop.volume.spacing import METRES, parse_voxel_size
 
 PHASES = ("ni", "ysz", "pore")
@@ -36,38 +43,88 @@ ESTIMATORS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Electrode:
-    """Diameters in µm, and lengths of triple phase boundary in µm per µm³; see `ESTIMATORS`.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Electrode(Result):
+    """Its quantities are those of `UNITS`; `ESTIMATORS` says how each is found.
 
     A phase that is blocked along any axis has infinite tortuosity. So has one that is missing,
-    whose diameter and connected share are NaN. `tortuosity` has the others' results by axis.
+    whose diameter and connected share are NaN.
+
+    Attributes
+    ----------
+    labels, fractions, connected, tortuosity : dict
+        By the phase's name: its label, its volume fraction, the share of it that reaches an outer
+        face, and its `Tortuosity` if it occurs.
     """
 
-    d_ni: float
-    d_ysz: float
-    d_pore: float
-    tau_ni: float
-    tau_ysz: float
-    tau_pore: float
-    tpb: float
-    tpb_active: float
+    labels: dict[str, int]
     fractions: dict[str, float]
     connected: dict[str, float]
-    tortuosity: dict[str, tortuosity.Tortuosity]
-    error: float
-    shape: tuple[int, ...]
-    notes: tuple[str, ...]
+    tortuosity: dict[str, Tortuosity]
     device: str
 
-    @property
-    def quantities(self) -> dict[str, float]:
-        """The eight measurements by name."""
-        return {name: getattr(self, name) for name in UNITS}
+    def roles(self) -> dict[int, str]:
+        return {label: name for name, label in self.labels.items()}
+
+    def method(self) -> dict[str, str]:
+        steps = sum(sum(each.steps.values()) for each in self.tortuosity.values())
+        return {"boundary": tortuosity.BOUNDARY, **solver_rows(self, "finite volumes", steps)}
+
+    def tables(self) -> list[Table]:
+        lines = {
+            "fraction": [*self.fractions.values()],
+            "connected": [*self.connected.values()],
+            "d (µm)": [self.quantities[f"d_{name}"] for name in PHASES],
+            "tau": [self.quantities[f"tau_{name}"] for name in PHASES],
+            **{f"  along {a}": [self._factors(name)[a] for name in PHASES] for a in "xyz"},
+        }
+        by_phase = [["", *PHASES], *([name, *map(number_text, row)] for name, row in lines.items())]
+        tpb = [(name, f"{self.quantities[name]:.5g} µm⁻²") for name in ("tpb", "tpb_active")]
+        return [Table(by_phase), Table(tpb, header=False), Table([*ESTIMATORS.items()], False)]
+
+    def details(self) -> dict[str, Any]:
+        return {
+            **self.quantities,
+            **{name: self.origin.options[name] for name in ("line_passes", "tol", "device")},
+            "source": "solver",
+            "labels": self.labels,
+            "phase_fractions": self.fractions,
+            "connected_fractions": self.connected,
+            "tortuosity": {name: self._factors(name) for name in PHASES},
+            "units": self.units,
+            "estimators": ESTIMATORS,
+            "boundary": tortuosity.BOUNDARY,
+        }
+
+    def pictures(self) -> list[Picture]:
+        caption = "Each phase's own flux for D = 1, with its potential falling from 1 to 0 along x."
+        return flux_pictures(self._along_x(), caption)
+
+    def voxel_fields(self) -> dict[str, np.ndarray]:
+        return fluxes_and_potentials(self._along_x())
+
+    def _along_x(self) -> dict[str, Fields]:
+        """The phases' fields as one, since no two share a voxel."""
+        if not (found := [t.fields["x"] for t in self.tortuosity.values() if "x" in t.fields]):
+            return {}
+        potential = np.fmax.reduce([each.potential for each in found])
+        return {"x": Fields(potential, np.sum([each.flux for each in found], axis=0))}
+
+    def _factors(self, phase: str) -> dict[str, float]:
+        solved = self.tortuosity.get(phase)
+        return solved.factors if solved else dict.fromkeys("xyz", math.inf)
 
 
+@measurement(
+    ni=Option("the electronic conductor", int, metavar="LABEL"),
+    ysz=Option("the ionic conductor", int, metavar="LABEL"),
+    pore=Option("the pores", int, metavar="LABEL"),
+    line_passes=Option("smoothing passes along the triple lines", int, metavar="N"),
+    bytes_per_voxel=BYTES_A_VOXEL,
+    for_fields=lambda *_: {"fields": "x"},
+)
 def electrode(
-    volume: Volume | ArrayLike,
+    volume: Volume,
     *,
     ni: int,
     ysz: int,
@@ -78,14 +135,28 @@ def electrode(
     threads: int | None = None,
     device: str = "cpu",
     fields: str = "",
-    progress: Callable[[float], object] | None = None,
+    progress: Progress | None = None,
 ) -> Electrode:
-    """Measure a 3D image whose three phases have the labels `ni`, `ysz` and `pore`.
+    """Measure the grains, tortuosities and triple phase boundary of a fuel cell electrode.
 
-    `voxel_size`, such as "36nm", is needed unless the volume has one with a unit. `line_passes`
-    smooth the triple lines. `tol`, `threads`, `device` and `fields` are those of `tortuosity`.
+    Parameters
+    ----------
+    volume : path, Volume or array of shape (x, y, z)
+        A 3D image of three phases.
+    ni, ysz, pore : int
+        The labels of the electronic conductor, the ionic conductor and the pores.
+    voxel_size : str, optional
+        Such as "36nm". It is needed unless the volume has one with a unit.
+    line_passes : int
+        Passes of smoothing along the triple lines, from 1 to 10.
+    tol, threads, device, fields, progress
+        As for `tortuosity`.
+
+    Returns
+    -------
+    Electrode
+        Diameters in µm, and lengths of triple phase boundary in µm per µm³.
     """
-    volume, threads, device = as_volume(volume), thread_count(threads), choose_device(device)
     if voxel_size is not None:
         given, unit = parse_voxel_size(voxel_size)
         volume = replace(volume, voxel_size=given, unit=unit, segmented=True)
@@ -93,7 +164,7 @@ def electrode(
     _check(volume, list(labels.values()), list(shares))
     if line_passes not in range(1, 11):
         raise InputError(f"the lines cannot take {line_passes} passes; give 1 to 10")
-    tortuosity.check_request(volume, "xyz", tol, device, fields, phases=3)
+    tortuosity.check_memory(volume, "xyz", tol, device, 3 * len(fields))
     edges = [edge * METRES[str(volume.unit)] / METRES["µm"] for edge in volume.voxel_size]
 
     bits = np.zeros(volume.labels.shape, np.uint8)
@@ -116,23 +187,26 @@ def electrode(
         connected[name] = float(np.count_nonzero(reached) / np.count_nonzero(mask))
         bits |= mask * np.uint8(1 << done) | (mask ^ reached) * np.uint8(CUT_OFF)
         del mask, reached, found
-        show = part_of(progress, done, 3)
-        solved[name] = tortuosity.of_paths(
-            joining, volume, label, "xyz", tol, threads, device, fields, show
+        options: dict[str, Any] = {"label": label, "axes": "xyz", "tol": tol, "threads": threads}
+        options |= {"device": device, "fields": fields}
+        paths = tortuosity.of_paths(joining, volume, **options, progress=part_of(progress, done, 3))
+        solved[name] = replace(
+            paths, origin=Origin(Property.of(tortuosity.tortuosity), options, None)
         )
         values[f"tau_{name}"] = sum(solved[name].factors.values()) / 3
         notes += solved[name].notes
     lengths = triple_line_lengths(bits, edges, line_passes)
     total, active = np.divide(lengths, bits.size * math.prod(edges))
+    values |= {"tpb": float(total), "tpb_active": float(active)}
     return Electrode(
-        **values,
-        tpb=float(total),
-        tpb_active=float(active),
+        volume=volume,
+        quantities={name: values[name] for name in UNITS},
+        units=UNITS,
+        labels=labels,
         fractions={name: shares.get(label, 0.0) for name, label in labels.items()},
         connected=connected,
         tortuosity=solved,
         error=max(result.error for result in solved.values()),
-        shape=bits.shape,
         notes=tuple(notes),
         device=device,
     )
@@ -140,16 +214,15 @@ def electrode(
 
 def _check(volume: Volume, named: Sequence[int], present: Sequence[int]) -> None:
     if len(set(named)) < 3:
-        raise InputError("two phases have the same label; give --ni, --ysz and --pore one each")
+        raise InputError("two phases have the same label; give `ni`, `ysz` and `pore` one each")
     if other := [label for label in present if label not in named]:
-        listed = ", ".join(map(str, present[:8])) + (", ..." if len(present) > 8 else "")
         raise InputError(
-            f"label {other[0]} is none of the three phases; the image has {listed}, and --ni, "
-            "--ysz and --pore must name them all"
+            f"label {other[0]} is none of the three phases; the image has {listed(present)}, and "
+            "`ni`, `ysz` and `pore` must name them all"
         )
     if min(volume.labels.shape) == 1:
         raise InputError("the image is one voxel thick; an electrode is measured on a 3D stack")
     if volume.unit is None:
         raise InputError(
-            "the voxel size has no unit, and the results are in µm; give it as in --voxel-size 36nm"
+            'the voxel size has no unit, and the results are in µm; give `voxel_size="36nm"`'
         )

@@ -1,4 +1,4 @@
-"""How a result varies between parts of a volume, which tells whether the volume is large enough."""
+"""How a result varies between parts of a volume, which tells whether it is an RVE."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,6 +8,8 @@ from itertools import product
 import numpy as np
 
 from voxprop.errors import ConvergenceError, InputError
+from voxprop.properties.result import Result
+from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume.core import Volume
 
 DIVISIONS = (4, 3, 2)
@@ -43,11 +45,19 @@ def boxes(shape: Sequence[int], division: int) -> tuple[list[tuple[slice, ...]],
     ], len(tiles)
 
 
+def of_result(result: Result, progress: Progress | None = None) -> list[Parts]:
+    """The result's headline quantities on its sub-volumes."""
+    measured, options, _ = result.origin
+    options = {**options, **result.options_for_parts(), "fields": ""}
+    names = list(result.headline())
+    return spread(result.volume, names, lambda v: measured.measure(v, options).headline(), progress)
+
+
 def spread(
     volume: Volume,
     names: Sequence[str],
     measure: Callable[[Volume], Values],
-    progress: Callable[[float], object] = lambda _: None,
+    progress: Progress | None = None,
 ) -> list[Parts]:
     """`measure` on quarters, thirds and halves of each edge: about 1.5 times the whole's work."""
     found = []
@@ -62,7 +72,7 @@ def spread(
                 results.append(measure(part))
             except (InputError, ConvergenceError):  # as on a part with too little of a phase
                 results.append({})
-            progress((done + len(results) / len(chosen)) / len(DIVISIONS))
+            part_of(progress, done, len(DIVISIONS))(len(results) / len(chosen))
         table = np.array([[result.get(name) for result in results] for name in names], float)
         table[np.isinf(table)] = np.nan
         found.append(Parts(part.labels.shape, tiles, dict(zip(names, table, strict=True))))

@@ -1,32 +1,44 @@
-"""The tortuosity factor of a phase, as TauFactor defines it (Cooper et al., SoftwareX 5, 2016)."""
+"""The tortuosity factor of a phase, as TauFactor defines it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces
-from voxprop.physics.conduction.network import Fields, part_of, settle, team_for
-from voxprop.physics.conduction.request import Request, check_axes, check_options
-from voxprop.physics.devices import choose_device, running_on
-from voxprop.runtime.threads import thread_count
-from voxprop.volume.core import Volume, as_volume
+from voxprop.physics.conduction.network import Fields, pool_for, solve_load_case
+from voxprop.physics.conduction.request import BYTES_A_VOXEL, Request
+from voxprop.physics.devices import running_on
+from voxprop.physics.phases import listed
+from voxprop.physics.scan import blocked_note
+from voxprop.properties.base import measurement
+from voxprop.properties.display import Picture, Table, number_text
+from voxprop.properties.options import Option, check_axes
+from voxprop.properties.result import Result, solver_rows
+from voxprop.properties.transport import flux_pictures, fluxes_and_potentials
+from voxprop.runtime.progress import Progress, part_of
+from voxprop.volume import Volume
 
 BOUNDARY = "fixed values on the two outer faces, closed sides"
 CONVENTION = "tau = fraction * D / D_eff, with the phase's total fraction"
 
 
-@dataclass(frozen=True, eq=False)
-class Tortuosity:
-    """`factors`, by axis, are infinite where the phase is blocked.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Tortuosity(Result):
+    """Its quantities are `tau_x`, and `D_x` for D_eff / D, along each axis that was solved.
 
-    `diffusivity` is D_eff / D, and `percolating` the share of the phase that joins the two faces.
-    `error` estimates the largest relative distance to the fully converged factors of this grid.
-    In `fields` the potential falls from 1 to 0, and the flux is for D = 1.
+    Attributes
+    ----------
+    factors, diffusivity, percolating, steps : dict
+        By axis: tau, which is infinite where the phase is blocked; D_eff / D; the share of the
+        phase that joins the two faces; and the iterations.
+    label, fraction : int, float
+        The phase and its volume fraction.
+    fields : dict of str to Fields
+        By axis: the potential, which falls from 1 to 0, and the flux for D = 1.
     """
 
     factors: dict[str, float]
@@ -34,16 +46,67 @@ class Tortuosity:
     percolating: dict[str, float]
     label: int
     fraction: float
-    error: float
     steps: dict[str, int]
-    shape: tuple[int, ...]
-    notes: tuple[str, ...]
     fields: dict[str, Fields]
     device: str
 
+    def title(self) -> str:
+        return f"Tortuosity of label {self.label}"
 
+    def roles(self) -> dict[int, str]:
+        return dict.fromkeys(self.volume.counts(), "insulator") | {self.label: "conducts"}
+
+    def method(self) -> dict[str, str]:
+        solver = solver_rows(self, "finite volumes", sum(self.steps.values()))
+        return {"boundary": BOUNDARY, **solver, "convention": CONVENTION}
+
+    def tables(self) -> list[Table]:
+        lines = {
+            "tortuosity": self.factors,
+            "D_eff / D": self.diffusivity,
+            "percolating share": self.percolating,
+        }
+        rows = [[name, *map(number_text, values.values())] for name, values in lines.items()]
+        return [Table([["", *self.factors], *rows])]
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "label": self.label,
+            "tortuosity": self.factors,
+            "relative_diffusivity": self.diffusivity,
+            "percolating_share": self.percolating,
+            "convention": CONVENTION,
+            "boundary": BOUNDARY,
+            "device": self.device,
+            "tol": self.origin.options["tol"],
+            "steps": self.steps,
+        }
+
+    def headline(self) -> dict[str, float]:
+        return {f"tau_{axis}": factor for axis, factor in self.factors.items()}
+
+    def pictures(self) -> list[Picture]:
+        caption = "Each flux is for D = 1, with the potential falling from 1 to 0 along its axis."
+        return flux_pictures(self.fields, caption)
+
+    def voxel_fields(self) -> dict[str, np.ndarray]:
+        return fluxes_and_potentials(self.fields)
+
+
+@measurement(
+    label=Option("the phase that conducts", int),
+    axes=Option(
+        "solve along this axis only; may be repeated",
+        choices=tuple("xyz"),
+        check=check_axes,
+        name="axis",
+        gather="".join,
+    ),
+    bytes_per_voxel=BYTES_A_VOXEL,
+    for_fields=lambda _, options: {"fields": options["axes"]},
+)
 def tortuosity(
-    volume: Volume | ArrayLike,
+    volume: Volume,
     label: int,
     *,
     axes: str = "xyz",
@@ -51,31 +114,43 @@ def tortuosity(
     threads: int | None = None,
     device: str = "cpu",
     fields: str = "",
-    progress: Callable[[float], object] | None = None,
+    progress: Progress | None = None,
 ) -> Tortuosity:
-    """Solve for a label's tortuosity factor along each of `axes`, to a relative error of `tol`.
+    """Solve for a phase's tortuosity factor, between two plates and with closed sides.
 
-    `fields` names the axes whose potential and flux are kept. `progress` is called with the share
-    of the work done. `device` is `cpu`, `cuda`, `cuda:N`, or `torch-cpu` for the GPU's code on the
-    host.
+    Parameters
+    ----------
+    volume : path, Volume or array of shape (x, y, z)
+        The labels.
+    label : int
+        The phase that conducts.
+    axes : str
+        The axes to solve along.
+    tol : float
+        The largest relative distance to the converged factors of this grid.
+    threads, device, fields, progress
+        As for `conductivity`.
+
+    Returns
+    -------
+    Tortuosity
+        tau = fraction * D / D_eff, which has no unit.
+
+    References
+    ----------
+    Cooper et al., SoftwareX 5 (2016), 203, doi:10.1016/j.softx.2016.09.002.
     """
-    volume, threads, device = as_volume(volume), thread_count(threads), choose_device(device)
-    check_axes("axes", axes)
-    check_request(volume, axes, tol, device, fields)
+    check_memory(volume, axes, tol, device, len(fields))
     if label not in (counts := volume.counts()):
-        listed = ", ".join(map(str, list(counts)[:8])) + (", ..." if len(counts) > 8 else "")
-        raise InputError(f"label {label} does not occur; choose one of {listed}")
+        raise InputError(f"label {label} does not occur; choose one of {listed(counts)}")
     joining = joining_faces(pieces(volume.labels == label, periodic=False))
-    return of_paths(joining, volume, label, axes, tol, threads, device, fields, progress)
+    return of_paths(joining, volume, label, axes, tol, threads or 1, device, fields, progress)
 
 
-def check_request(
-    volume: Volume, axes: str, tol: float, device: str, fields: str, phases: int = 1
-) -> None:
-    """Refuse solves whose options are wrong, or that would not fit in the memory."""
-    check_options(volume.labels.shape, tol, fields)
+def check_memory(volume: Volume, axes: str, tol: float, device: str, fields: int) -> None:
+    """Refuse solves that would not fit in the memory, with so many loads' fields."""
     for name in axes:
-        _request(volume, name, tol, device).check_memory(len(fields) * phases)
+        _request(volume, name, tol, device).check_memory(fields)
 
 
 def _request(volume: Volume, along: str, tol: float, device: str) -> Request:
@@ -95,7 +170,7 @@ def of_paths(
     threads: int,
     device: str,
     fields: str,
-    progress: Callable[[float], object] | None,
+    progress: Progress | None,
 ) -> Tortuosity:
     """The tortuosity of a phase whose `joining_faces` are known."""
     names = [name for name in "xyz" if name in axes]
@@ -108,10 +183,10 @@ def of_paths(
         percolating[name] = int(np.count_nonzero(phase)) / count
         if not percolating[name]:
             continue
-        with team_for(phase.size, threads) as team, running_on(device, threads):
-            network = _request(volume, name, tol, device).network(phase, (0.0, 1.0), team)
+        with pool_for(phase.size, threads) as pool, running_on(device, threads):
+            network = _request(volume, name, tol, device).network(phase, (0.0, 1.0), pool)
             show = part_of(progress, done, len(names))
-            diffusivity[name], excess, steps[name] = settle(network, axis, tol, show)
+            diffusivity[name], excess, steps[name] = solve_load_case(network, axis, tol, show)
             error = max(error, excess / (diffusivity[name] - excess))
             if name in fields:
                 kept[name] = network.fields()
@@ -119,18 +194,20 @@ def of_paths(
                     values /= shape[axis] * volume.voxel_size[axis]
             del network
     fraction = count / joining.size
-    blocked = " or ".join(name for name in names if not diffusivity[name])
-    note = f"Label {label} does not percolate along {blocked}, so its tortuosity there is infinite."
+    factors = {name: fraction / d if d else math.inf for name, d in diffusivity.items()}
+    percolates = [diffusivity.get(name) != 0 for name in "xyz"]
     return Tortuosity(
-        factors={name: fraction / d if d else math.inf for name, d in diffusivity.items()},
+        volume=volume,
+        quantities={f"tau_{name}": factor for name, factor in factors.items()}
+        | {f"D_{name}": value for name, value in diffusivity.items()},
+        factors=factors,
         diffusivity=diffusivity,
         percolating=percolating,
         label=label,
         fraction=fraction,
         error=error,
         steps=steps,
-        shape=shape,
-        notes=(note,) if blocked else (),
+        notes=blocked_note(f"Label {label}", percolates, "its tortuosity there is infinite"),
         fields=kept,
         device=device,
     )

@@ -1,1 +1,1 @@
-"""Figures. Each function returns a matplotlib Figure and touches no global state."""
+"""A result as text, JSON, CSV, HTML, figures and VTK. No figure touches global state."""

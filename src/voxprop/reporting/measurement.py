@@ -1,5 +1,6 @@
 """The figures of one measurement: slices, fields, Young's modulus by direction, bounds, spread."""
 
+import io
 import math
 from collections.abc import Mapping, Sequence
 
@@ -8,16 +9,24 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure as _Figure
 from matplotlib.patches import Patch
 
-from voxprop.physics.elasticity.tensors import dyad
+from voxprop.properties.display import Directional
 from voxprop.properties.subvolumes import Parts
 from voxprop.volume.core import Volume
 
 Bounds = Mapping[str, Mapping[str, tuple[float, float]]]
 _LEGEND_ENTRIES = 8
 _MOST_PIXELS = 1200
+
+
+class Figure(_Figure):
+    """A figure that a notebook shows, although pyplot does not know it."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(content := io.BytesIO(), format="png")
+        return content.getvalue()
 
 
 def slices(volume: Volume) -> Figure:
@@ -58,21 +67,12 @@ def fields(volume: Volume, named: Mapping[str, np.ndarray]) -> Figure:
     return figure
 
 
-def young_moduli(matrix: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """`tensors.young_modulus` along many unit vectors, shape (..., 3)."""
-    compliance = np.linalg.pinv(matrix, rtol=1e-11, hermitian=True)
-    pulls = dyad(directions, directions)
-    carried = np.isclose(pulls @ compliance @ matrix, pulls, atol=1e-6).all(-1)
-    give = np.einsum("...i,ij,...j", pulls, compliance, pulls)
-    return np.divide(1, give, out=np.zeros_like(give), where=carried)
-
-
-def young_surface(matrix: np.ndarray) -> Figure:
-    """Young's modulus as the distance from the centre: in space, and in the three planes."""
+def directional(picture: Directional) -> Figure:
+    """The quantity as the distance from the centre: in space, and in the three planes."""
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 73), np.linspace(0, np.pi, 37))
     units = np.dstack([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)])
-    moduli = young_moduli(matrix, units)
+    moduli = picture.along(units)
     reach = moduli.max() or 1
     shades = ScalarMappable(Normalize(min(moduli.min(), 0.99 * reach), reach), "viridis")
     space = figure.add_subplot(1, 2, 1, projection="3d")
@@ -81,12 +81,12 @@ def young_surface(matrix: np.ndarray) -> Figure:
     space.set(**{f"{a}lim": (-reach, reach) for a in "xyz"}, **{f"{a}label": a for a in "xyz"})
     space.set_box_aspect((1, 1, 1), zoom=0.95)
     space.locator_params(nbins=4)
-    figure.colorbar(shades, ax=space, label="Young's modulus", shrink=0.7, pad=0.1)
+    figure.colorbar(shades, ax=space, label=picture.quantity, shrink=0.7, pad=0.1)
 
     polar, angles = figure.add_subplot(1, 2, 2, projection="polar"), np.linspace(0, 2 * np.pi, 181)
     for i, j in (0, 1), (0, 2), (1, 2):
         circle = np.outer(np.cos(angles), np.eye(3)[i]) + np.outer(np.sin(angles), np.eye(3)[j])
-        polar.plot(angles, young_moduli(matrix, circle), label=f"{'xyz'[i]} to {'xyz'[j]}")
+        polar.plot(angles, picture.along(circle), label=f"{'xyz'[i]} to {'xyz'[j]}")
     polar.set_ylim(0, 1.05 * reach)
     figure.legend(title="0° to 90°", loc="outside right upper", frameon=False)
     return figure

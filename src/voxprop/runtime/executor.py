@@ -46,6 +46,7 @@ class Executor:
     def __init__(self, compute: Compute | None = None, scratch: Path = Path()) -> None:
         self._compute, self._scratch = compute or Compute(), scratch
         self._backend: Backend | None = None
+        self.on_cluster = self._compute.scheduler is not None
         if self._compute.scheduler and not find_spec("distributed"):
             raise InputError("Dask is not installed; install voxprop with its cluster extra")
 

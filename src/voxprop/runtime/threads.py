@@ -1,4 +1,4 @@
-"""A team of threads that share out a range of work."""
+"""A pool of threads that share out a range of work."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,10 +16,10 @@ def thread_count(threads: int | None) -> int:
     return threads or cpu_count()
 
 
-class Team:
-    """Threads for code that releases the GIL. The caller is member 0.
+class ThreadPool:
+    """Threads for code that releases the GIL. The caller is thread 0.
 
-    Kernels and transforms run on the same team, so no two thread pools fight over the cores.
+    Kernels and transforms run on the same pool, so no two thread pools fight over the cores.
     """
 
     def __init__(self, size: int) -> None:
@@ -27,7 +27,7 @@ class Team:
         self._others = ThreadPoolExecutor(size)
 
     def share(self, count: int, work: Callable[[int, int, int], object]) -> None:
-        """Call `work(member, start, stop)` on consecutive parts of `range(count)`, and wait."""
+        """Call `work(thread, start, stop)` on consecutive parts of `range(count)`, and wait."""
         size = min(self.size, count)
         pending = [
             self._others.submit(work, m, count * m // size, count * (m + 1) // size)

@@ -13,8 +13,9 @@ import numpy as np
 from voxprop.physics.conduction import stencil
 from voxprop.physics.conduction.sweeps import Grid, Operators, Sweeps, Vector
 from voxprop.physics.linalg import multigrid
-from voxprop.physics.linalg.cg import Spectrum, descend
-from voxprop.runtime.threads import Team
+from voxprop.physics.linalg.cg import Spectrum, conjugate_gradients
+from voxprop.runtime.progress import Progress, converged_share
+from voxprop.runtime.threads import ThreadPool
 
 SLAB = 2**14  # voxels
 # The smallest eigenvalue after preconditioning is taken as this, or less if the steps show it.
@@ -35,15 +36,8 @@ class Fields:
     flux: np.ndarray
 
 
-def part_of(
-    progress: Callable[[float], object] | None, done: int, count: int
-) -> Callable[[float], object]:
-    """The progress callback of one among `count` equal parts."""
-    return lambda share: progress and progress((done + share) / count)
-
-
-def team_for(voxels: int, threads: int) -> Team:
-    return Team(min(threads, 1 + voxels // 200_000))
+def pool_for(voxels: int, threads: int) -> ThreadPool:
+    return ThreadPool(min(threads, 1 + voxels // 200_000))
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +88,7 @@ class Network:
         conductivities: Sequence[float],
         edges: Sequence[float],
         ends: Sequence[str],
-        team: Team,
+        pool: ThreadPool,
         operators: MakeOperators | None = None,
     ) -> None:
         self._unit, self._length = max(conductivities), min(edges)
@@ -117,13 +111,13 @@ class Network:
         voxels = tuple(np.append(layers.voxels, -1) for layers in self._layers)
         widths = tuple(np.append(layers.widths, 0) for layers in self._layers)
         arguments = phase, resistivity, voxels, widths, self._weights, conducts
-        team.share(self._shape[0], lambda _, start, stop: stencil.connect(*arguments, start, stop))
+        pool.share(self._shape[0], lambda _, start, stop: stencil.connect(*arguments, start, stop))
         kind = self._classify(conducts, [ends[axis] for axis in self._order])
         self._kind = np.ascontiguousarray(kind.reshape(-1, 2).T)
         members, levels = self._coarsen(kind)
         reach = [stencil.reach(c, self._strides, self._size, places) for c in (0, 1)]
         grid = Grid(self._weights, self._kind, reach, self._seams, members)
-        self._on = operators(grid, levels) if operators else Sweeps(grid, levels, team)
+        self._on = operators(grid, levels) if operators else Sweeps(grid, levels, pool)
 
         self._red, self._black, self._gradient, self._direction, self._work = self._on.vectors(5)
         self._earlier: dict[int, Vector] = {}
@@ -180,10 +174,10 @@ class Network:
             self._earlier[self._case] = self._on.rounded(self._black)
         self._case = case = self._order.index(axis)
         self._on.ramp(self._black, self._layers[case].positions, self._strides[case], self._size)
-        for energy, excess in descend(self, SPECTRUM):
+        for energy, excess in conjugate_gradients(self, SPECTRUM):
             yield energy * self._scale, excess * self._scale
 
-    def refresh(self) -> float:
+    def recompute_residual(self) -> float:
         """Recompute the gradient, which is kept divided by each node's total conductance."""
         self._complete(self._case, self._red, self._black)
         self._on.to_black(self._red, self._black, -1.0, self._gradient)
@@ -194,7 +188,7 @@ class Network:
         self._on.correct(self._red)
         return self._to_work(self._gradient, multigrid.BOOST)
 
-    def turn(self, beta: float) -> float:
+    def update_direction(self, beta: float) -> float:
         self._on.combine(self._direction, beta, self._work, -1.0)
         self._to_red(self._direction, mean=True)
         return self._to_work(self._direction, -1.0)
@@ -209,7 +203,7 @@ class Network:
         Rounding in an earlier potential does no work against the present one, which is balanced.
         """
         row = self._energies[axis := self._order[self._case]]
-        row[axis] = self.refresh() * self._scale
+        row[axis] = self.recompute_residual() * self._scale
         for case, rounded in self._earlier.items():
             self._work[:] = rounded
             self._complete(case, self._direction, self._work)
@@ -276,12 +270,12 @@ class Network:
         return self._on.mutual_energy(self._red, self._black, red, black)
 
 
-def settle(
-    network: Network, axis: int, tol: float, progress: Callable[[float], object]
+def solve_load_case(
+    network: Network, axis: int, tol: float, progress: Progress
 ) -> tuple[float, float, int]:
     """Solve a case until its energy is within `tol`: the energy, its excess, and the steps."""
     for steps, (energy, excess) in enumerate(network.solve(axis), 1):  # noqa: B007
         if excess <= tol * (energy - excess):
             break
-        progress(math.log(min(1.0, max(excess / energy, tol))) / math.log(tol))
+        progress(converged_share(excess / energy, tol))
     return energy, excess, steps

@@ -1,4 +1,4 @@
-"""A request for a conduction solve: whether it is sound, whether it fits, and its network."""
+"""A request for a conduction solve: whether it fits in memory, and its network."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,29 +11,11 @@ from voxprop.physics.conduction.network import Network
 from voxprop.physics.conduction.sweeps import Grid, Operators, Sweeps
 from voxprop.physics.devices import CPU, require_room
 from voxprop.physics.linalg import multigrid
-from voxprop.runtime.threads import Team
+from voxprop.runtime.threads import ThreadPool
 
 BYTES_A_VOXEL = 50  # the least that `Request.bytes_needed` gives
 FIELD_BYTES = 16
 MAX_VOXELS = 2 * 10**9  # nodes are numbered in 32 bits
-TOLERANCES = (1e-6, 0.5)
-
-
-def check_options(shape: Sequence[int], tol: float, fields: str) -> None:
-    if not TOLERANCES[0] <= tol <= TOLERANCES[1]:
-        raise InputError(
-            f"tol={tol:g} is out of range; give one from {TOLERANCES[0]:g} to {TOLERANCES[1]:g}"
-        )
-    check_axes("fields", fields)
-    if math.prod(shape) > MAX_VOXELS:
-        raise InputError(
-            f"the solver takes at most {MAX_VOXELS:,} voxels; solve a part of it, with --crop"
-        )
-
-
-def check_axes(name: str, axes: str) -> None:
-    if not isinstance(axes, str) or not set(axes) <= set("xyz"):
-        raise InputError(f"{name} is {axes!r}; name axes by their letters, as in 'x' or 'xyz'")
 
 
 @dataclass(frozen=True)
@@ -48,11 +30,17 @@ class Request:
 
     def check_memory(self, fields: int) -> None:
         """Refuse a solve that would not fit, with so many loads' fields, even on a smooth image."""
+        if math.prod(self.shape) > MAX_VOXELS:
+            raise InputError(
+                f"the solver takes at most {MAX_VOXELS:,} voxels; solve a part of it, with `crop`"
+            )
         on_host, in_tensors = self.bytes_needed()
         on_host += FIELD_BYTES * fields * math.prod(self.shape)
         require_room(self.device, self.shape, on_host, in_tensors)
 
-    def network(self, phase: np.ndarray, conductivities: Sequence[float], team: Team) -> Network:
+    def network(
+        self, phase: np.ndarray, conductivities: Sequence[float], pool: ThreadPool
+    ) -> Network:
         """Checks the memory again once the image has shown how well it coarsens."""
 
         def operators(grid: Grid, levels: Iterable[multigrid.Level]) -> Operators:
@@ -61,12 +49,12 @@ class Request:
                 held = 14 * grid.kind.size + 32 * self._ghosts("periodic") + 60 * groups
                 require_room(self.device, self.shape, on_host - held, in_tensors)
             if self.device == CPU:
-                return Sweeps(grid, levels, team, self.precision)
+                return Sweeps(grid, levels, pool, self.precision)
             from voxprop.physics.pytorch.sweeps import TensorSweeps
 
             return TensorSweeps(grid, levels, self.device)
 
-        return Network(phase, conductivities, self.edges, self.ends, team, operators)
+        return Network(phase, conductivities, self.edges, self.ends, pool, operators)
 
     def bytes_needed(self, groups: int = 0) -> tuple[int, int]:
         """The peaks on the host and in tensors, with so many nodes on the first coarse level.

@@ -7,7 +7,7 @@ import numpy as np
 
 from voxprop.physics.conduction import stencil
 from voxprop.physics.linalg import multigrid
-from voxprop.runtime.threads import Team
+from voxprop.runtime.threads import ThreadPool
 
 Vector = Any  # a value for each place of one colour
 
@@ -52,10 +52,10 @@ class Sweeps:
         self,
         grid: Grid,
         levels: Iterable[multigrid.Level],
-        team: Team,
+        pool: ThreadPool,
         precision: type = np.float64,
     ) -> None:
-        self._grid, self._team, self._precision = grid, team, precision
+        self._grid, self._pool, self._precision = grid, pool, precision
         self._multigrid = multigrid.Multigrid(levels)
         self._sums = np.zeros(grid.kind.shape[1] // stencil.CHUNK + 1)
 
@@ -107,4 +107,4 @@ class Sweeps:
         self._share(len(self._sums), kernel, *grid, *arguments)
 
     def _share(self, count: int, kernel: Callable[..., None], *arguments: Any) -> None:
-        self._team.share(count, lambda _, start, stop: kernel(*arguments, start, stop))
+        self._pool.share(count, lambda _, start, stop: kernel(*arguments, start, stop))

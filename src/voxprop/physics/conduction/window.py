@@ -1,13 +1,13 @@
 """The conductivity of a scan's interior: mean flux over mean gradient, under a Hann window."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.physics import scan
 from voxprop.physics.conduction.network import Network
+from voxprop.runtime.progress import Progress, converged_share
 
 CONDITION_LIMIT = 50.0  # of the mean gradients; above it they do not determine a tensor
 
@@ -34,8 +34,8 @@ class Window:
             self._factors.append(np.vstack([both, both * (np.arange(n) + 0.5) * edge]))
         self._means: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
-    def settle(
-        self, network: Network, axis: int, tol: float, progress: Callable[[float], object]
+    def solve_load_case(
+        self, network: Network, axis: int, tol: float, progress: Progress
     ) -> tuple[float, float, int]:
         """Solve a case: its energy under the window, the error of that, and the steps.
 
@@ -49,7 +49,7 @@ class Window:
                 if excess <= tol**2 * scale:
                     break
             elif energy > 0:
-                progress(math.log(min(1.0, max(excess / energy, tol**2))) / math.log(tol**2))
+                progress(converged_share(excess / energy, tol**2))
         else:
             scale = self._measure(network, axis)
         return scale, math.sqrt(excess * scale), steps
@@ -81,29 +81,8 @@ class Window:
         if np.linalg.cond(gradients) > CONDITION_LIMIT or values[0] < -0.05 * values[-1]:
             raise InputError(
                 "the middle of the volume is too small or too loosely connected to define a "
-                "conductivity; use a larger volume, or --boundary periodic or uniform"
+                "conductivity; use a larger volume, or another `boundary`"
             )
         matrix = np.zeros((3, 3))
         matrix[np.ix_(cases, cases)] = vectors * values.clip(0) @ vectors.T
         return matrix
-
-    def cautions(self, conducts: np.ndarray) -> tuple[str, ...]:
-        """Notes on what sets this scan apart from a sample of one uniform material."""
-        notes = []
-        x, y, z = (along[0] for along in self._factors)
-        middle = sum(w * y @ plane @ z for w, plane in zip(x, conducts, strict=True))
-        if abs(middle - (whole := conducts.mean())) > 0.1 * whole:
-            notes.append(
-                f"The result describes the middle, of which {middle:.0%} conducts against "
-                f"{whole:.0%} of the whole; if the sample lies in air, crop to its inside."
-            )
-        for axis, name in enumerate("xyz"):
-            sections = [np.count_nonzero(plane) for plane in np.moveaxis(conducts, axis, 0)]
-            if axis in self._fixed and min(sections) < 0.1 * np.median(sections):
-                notes.append(
-                    f"Slice {np.argmin(sections)} across {name} hardly conducts, and the result "
-                    "may miss that barrier; `voxprop tortuosity` measures from face to face."
-                )
-            elif 1 < len(sections) < 2 * scan.THINNEST:
-                notes.append(f"The scan is too thin along {name} to be reliable.")
-        return (*notes, "The result is that of the middle; the error leaves out this sampling.")

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxprop.physics.elasticity import green, hexahedra
+from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase
 from voxprop.physics.linalg.slabs import Slabs, add_scaled, advance
 from voxprop.runtime.fourier import aligned_zeros
 from voxprop.runtime.simd import LANES, whole_vectors
-from voxprop.runtime.threads import Team
+from voxprop.runtime.threads import ThreadPool
 
-UNIT_STRAINS = np.eye(6, dtype=np.float32)
 NO_STRAIN = np.zeros(6, np.float32)
 
 
@@ -21,11 +21,11 @@ def bytes_needed(shape: Sequence[int]) -> int:
 
 
 class Cell:
-    """A periodic grid of elements under the six unit strains, one load case at a time.
+    """A periodic grid of elements under its load `cases`, one at a time.
 
     `lam` and `mu` give each voxel's Lamé constants, scaled to about 1, and `reference` those of the
     preconditioner's medium. Energies are twice the strain energy of a unit volume, so that of
-    load case j is an upper bound on the stiffness C_jj.
+    unit strain j is an upper bound on the stiffness C_jj.
     """
 
     def __init__(
@@ -35,10 +35,12 @@ class Cell:
         reference: tuple[float, float],
         voxel_size: Sequence[float],
         blend: float,
-        team: Team,
+        pool: ThreadPool,
+        cases: Sequence[LoadCase] = UNIT_STRAINS,
     ) -> None:
         nx, ny, self._nz = mu.shape
-        self._team, self._voxels = team, mu.size
+        self._pool, self._voxels, self.cases = pool, mu.size, cases
+        self._strains = np.array([case.strain for case in cases], np.float32)
         edges = np.array(voxel_size, float) / min(voxel_size)
         self._element = np.array([*(0.25 / edges), blend], np.float32)
         self._medium = np.array([*reference, blend], np.float32)
@@ -48,26 +50,26 @@ class Cell:
         pitch = whole_vectors(self._nz + 2)
         shape = (nx, 3, ny, pitch)
         self._waves = green.wave_tables(mu.shape, edges, pitch)
-        self._slabs = [Slabs(shape, self._nz) for _ in range(team.size)]
-        self._scratch = aligned_zeros((team.size, 6 * ny + 24, whole_vectors(self._nz) + LANES))
-        self._solutions = aligned_zeros((6, *shape))
+        self._slabs = [Slabs(shape, self._nz) for _ in range(pool.size)]
+        self._scratch = aligned_zeros((pool.size, 6 * ny + 24, whole_vectors(self._nz) + LANES))
+        self._solutions = aligned_zeros((len(cases), *shape))
         # `_forces` holds the spectrum too, between two sweeps.
         self._residual, self._direction, self._forces = aligned_zeros((3, *shape))
         self._case = 0
         # Steps not yet added. Each is added when its slab is next in the cache.
-        self._owed_to_solution = self._owed_to_residual = 0.0
+        self._pending_in_solution = self._pending_in_residual = 0.0
 
-    def select(self, case: int) -> None:
+    def select(self, case: LoadCase) -> None:
         """Turn to a load case. Its solution is as it was left: at first, a uniform strain."""
-        self._settle()
-        self._case = case
+        self._apply_pending_step()
+        self._case = self.cases.index(case)
 
-    def refresh(self) -> float:
+    def recompute_residual(self) -> float:
         """Recompute the residual from the solution, and return the solution's energy."""
-        self._settle()
+        self._apply_pending_step()
         self._residual[:] = 0
-        self._owed_to_residual = 1.0
-        return self._sweep(self._solutions[self._case], UNIT_STRAINS[self._case])
+        self._pending_in_residual = 1.0
+        return self._sweep(self._solutions[self._case], self._strains[self._case])
 
     def precondition(self) -> float:
         """Solve the reference medium under the residual r, giving z, and return r·z."""
@@ -75,80 +77,80 @@ class Cell:
         x_planes, y_planes = self._slabs[0].x_planes, self._slabs[0].y_planes
         energy = np.empty(ny)
 
-        def over_yz(member: int, start: int, stop: int) -> None:
+        def over_yz(thread: int, start: int, stop: int) -> None:
             for x in range(start * x_planes, stop * x_planes, x_planes):
                 residual, forces = self._residual[x : x + x_planes], self._forces[x : x + x_planes]
-                add_scaled(residual, -self._owed_to_residual, forces)
-                self._slabs[member].forward_yz(residual, forces)
+                add_scaled(residual, -self._pending_in_residual, forces)
+                self._slabs[thread].forward_yz(residual, forces)
 
-        def over_x(member: int, start: int, stop: int) -> None:
+        def over_x(thread: int, start: int, stop: int) -> None:
             for y in range(start * y_planes, stop * y_planes, y_planes):
-                waves = self._slabs[member].forward_x(self._forces, y)
+                waves = self._slabs[thread].forward_x(self._forces, y)
                 green.apply_inverse(y, self._waves, self._medium, waves, energy)
-                self._slabs[member].backward_x(self._forces, y)
+                self._slabs[thread].backward_x(self._forces, y)
 
-        self._team.share(nx // x_planes, over_yz)
-        self._team.share(ny // y_planes, over_x)
+        self._pool.share(nx // x_planes, over_yz)
+        self._pool.share(ny // y_planes, over_x)
         return float(energy.sum()) / self._voxels
 
-    def turn(self, beta: float) -> float:
+    def update_direction(self, beta: float) -> float:
         """Set the search direction p = z + beta p, and return p·Kp."""
         planes, solution = self._slabs[0].x_planes, self._solutions[self._case]
-        alpha, self._owed_to_solution = self._owed_to_solution, 0.0
+        alpha, self._pending_in_solution = self._pending_in_solution, 0.0
 
-        def over_yz(member: int, start: int, stop: int) -> None:
+        def over_yz(thread: int, start: int, stop: int) -> None:
             for x in range(start * planes, stop * planes, planes):
                 slab = slice(x, x + planes)
-                new = self._slabs[member].backward_yz(self._forces[slab])
+                new = self._slabs[thread].backward_yz(self._forces[slab])
                 advance(solution[slab], alpha, self._direction[slab], beta, new, self._nz)
 
-        self._team.share(len(solution) // planes, over_yz)
+        self._pool.share(len(solution) // planes, over_yz)
         return self._sweep(self._direction, NO_STRAIN)
 
     def step(self, alpha: float) -> None:
         """Move the solution by alpha p."""
-        self._owed_to_solution = self._owed_to_residual = alpha
+        self._pending_in_solution = self._pending_in_residual = alpha
 
     def energies(self) -> np.ndarray:
-        """The mutual energies of the six solutions: an upper bound on the Voigt stiffness."""
-        self._settle()
-        sums = np.zeros((len(self._moduli), 6, 6))
-        arrays = self._moduli, self._element, self._solutions, sums
-        self._team.share(len(sums), lambda _, a, b: hexahedra.mutual_energies(a, b, *arrays))
+        """The mutual energies of the solutions. Under unit strains they bound the stiffness."""
+        self._apply_pending_step()
+        sums = np.zeros((len(self._moduli), len(self.cases), len(self.cases)))
+        arrays = self._moduli, self._element, self._strains, self._solutions, sums
+        self._pool.share(len(sums), lambda _, a, b: hexahedra.mutual_energies(a, b, *arrays))
         upper = sums.sum(0) / self._voxels
         return upper + np.triu(upper, 1).T
 
     def means(self, window: Sequence[np.ndarray]) -> np.ndarray:
         """The load case's strain and stress, shape (2, 6), under one window for each axis."""
-        self._settle()
+        self._apply_pending_step()
         nx, _, ny, width = self._moduli.shape
         weights = tuple(
             np.pad(along / along.sum(), (0, n - len(along))).astype(np.float32)
             for along, n in zip(window, (nx, ny, width), strict=True)
         )
         sums = np.zeros((nx, 2, 6))
-        strain, field = UNIT_STRAINS[self._case], self._solutions[self._case]
+        strain, field = self._strains[self._case], self._solutions[self._case]
         arrays = self._moduli, self._element, strain, field, weights, sums
-        self._team.share(nx, lambda _, a, b: hexahedra.windowed_means(a, b, *arrays))
+        self._pool.share(nx, lambda _, a, b: hexahedra.windowed_means(a, b, *arrays))
         return sums.sum(0)
 
-    def displacement(self, strain: np.ndarray) -> np.ndarray:
-        """The periodic part of the nodal displacement under a mean strain, shape (3, x, y, z)."""
-        self._settle()
-        mixed = np.tensordot(strain.astype(np.float32), self._solutions, 1)
+    def displacement(self, weights: np.ndarray) -> np.ndarray:
+        """The periodic part of the displacement under a sum of the cases, shape (3, x, y, z)."""
+        self._apply_pending_step()
+        mixed = np.tensordot(weights.astype(np.float32), self._solutions, 1)
         return mixed[..., : self._nz].swapaxes(0, 1)
 
-    def _settle(self) -> None:
-        if self._owed_to_solution:
-            add_scaled(self._solutions[self._case], self._owed_to_solution, self._direction)
-            self._owed_to_solution = 0.0
+    def _apply_pending_step(self) -> None:
+        if self._pending_in_solution:
+            add_scaled(self._solutions[self._case], self._pending_in_solution, self._direction)
+            self._pending_in_solution = 0.0
 
     def _sweep(self, field: np.ndarray, strain: np.ndarray) -> float:
         energy = np.empty(len(field))
         arrays = self._moduli, self._element, strain, field, self._forces, energy
 
-        def sweep(member: int, start: int, stop: int) -> None:
-            hexahedra.apply_stiffness(start, stop, self._nz, *arrays, self._scratch[member])
+        def sweep(thread: int, start: int, stop: int) -> None:
+            hexahedra.apply_stiffness(start, stop, self._nz, *arrays, self._scratch[thread])
 
-        self._team.share(len(field), sweep)
+        self._pool.share(len(field), sweep)
         return float(energy.sum()) / self._voxels

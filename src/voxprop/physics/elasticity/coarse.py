@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from voxprop.physics.elasticity.cell import Cell
-from voxprop.physics.elasticity.load_cases import AnyCell
 from voxprop.physics.elasticity.materials import Isotropic
-from voxprop.runtime.threads import Team
+from voxprop.physics.elasticity.solves import AnyCell
+from voxprop.runtime.threads import ThreadPool
 
 CELLS = 20
 _BLEND = 0.25
@@ -26,13 +26,13 @@ def mixed(
 
 def take_steps(cell: AnyCell, steps: int) -> None:
     """A fixed count treats the load cases alike, so the result turns exactly with the structure."""
-    for case in range(6):
+    for case in cell.cases:
         cell.select(case)
-        energy, previous = cell.refresh(), math.inf
+        energy, previous = cell.recompute_residual(), math.inf
         for _ in range(steps):
             if (residual := cell.precondition()) <= 1e-10 * energy:
                 break
-            cell.step(residual / cell.turn(residual / previous))
+            cell.step(residual / cell.update_direction(residual / previous))
             previous = residual
 
 
@@ -49,7 +49,7 @@ class Stopped(Cell):
         steps: int,
     ) -> None:
         self._unit = solid.lame[1]
-        super().__init__(*mixed(share, solid, void), voxel_size, blend, Team(1))
+        super().__init__(*mixed(share, solid, void), voxel_size, blend, ThreadPool(1))
         take_steps(self, steps)
 
     def stiffness(self, weights: np.ndarray | None = None) -> np.ndarray:

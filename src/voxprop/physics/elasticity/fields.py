@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxprop.physics.elasticity.load_cases import AnyCell
+from voxprop.physics.elasticity.solves import AnyCell
 from voxprop.physics.elasticity.tensors import bond
 
 BYTES_A_VOXEL = 20  # more than the solver's own, most of which is free again by then
@@ -34,7 +34,7 @@ def mean_strain(
 ) -> np.ndarray:
     """The mix of a cell's six solved load cases whose mean under the window is `stress`."""
     columns = []
-    for case in range(6):
+    for case in cell.cases:
         cell.select(case)
         columns.append(cell.means(window)[1])
     return np.linalg.pinv(carried @ np.array(columns).T @ carried, rtol=1e-9) @ stress

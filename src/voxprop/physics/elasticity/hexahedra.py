@@ -265,26 +265,26 @@ def mutual_energies(
     stop: int,
     moduli: np.ndarray,
     element: np.ndarray,
+    strains: np.ndarray,
     fields: np.ndarray,
     energies: np.ndarray,
 ) -> None:
     """Add to `energies[x, i, j]`, i <= j, the work of load case j's stress on load case i's strain.
 
-    `fields` stacks the displacements under the six unit strains.
+    `fields` stacks the displacements under the mean `strains`, shape (cases, 6).
     """
-    _, nx, _, ny, pitch = fields.shape
-    unit = np.eye(6, dtype=np.float32)
-    cases = [_constants(element, unit[j])[1] for j in range(6)]
-    numbers = _constants(element, unit[0])[0]
-    kept = np.empty(6 * 21 * LANES, np.float32)
-    in_row = np.empty((6, 6, LANES), np.float32)
+    count, nx, _, ny, pitch = fields.shape
+    cases = [_constants(element, strains[j])[1] for j in range(count)]
+    numbers = _constants(element, strains[0])[0]
+    kept = np.empty(count * 21 * LANES, np.float32)
+    in_row = np.empty((count, count, LANES), np.float32)
     for x in range(start, stop):
         for y in range(ny):
             rows = _rows(fields.shape[1:], x, y)
             in_row[:] = 0
             for z in range(0, moduli.shape[3], LANES):
                 lam, mu = _material(moduli, x, y, z)
-                for j in range(6):
+                for j in range(count):
                     m = _modes(fields, rows, j * nx * 3 * ny * pitch + z, ny * pitch, cases[j])
                     f = _forces(m, lam, mu, numbers)
                     _put(kept, 21 * j * LANES, m[0])
@@ -294,11 +294,11 @@ def mutual_energies(
                         work = _work(_get(kept, 21 * i * LANES), f[0])
                         work += _work(_get(kept, (21 * i + 7) * LANES), f[1])
                         work += _work(_get(kept, (21 * i + 14) * LANES), f[2])
-                        at = (6 * i + j) * LANES
+                        at = (count * i + j) * LANES
                         store(in_row, at, load(in_row, at) + work)
-            for j in range(6):
+            for j in range(count):
                 for i in range(j + 1):
-                    energies[x, i, j] += total(load(in_row, (6 * i + j) * LANES))
+                    energies[x, i, j] += total(load(in_row, (count * i + j) * LANES))
 
 
 @kernel

@@ -12,10 +12,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyfftw
 
-from voxprop.errors import ConvergenceError
-from voxprop.physics.elasticity.load_cases import Progress, Solution
+from voxprop.errors import StepLimitError
+from voxprop.physics.elasticity.solves import Solution
 from voxprop.physics.linalg.cg import MAX_STEPS
 from voxprop.runtime.fourier import plan
+from voxprop.runtime.progress import Progress
 
 BYTES_A_VOXEL = 400
 Modulus = np.ndarray | float
@@ -68,9 +69,9 @@ def augmented_lagrangian(
         error = math.inf
         while not error <= tol / 3:
             if len(means) > MAX_STEPS or math.isnan(error):
-                raise ConvergenceError(
-                    "the augmented-Lagrangian scheme did not converge; loosen --tol or leave out "
-                    "--scheme"
+                raise StepLimitError(
+                    "the augmented-Lagrangian scheme did not converge; loosen `tol` or leave out "
+                    "`scheme`"
                 )
             field[:] = stress - _isotropic(local, bulk, shear)
             forward.execute()

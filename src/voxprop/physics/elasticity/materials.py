@@ -6,11 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.physics.phases import assign_materials
 
 
 @dataclass(frozen=True)
 class Isotropic:
-    """An isotropic solid with Young's modulus `E` and Poisson's ratio `nu`. `E = 0` is void."""
+    """An isotropic, linear elastic solid.
+
+    Parameters
+    ----------
+    E : float
+        Young's modulus, in any unit. Zero is void.
+    nu : float
+        Poisson's ratio, above -1 and below 0.5.
+    """
 
     E: float
     nu: float
@@ -38,24 +47,19 @@ class Isotropic:
         matrix[:3, :3] += lam
         return matrix
 
+    def __str__(self) -> str:
+        return f"E={self.E:g}, nu={self.nu:g}" if self.E else "void"
+
 
 VOID = Isotropic(E=0.0, nu=0.0)
 
 
 def assign(labels: Iterable[int], phases: Mapping[int, Isotropic]) -> dict[int, Isotropic]:
     """The material of each label. Label 0, if not named, is void; any other must be named."""
-    named = {0: VOID, **phases}
-    for label, material in named.items():
+    for label, material in phases.items():
         if not isinstance(material, Isotropic):
             raise InputError(
                 f"label {label} has {material!r}, which is no material; give one as "
                 "voxprop.Isotropic(E=70, nu=0.33)"
             )
-    labels = list(labels)
-    if unnamed := [label for label in labels if label not in named]:
-        listed = ", ".join(map(str, unnamed[:8])) + (", ..." if len(unnamed) > 8 else "")
-        raise InputError(
-            f"no material is given for label {listed}; name every label but 0, as in "
-            f"--phase {unnamed[0]}:E=70,nu=0.33, or segment a grey image with --threshold"
-        )
-    return {label: named[label] for label in labels}
+    return assign_materials(labels, phases, VOID)

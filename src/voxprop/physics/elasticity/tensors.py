@@ -78,11 +78,28 @@ def young_modulus(matrix: np.ndarray, direction: np.ndarray) -> float:
     return _modulus(matrix, dyad(unit, unit))
 
 
+def young_moduli(matrix: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """`young_modulus` along many unit vectors, shape (..., 3)."""
+    compliance, pulls = _compliance(matrix), dyad(directions, directions)
+    carried = np.isclose(pulls @ compliance @ matrix, pulls, atol=1e-6).all(-1)
+    strain = np.einsum("...i,ij,...j", pulls, compliance, pulls)
+    return np.divide(1, strain, out=np.zeros_like(strain), where=carried)
+
+
 def engineering_constants(matrix: np.ndarray) -> dict[str, float | None]:
     """Young's and shear moduli and Poisson's ratios on the axes, and the isotropic Hill averages.
 
-    `nu_xy` is the contraction along y under a pull along x. A constant that a singular tensor
-    leaves undefined is None.
+    Parameters
+    ----------
+    matrix : ndarray, shape (6, 6)
+        A stiffness in Voigt order, with engineering shear strain.
+
+    Returns
+    -------
+    dict
+        `E_x`, `G_yz` and their like in the matrix's unit; `nu_xy`, the contraction along y under a
+        pull along x, and its like; and `K_hill`, `G_hill`, `E_hill` and `nu_hill` (Hill 1952,
+        doi:10.1088/0370-1298/65/5/307). What a singular tensor leaves undefined is None.
     """
     moduli = [_modulus(matrix, stress) for stress in np.eye(6)]
     names = ["E_x", "E_y", "E_z", "G_yz", "G_xz", "G_xy"]

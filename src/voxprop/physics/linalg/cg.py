@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import eigvalsh_tridiagonal
 
-from voxprop.errors import ConvergenceError
+from voxprop.errors import BreakdownError, StepLimitError
 
 MAX_STEPS = 20_000
 ROUNDING = 1e-14  # single precision, squared
@@ -16,11 +16,11 @@ RITZ_MARGIN = 4
 
 
 class System(Protocol):
-    """A quadratic energy and its vectors, wherever they are held. `physics.cell.Cell` is one."""
+    """A quadratic energy and its vectors, wherever they are held. `elasticity.cell.Cell` is one."""
 
-    def refresh(self) -> float: ...
+    def recompute_residual(self) -> float: ...
     def precondition(self) -> float: ...
-    def turn(self, beta: float) -> float: ...
+    def update_direction(self, beta: float) -> float: ...
     def step(self, alpha: float) -> None: ...
 
 
@@ -37,36 +37,43 @@ class Spectrum:
     voids: bool
 
 
-def descend(system: System, spectrum: Spectrum) -> Iterator[tuple[float, float]]:
+def conjugate_gradients(system: System, spectrum: Spectrum) -> Iterator[tuple[float, float]]:
     """Yield the energy and its excess over the minimum after each step, until the caller stops.
 
     Ends by itself only when the residual is lost in rounding.
     """
-    energy = first = system.refresh()
+    energy = first = system.recompute_residual()
     alphas: list[float] = []
     residuals: list[float] = []
-    refreshed_at = math.inf
+    recomputed_at = math.inf
     for _ in range(MAX_STEPS):
         residual = system.precondition()
         if not math.isfinite(residual):
-            break
+            raise _breakdown(len(alphas), "a residual that is not finite")
         if residual <= ROUNDING * spectrum.floor * min(first, max(energy, 1e-6 * first)):
             yield energy, residual / spectrum.floor
             return
-        curvature = system.turn(residual / residuals[-1] if residuals else 0.0)
+        curvature = system.update_direction(residual / residuals[-1] if residuals else 0.0)
         if not 0 < curvature < math.inf:
-            break
+            raise _breakdown(len(alphas), "a direction of no positive curvature")
         alphas.append(residual / curvature)
         residuals.append(residual)
         system.step(alphas[-1])
         energy -= alphas[-1] * residual
         # The first steps leave rounding errors in the residual that would load a far softer phase.
-        if refreshed_at > energy and residual < 1e-6 * min(refreshed_at, first):
-            energy, refreshed_at = system.refresh(), residual
+        if recomputed_at > energy and residual < 1e-6 * min(recomputed_at, first):
+            energy, recomputed_at = system.recompute_residual(), residual
         yield energy, min(excess(alphas, residuals, spectrum), max(energy, 1e-7 * first))
-    raise ConvergenceError(
-        f"the solver did not converge in {len(alphas)} steps; the solid is barely connected or its "
-        "phases differ too much, so loosen --tol"
+    raise StepLimitError(
+        f"the solver did not converge in {MAX_STEPS} steps; the solid is barely connected or its "
+        "phases differ too much, so loosen `tol`"
+    )
+
+
+def _breakdown(steps: int, cause: str) -> BreakdownError:
+    return BreakdownError(
+        f"conjugate gradients broke down after {steps} steps, on {cause}; rounding has swamped "
+        "the softest phase, so bring the phases' constants closer, or make that phase void"
     )
 
 

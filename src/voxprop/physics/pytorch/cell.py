@@ -1,10 +1,11 @@
-"""`physics.cell.Cell` on tensors. A step waits for the device twice, for one number each time."""
+"""`elasticity.cell.Cell` on tensors. A step waits for the device twice, each for one number."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase
 from voxprop.physics.pytorch import download, torch, totals, upload
 from voxprop.physics.pytorch.green import Inverse
 from voxprop.physics.pytorch.hexahedra import Element, scatter
@@ -22,7 +23,7 @@ def bytes_needed(shape: Sequence[int]) -> int:
 
 
 class TensorCell:
-    """Takes the arguments of `Cell`, with a device in the place of its team."""
+    """Takes the arguments of `Cell`, with a device in the place of its pool."""
 
     def __init__(
         self,
@@ -32,23 +33,25 @@ class TensorCell:
         voxel_size: Sequence[float],
         blend: float,
         device: str,
+        cases: Sequence[LoadCase] = UNIT_STRAINS,
     ) -> None:
+        self.cases = cases
         self._shape, self._voxels, self._device = mu.shape, mu.size, device
         edges = np.array(voxel_size, float) / min(voxel_size)
         self._element = Element(edges.tolist(), blend)
         self._inverse = Inverse(mu.shape, edges, reference, blend, device)
         self._moduli = torch.stack([upload(each, np.float32, device) for each in (lam, mu)])
-        self._solutions = self._moduli.new_zeros((6, 3, *mu.shape))
+        self._solutions = self._moduli.new_zeros((len(cases), 3, *mu.shape))
         self._residual, self._direction = self._moduli.new_zeros((2, 3, *mu.shape)).unbind()
         # z and Kp take turns here, and each is dropped before the other is made.
         self._work: list[torch.Tensor] = []
         self._case = 0
 
-    def select(self, case: int) -> None:
-        self._case = int(case)
+    def select(self, case: LoadCase) -> None:
+        self._case = self.cases.index(case)
 
-    def refresh(self) -> float:
-        energy = self._sweep(self._solutions[self._case], self._case)
+    def recompute_residual(self) -> float:
+        energy = self._sweep(self._solutions[self._case], self.cases[self._case])
         torch.neg(self._work.pop(), out=self._residual)
         return energy
 
@@ -57,7 +60,7 @@ class TensorCell:
         self._work = [moved]
         return product.item() / self._voxels
 
-    def turn(self, beta: float) -> float:
+    def update_direction(self, beta: float) -> float:
         torch.add(self._work.pop(), self._direction, alpha=beta, out=self._direction)
         return self._sweep(self._direction, None)
 
@@ -67,11 +70,11 @@ class TensorCell:
 
     def energies(self) -> np.ndarray:
         self._work.clear()
-        sums = self._moduli.new_zeros((6, 6), dtype=torch.float64)
-        for slab in self._slabs(parts=4):  # all six cases' modes are held at once
+        sums = self._moduli.new_zeros((len(self.cases),) * 2, dtype=torch.float64)
+        for slab in self._slabs(parts=4):  # all cases' modes are held at once
             modes = []
-            for j in range(6):
-                modes.append(self._element.modes(self._solutions[j], slab, j))
+            for j, case in enumerate(self.cases):
+                modes.append(self._element.modes(self._solutions[j], slab, case))
                 forces = self._element.forces(modes[j], self._moduli[:, slab])
                 for i in range(j + 1):
                     sums[i, j].add_(totals(modes[i] * forces))
@@ -89,15 +92,15 @@ class TensorCell:
         sums = self._moduli.new_zeros((2, 6), dtype=torch.float64)
         for slab in self._slabs():
             sums += self._element.means(
-                self._element.modes(field, slab, self._case),
+                self._element.modes(field, slab, self.cases[self._case]),
                 self._moduli[:, slab],
                 x[slab, None, None] * in_plane,
             )
         return download(sums)
 
-    def displacement(self, strain: np.ndarray) -> np.ndarray:
+    def displacement(self, weights: np.ndarray) -> np.ndarray:
         mixed = torch.zeros_like(self._direction)
-        for solution, share in zip(self._solutions.unbind(), strain.tolist(), strict=True):
+        for solution, share in zip(self._solutions.unbind(), weights.tolist(), strict=True):
             mixed.add_(solution, alpha=share)
         return download(mixed)
 
@@ -106,7 +109,7 @@ class TensorCell:
         planes = max(1, min(nx, SLAB // plane) // parts)
         return [slice(x, min(x + planes, nx)) for x in range(0, nx, planes)]
 
-    def _sweep(self, field: torch.Tensor, case: int | None) -> float:
+    def _sweep(self, field: torch.Tensor, case: LoadCase | None) -> float:
         self._work.clear()
         self._work.append(torch.zeros_like(field))
         energy = field.new_zeros((), dtype=torch.float64)

@@ -65,7 +65,7 @@ def running(device: str, threads: int) -> Iterator[None]:
             raise
         raise InputError(
             f"the memory of {device} ran out; stop other work there, solve a part of the volume, "
-            "with --crop, or use the device cpu"
+            "with `crop`, or use the device cpu"
         ) from None
     finally:
         torch.set_num_threads(before)

@@ -11,6 +11,7 @@ before a modulus multiplies them, so a stiff grain that only turns leaves no for
 from collections import defaultdict
 from collections.abc import Sequence
 
+from voxprop.physics.elasticity.load_cases import LoadCase
 from voxprop.physics.pytorch import torch, totals
 
 BITS = (4, 2, 1)
@@ -45,8 +46,8 @@ class Element:
         scale = terms[0][2] if terms else 0.0
         return scale, tuple((mode, i, slope / scale) for mode, i, slope in terms)
 
-    def modes(self, field: torch.Tensor, slab: slice, case: int | None) -> torch.Tensor:
-        """Those of the periodic `field`, plus those of a load case's unit strain."""
+    def modes(self, field: torch.Tensor, slab: slice, case: LoadCase | None) -> torch.Tensor:
+        """Those of the periodic `field`, plus those of a load case's mean strain."""
         values = torch.cat([field[:, slab], field.narrow(1, slab.stop % field.shape[1], 1)], 1)
         for axis in -2, -1:
             values = torch.cat([values, values.narrow(axis, 0, 1)], axis)
@@ -56,9 +57,9 @@ class Element:
             torch.add(high, low, out=values[0])
             torch.sub(high, low, out=values[1])
         modes = values.flatten(0, 2)
-        if case is not None:
-            i, j = PAIRS[case]
-            modes[BITS[j], i].add_(1 / self._slopes[j])
+        for (i, j), strain in zip(PAIRS, case.strain.tolist() if case else (), strict=False):
+            if strain:
+                modes[BITS[j], i].add_(strain / self._slopes[j])
         return modes
 
     def forces(self, modes: torch.Tensor, moduli: torch.Tensor) -> torch.Tensor:

@@ -51,7 +51,7 @@ def configure(
             raise InputError("there is nothing to learn; give --labels with values, or --phase")
         solver = "stiffness" if elastic else "conductivity"
         names, source = list(_SOLVED[solver]), f"the {solver} solver"
-        path, options = f"voxprop.pipeline.labels.{solver}:compute", {"boundary": boundary}
+        path, options = f"property.{solver}", {"boundary": boundary}
         dataset = replace(dataset, labeller={"path": path, "materials": True, "options": options})
     tuning = tuning_part(np.array(found.groups), dataset.tuning_share, dataset.seed)
 

@@ -4,7 +4,8 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from voxprop.pipeline.labels import Labels, stiffness
+from voxprop.properties.base import Property, Targets
+from voxprop.properties.stiffness import stiffness
 from voxprop.volume.core import Volume
 
 
@@ -14,5 +15,5 @@ def materials_of(volume: Volume, nu: Sequence[float]) -> dict[str, dict[str, flo
     return {"1": {"E": 1.0, "nu": low + (high - low) * zlib.crc32(volume.labels.data) / 2**32}}
 
 
-def compute(volume: Volume, *, nu: Sequence[float], **options: Any) -> Labels:
-    return stiffness.compute(volume, materials=materials_of(volume, nu), **options)
+def compute(volume: Volume, *, nu: Sequence[float], **options: Any) -> Targets:
+    return Property.of(stiffness).label(volume, materials=materials_of(volume, nu), **options)

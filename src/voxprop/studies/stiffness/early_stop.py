@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from voxprop.physics.devices import choose_device, running_on
 from voxprop.physics.elasticity.coarse import mixed, take_steps
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
+from voxprop.physics.elasticity.homogenisation import ELEMENTS, cell_on
 from voxprop.physics.elasticity.materials import Isotropic, assign
 from voxprop.pipeline.labels import Labels
-from voxprop.properties.stiffness import ELEMENTS, cell_on
-from voxprop.runtime.threads import Team
+from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
 
 
@@ -19,7 +19,7 @@ def compute(
     share, blend = (volume.labels != 0).astype("f4"), ELEMENTS["blended"]
     device, moduli = choose_device(device), mixed(share, phases[1], phases[0])
     with running_on(device, 1):
-        cell = cell_on(device, *moduli, volume.voxel_size, blend, Team(1))
+        cell = cell_on(device, *moduli, volume.voxel_size, blend, ThreadPool(1))
         take_steps(cell, steps)
         matrix = cell.energies() * phases[1].lame[1]
     return Labels(COMPONENTS, pack(matrix))

@@ -2,24 +2,74 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
+from matplotlib.figure import Figure
 
+from voxprop.errors import InputError
+from voxprop.properties import Result, subvolumes
+from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture, Table
 from voxprop.properties.subvolumes import SMALLEST_EDGE, Parts
 from voxprop.reporting import measurement
-from voxprop.reporting.page import Section
+from voxprop.reporting.page import Section, fragment, page
+from voxprop.reporting.text import facts
+from voxprop.runtime.progress import Progress
 from voxprop.volume.core import Volume
 
 LARGE_ENOUGH = 0.05
 _SIZE = "Is the sample large enough?"
+_NAMES = {Directional: "directions", FieldSlices: "fields", Bounds: "bounds"}
 
 
-def of_stiffness(matrix: np.ndarray) -> Section:
-    text = (
-        "The distance from the centre is the modulus along that direction, so an isotropic "
-        "material gives a sphere. It is zero where the solid cannot carry a pull."
-    )
-    return Section("Young's modulus by direction", text, measurement.young_surface(matrix))
+def result_page(result: Result, progress: Progress | None = None) -> str:
+    values = _headline(result)
+    sections = [
+        *_summary(result),
+        Section("Slices", figure=measurement.slices(result.volume)),
+        *(_of_picture(result, picture) for picture in result.pictures()),
+        of_spread(result.volume, values, subvolumes.of_result(result, progress)),
+    ]
+    return page(result.title(), result.origin.file or "", sections)
+
+
+def result_html(result: Result) -> str:
+    """For a notebook."""
+    return fragment(_summary(result))
+
+
+def result_figure(result: Result, name: str | None) -> Figure:
+    if name == "fields":
+        result = result.with_fields()
+    pictures = {_NAMES[type(picture)]: picture for picture in result.pictures()}
+    if (name := name or next(iter(pictures), "slices")) == "slices":
+        return measurement.slices(result.volume)
+    if name not in pictures:
+        raise InputError(
+            f"there is no figure {name!r}; choose from {', '.join([*pictures, 'slices'])}"
+        )
+    return cast(Figure, _of_picture(result, pictures[name]).figure)
+
+
+def _headline(result: Result) -> dict[str, float]:
+    return {name: math.nan if value is None else value for name, value in result.headline().items()}
+
+
+def _summary(result: Result) -> list[Section]:
+    return [
+        Section("Result", tables=result.tables(), notes=result.notes),
+        Section("Sample and method", tables=[Table([*facts(result).items()], header=False)]),
+    ]
+
+
+def _of_picture(result: Result, picture: Picture) -> Section:
+    match picture:
+        case Directional(quantity, caption):
+            return Section(f"{quantity} by direction", caption, measurement.directional(picture))
+        case FieldSlices(fields, caption):
+            return Section("Fields", caption, measurement.fields(result.volume, fields))
+        case Bounds(ranges):
+            return of_bounds(_headline(result), ranges)
 
 
 def of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Section:
@@ -30,7 +80,7 @@ def of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Sectio
             cells = (" to ".join(map(_number, span)) if span else "" for span in spans)
             table.append([name, _number(value), *cells])
     text = "What any arrangement of these phases, in these fractions, could reach."
-    return Section("Bounds", text, measurement.within_bounds(values, bounds), table)
+    return Section("Bounds", text, measurement.within_bounds(values, bounds), [Table(table)])
 
 
 def of_spread(volume: Volume, values: Mapping[str, float], parts: Sequence[Parts]) -> Section:
@@ -65,7 +115,9 @@ def of_spread(volume: Volume, values: Mapping[str, float], parts: Sequence[Parts
         "their standard error, or the distance from their mean to the whole if that is more. It "
         "does not apply to the unit cell of a material that really repeats."
     )
-    return Section(_SIZE, text, measurement.spread(values, parts, volume.labels.size), table)
+    return Section(
+        _SIZE, text, measurement.spread(values, parts, volume.labels.size), [Table(table)]
+    )
 
 
 def _number(value: float) -> str:

@@ -1,4 +1,4 @@
-"""Labellers: modules with `compute(volume, **options) -> Labels`."""
+"""What a labeller returns that is no property: `compute(volume, **options) -> Labels`."""
 
 from typing import NamedTuple
 

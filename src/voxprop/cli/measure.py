@@ -1,0 +1,123 @@
+"""Every measuring command: one file to text, JSON and pictures, or several files to a table."""
+
+import argparse
+import inspect
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from voxprop.cli.flags import as_flags
+from voxprop.cli.options import (
+    add_json_argument,
+    add_scheduler_argument,
+    add_volume_arguments,
+    check_output,
+    reading_options,
+)
+from voxprop.cli.output import print_json, progress_bar
+from voxprop.errors import InputError
+from voxprop.properties import Option, Property
+from voxprop.properties.base import naming
+from voxprop.reporting import outputs
+from voxprop.reporting.text import rows
+from voxprop.runtime.code import resolve
+
+
+def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
+    """`name` is the property's stable name or import path."""
+    measured = Property.of(resolve(name))
+    add_volume_arguments(parser, several=True)
+    for keyword, option in measured.options.items():
+        if option.help:
+            add_option(parser, keyword, option, measured.defaults[keyword])
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="OUT.csv", help="write a table, a row for each FILE")
+    add_scheduler_argument(parser)
+    add(
+        "--report",
+        type=Path,
+        metavar="OUT.html",
+        help="write a page with pictures, and measure sub-volumes to judge the sample's size",
+    )
+    if measured.for_fields:
+        add("--fields", type=Path, metavar="OUT.vti", help="write the fields for ParaView")
+    add_json_argument(parser)
+    parser.set_defaults(property=name, fields=None, run=run)
+
+
+def add_option(parser: argparse.ArgumentParser, keyword: str, option: Option, default: Any) -> None:
+    """Its value is None unless it is given."""
+    required = default is inspect.Parameter.empty
+    shown = "" if required or default in (None, False) else f" (default: {default})"
+    settings: dict[str, Any] = {"help": f"{option.help}{shown}".replace("%", "%%")}
+    if option.type is bool:
+        settings |= {"action": "store_true", "default": None}
+    else:
+        settings |= {"type": option.type, "choices": option.choices, "metavar": option.metavar}
+        settings |= {"action": "append" if option.gather else "store", "required": required}
+    parser.add_argument(f"--{(option.name or keyword).replace('_', '-')}", **settings)
+
+
+def given_options(args: argparse.Namespace, measured: Property) -> dict[str, Any]:
+    """The property's keywords that the command line gives."""
+    given = {}
+    for keyword, option in measured.options.items():
+        if option.help and (value := vars(args)[option.name or keyword]) is not None:
+            given[keyword] = option.gather(value) if option.gather else value
+    return given
+
+
+def run(args: argparse.Namespace) -> None:
+    measured = Property.of(resolve(args.property))
+    if args.output or len(args.files) > 1:
+        return _tabulate(args, given_options(args, measured))
+    if args.scheduler:
+        raise InputError("--scheduler serves a table of several files; add -o OUT.csv")
+    args.file = args.files[0]
+    with naming(args.file):
+        options = given_options(args, measured)
+    for target, suffixes in (args.report, outputs.PAGE), (args.fields, outputs.FIELDS):
+        if target:
+            check_output(args, target, suffixes)
+    pictures = bool(args.report or args.fields)
+    if options.get("load") and not pictures:
+        raise InputError("--load serves only --fields and --report; add one, or leave it out")
+
+    with progress_bar("solving") as progress:
+        options |= {"threads": args.threads, "progress": progress}
+        result = measured.measure(args.file, options, reading_options(args), fields=pictures)
+    result = replace(result, notes=tuple(as_flags(note, args) for note in result.notes))
+    if pictures:
+        with naming(args.file), progress_bar("measuring sub-volumes") as progress:
+            outputs.write(result, args.report, args.fields, progress)
+    if args.json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+
+
+def _tabulate(args: argparse.Namespace, options: dict[str, Any]) -> None:
+    from voxprop.reporting.table import tabulate
+    from voxprop.runtime.compute import Compute
+
+    if not args.output:
+        raise InputError("several files make a table; name it with -o OUT.csv")
+    if args.report or args.fields:
+        raise InputError("--report and --fields are for one file; leave them out, or leave out -o")
+    one_gpu = options.get("device", "cpu").startswith("cuda") and not args.scheduler
+    compute = Compute(args.scheduler, args.threads or (1 if one_gpu else None))
+    with progress_bar("measuring") as progress:
+        settings = options, reading_options(args), compute, progress, partial(as_flags, args=args)
+        found = tabulate(args.property, args.files, args.output, *settings)
+    failed = {row["file"]: row["status"] for row in found if row["status"] != "ok"}
+    measured_files = sum(row["status"] == "ok" for row in found)
+    if args.json:
+        print_json({"output": str(args.output), "measured": measured_files, "failed": failed})
+        return
+    fields = {
+        "table": str(args.output),
+        "files": f"{measured_files} measured, {len(failed)} failed",
+    }
+    causes = "\n".join(f"{ascii(file)[1:-1]}: {status}" for file, status in failed.items())
+    print(rows(fields | ({"failed": causes} if failed else {})))

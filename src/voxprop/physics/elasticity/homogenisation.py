@@ -1,0 +1,272 @@
+"""Homogenisation: from a volume of isotropic phases to its effective stiffness."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.morphology.connectivity import pieces
+from voxprop.morphology.sections import smallest_cell
+from voxprop.physics import scan
+from voxprop.physics.boundary import choose_boundary, refuse_layers, without_repeats
+from voxprop.physics.devices import CPU, require_room, running_on
+from voxprop.physics.elasticity import fields as elastic_fields
+from voxprop.physics.elasticity import lagrangian
+from voxprop.physics.elasticity.cell import Cell, bytes_needed
+from voxprop.physics.elasticity.fields import ElasticFields
+from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.physics.elasticity.solves import (
+    AnyCell,
+    Solution,
+    stiffness_from_energies,
+    stiffness_under_window,
+)
+from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, relax, rotate
+from voxprop.physics.linalg.cg import Spectrum
+from voxprop.physics.phases import phase_numbers
+from voxprop.runtime.progress import Progress
+from voxprop.runtime.threads import ThreadPool
+from voxprop.volume.core import Volume
+
+# The weight of the hourglass modes. docs/stiffness.md has the refinement study behind `blended`.
+ELEMENTS = {"blended": 0.5, "hex8": 1.0}
+# Single precision cannot follow a load through a phase this much softer than the stiffest.
+CONTRAST_LIMIT = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Homogenised:
+    """The solver's part of a `Stiffness`, which says what each field is."""
+
+    matrix: np.ndarray
+    boundary: str
+    error: float
+    steps: tuple[int, ...]
+    percolates: tuple[bool, ...]
+    notes: tuple[str, ...]
+    load: str | None
+    fields: ElasticFields | None
+
+
+def homogenise(
+    volume: Volume,
+    materials: Mapping[int, Isotropic],
+    boundary: str,
+    element: str,
+    scheme: str,
+    tol: float,
+    threads: int,
+    device: str,
+    progress: Progress,
+    load: str | None,
+) -> Homogenised:
+    """`materials` has each label of the volume. The other arguments are those of `stiffness`."""
+    labels = without_repeats(volume.labels)
+    chosen = boundary == "auto"
+    boundary, notes = choose_boundary(labels, boundary)
+    if periodic := boundary == "periodic":
+        labels = smallest_cell(labels)  # a tiling is as stiff as its tile
+    _check_memory(volume.labels.shape if load else labels.shape, periodic, scheme, load, device)
+
+    # Phase 0 is void, and the distinct solids follow.
+    solids = list(dict.fromkeys(material for material in materials.values() if material.E))
+    by_label = {label: solids.index(m) + 1 if m.E else 0 for label, m in materials.items()}
+    phase, numbers = phase_numbers(labels, by_label), by_label.values()
+    carried, cracked = np.eye(6), None
+    if not all(numbers):
+        carried, cracked = _percolation(phase > 0, periodic, volume.voxel_size)
+
+    load = load and _carried_load(load, carried if cracked is None else cracked)
+    stress, fields = np.eye(6)[VOIGT.index(load)] if load else None, None
+
+    if not carried.any():
+        solution = Solution(np.zeros((6, 6)), 0.0, (0,) * 6)
+    elif set(numbers) == {1}:
+        solution = Solution(solids[0].matrix, 0.0, (0,) * 6)
+        if stress is not None:
+            strain = np.linalg.solve(solution.matrix, stress)
+            fields = ElasticFields(stress.astype(np.float32), strain.astype(np.float32))
+    elif scheme == "fem":
+        options = periodic, ELEMENTS[element], tol, threads, device, progress, stress
+        with running_on(device, threads):
+            solution, fields = _finite_elements(phase, solids, volume.voxel_size, carried, *options)
+        if not periodic:
+            notes += scan.cautions(phase > 0, _spanned(carried))
+    elif all(numbers) and periodic:
+        (lam, mu), unit = _lame_table(solids)
+        found = lagrangian.augmented_lagrangian(
+            lam[phase], mu[phase], volume.voxel_size, tol, progress
+        )
+        solution = Solution(found.matrix * unit, found.error, found.steps)
+    else:
+        raise InputError(
+            "the augmented-Lagrangian scheme needs a periodic cell and no true void; give the "
+            "void a small stiffness in `phases`, or leave out `scheme`"
+        )
+    progress(1.0)
+    if cracked is not None:
+        solution = replace(solution, matrix=relax(solution.matrix, cracked))
+    if chosen and not periodic:
+        moduli = [0.0, *(solid.matrix[0, 0] for solid in solids)]
+        refuse_layers(phase, moduli, solution.matrix.diagonal())
+    percolates = _spanned(carried if cracked is None else cracked)
+    if fields is not None:
+        copies = (*np.floor_divide(volume.labels.shape, labels.shape), 1)
+        fields = ElasticFields(*(_tiled(f, labels.shape, copies) for f in vars(fields).values()))
+    notes = _notes(percolates, carried, cracked is not None) + notes
+    return Homogenised(
+        solution.matrix, boundary, solution.error, solution.steps, percolates, notes, load, fields
+    )
+
+
+def _tiled(field: np.ndarray, cell: Sequence[int], copies: Sequence[int]) -> np.ndarray:
+    field = np.broadcast_to(field, (*cell, 6))
+    return np.tile(field, copies) if max(copies) > 1 else field
+
+
+def cell_on(
+    device: str,
+    lam: np.ndarray,
+    mu: np.ndarray,
+    reference: tuple[float, float],
+    edges: Sequence[float],
+    blend: float,
+    pool: ThreadPool,
+) -> AnyCell:
+    if device == CPU:
+        return Cell(lam, mu, reference, edges, blend, pool)
+    from voxprop.physics.pytorch.cell import TensorCell
+
+    return TensorCell(lam, mu, reference, edges, blend, device)
+
+
+def _percolation(
+    solid: np.ndarray, periodic: bool, voxel_size: Sequence[float]
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Projectors on the stresses to solve for, and on those that an oblique crack then leaves."""
+    found = pieces(solid, periodic)
+    carried = carried_stresses(span * voxel_size for span in found.spans.values())
+    if periodic or (plane := scan.oblique_crack(found, _spanned(carried))) is None:
+        return carried, None
+    return np.eye(6), carried_stresses([plane * voxel_size])
+
+
+def _spanned(carried: np.ndarray) -> tuple[bool, ...]:
+    return tuple(bool(along) for along in carried.diagonal()[:3])
+
+
+def _carried_load(load: str, carried: np.ndarray) -> str | None:
+    possible = [
+        name for name, share in zip(VOIGT, carried.diagonal(), strict=True) if share > 0.999
+    ]
+    if load == "auto":
+        return next(iter(possible), None)
+    if load not in possible:
+        remedy = f"choose from {', '.join(possible)}" if possible else "leave out the fields"
+        raise InputError(f"the solid cannot carry the load {load}; {remedy}")
+    return load
+
+
+def _check_memory(
+    shape: Sequence[int], periodic: bool, scheme: str, load: str | None, device: str
+) -> None:
+    voxels = math.prod(shape)
+    cell = np.take(shape if periodic else scan.closed_shape(shape), _turned(shape)).tolist()
+    on_host, in_tensors = bytes_needed(cell) + 24.0 * voxels, 0
+    on_host += bool(load) * elastic_fields.BYTES_A_VOXEL * voxels
+    if scheme != "fem":
+        on_host = lagrangian.BYTES_A_VOXEL * voxels
+    elif device != CPU:
+        from voxprop.physics.pytorch.cell import bytes_needed as tensor_bytes
+
+        # The fields are made on the host, and take about as much as a cell there.
+        # Without them the peak is in finding the pieces, whose seams matter on a thin volume.
+        on_host = on_host if load else math.prod(cell) * (24 + 80 / min(cell))
+        in_tensors = tensor_bytes(cell)
+    require_room(device, shape, on_host, in_tensors)
+
+
+def _turned(shape: Sequence[int]) -> list[int]:
+    """Vectors run along z and threads share out x, so give z the longest axis and x the next."""
+    z, *others = sorted((2, 0, 1), key=lambda axis: -shape[axis])
+    return [*others, z]
+
+
+def _lame_table(solids: Sequence[Isotropic]) -> tuple[np.ndarray, float]:
+    """Lambda and mu of each phase, shape (2, phases), and their unit: the largest shear modulus."""
+    table = np.array([(0.0, 0.0), *(solid.lame for solid in solids)]).T
+    unit = float(table[1].max())
+    return (table / unit).astype(np.float32), unit
+
+
+def _finite_elements(
+    phase: np.ndarray,
+    solids: Sequence[Isotropic],
+    voxel_size: Sequence[float],
+    carried: np.ndarray,
+    periodic: bool,
+    blend: float,
+    tol: float,
+    threads: int,
+    device: str,
+    progress: Progress,
+    stress: np.ndarray | None,
+) -> tuple[Solution, ElasticFields | None]:
+    order = _turned(phase.shape)
+    turn = np.eye(3)[order]
+    phase, carried = phase.transpose(order), bond(turn) @ carried @ bond(turn).T
+    window = scan.windows(phase.shape, _spanned(carried))
+    inside, fields = tuple(map(slice, phase.shape)), None
+
+    (lam, mu), unit = _lame_table(solids)
+    bulk = lam + 2 / 3 * mu
+    softness = np.minimum(bulk / bulk.max(), mu)
+    firm = softness >= CONTRAST_LIMIT
+    if not firm[1:].all():
+        firm_spans = pieces(firm[phase], periodic).spans.values()
+        if np.trace(carried_stresses(firm_spans)) < np.trace(carried) - 0.5:
+            raise InputError(
+                f"the load must pass through a phase over {1 / CONTRAST_LIMIT:,.0f} times softer "
+                "than the stiffest; make that phase void, or stiffer"
+            )
+    spectrum = Spectrum(float(softness[firm].min()), voids=not firm[phase].all())
+
+    if not periodic:
+        phase = scan.closed(phase, _spanned(carried), bond=int(mu.argmax()))
+    if not phase.all():
+        # Loose islands carry nothing, and would cost steps to relax.
+        phase = phase * pieces(phase > 0, corners=True).percolating()
+
+    with ThreadPool(min(threads, 1 + phase.size // 50_000)) as pool:
+        reference = float(bulk.max()) - 2 / 3, 1.0
+        edges = [voxel_size[axis] for axis in order]
+        cell = cell_on(device, lam[phase], mu[phase], reference, edges, blend, pool)
+        if periodic:
+            found = stiffness_from_energies(cell, spectrum, carried, tol, progress)
+        else:
+            found = stiffness_under_window(cell, spectrum, carried, window, tol, progress)
+        if stress is not None:
+            weights = [np.ones(size) for size in phase.shape] if periodic else window
+            mean = elastic_fields.mean_strain(cell, weights, carried, bond(turn) @ stress)
+            moved = cell.displacement(mean)
+            del cell
+            fields = elastic_fields.in_voxels(moved, mean, edges, lam[phase], mu[phase])
+            fields = ElasticFields(fields.stress[inside], fields.strain[inside])
+            fields = elastic_fields.turned_back(fields, order, unit)
+    steps = tuple(int(count) for count in bond(turn).T @ found.steps)
+    return Solution(rotate(found.matrix, turn.T) * unit, found.error, steps), fields
+
+
+def _notes(percolates: Sequence[bool], carried: np.ndarray, cracked: bool) -> tuple[str, ...]:
+    if not all(percolates):
+        return scan.blocked_note("The solid", percolates, "it has no stiffness there")
+    if cracked:
+        return ("An oblique crack cuts through the solid, so it has no stiffness across it.",)
+    if np.trace(carried) < 5.5:
+        return (
+            "No piece of the solid percolates in three directions, so some strains meet no "
+            "stiffness.",
+        )
+    return ()

@@ -1,0 +1,170 @@
+"""A property: what the commands, the tables, the page and the pipeline know of a measurement."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxprop.errors import ConvergenceError, InputError
+from voxprop.properties.options import COMMON, Materials, Option
+from voxprop.properties.result import Origin, Result
+from voxprop.runtime.code import resolve
+from voxprop.volume import Volume, as_volume, load
+
+P = ParamSpec("P")
+R = TypeVar("R", bound=Result)
+Source = Volume | ArrayLike | str | os.PathLike[str]
+Options = Mapping[str, Any]
+
+
+class Targets(NamedTuple):
+    """A study's labels for one structure. With `gaps`, a NaN leaves it out for that target."""
+
+    names: tuple[str, ...]
+    values: np.ndarray
+    gaps: bool = True
+
+
+@dataclass(frozen=True)
+class Property:
+    """A measurement. `measurement` says what the fields are, and makes one from a function."""
+
+    function: Callable[..., Result]
+    declared: Mapping[str, Option]
+    bytes_per_voxel: float | Callable[[Options], float] = 0
+    check: Callable[[Options], object] | None = None
+    for_fields: Callable[[Volume, Options], Options] | None = None
+
+    @staticmethod
+    def of(function: Any) -> "Property":
+        """That of a function under `measurement`."""
+        if not isinstance(found := getattr(function, "property", None), Property):
+            raise InputError(f"{function!r} is no property; put it under @measurement")
+        return found
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """Each keyword's default, or `inspect.Parameter.empty`."""
+        _, *keywords = inspect.signature(self.function).parameters.values()
+        return {keyword.name: keyword.default for keyword in keywords}
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        known = COMMON | dict(self.declared)
+        return {keyword: known[keyword] for keyword in self.defaults if keyword in known}
+
+    def checked(self, options: Options) -> dict[str, Any]:
+        """All keywords, validated. Those of `COMMON` that the function lacks are dropped."""
+        unused = {*COMMON, "progress"} - self.defaults.keys()
+        given = {keyword: value for keyword, value in options.items() if keyword not in unused}
+        complete = self.defaults | given
+        if missing := [k for k, value in complete.items() if value is inspect.Parameter.empty]:
+            raise InputError(f"`{missing[0]}` is missing; give it a value")
+        if unknown := given.keys() - self.defaults.keys():
+            known = ", ".join(self.defaults)
+            raise InputError(f"there is no option {min(unknown)}; choose from {known}")
+        for keyword, option in self.options.items():
+            complete[keyword] = option.checked(keyword, complete[keyword], self.defaults[keyword])
+        if self.check:
+            self.check(complete)
+        return complete
+
+    def measure(
+        self, source: Source, options: Options, reading: Options | None = None, fields: bool = False
+    ) -> Result:
+        """Measure a volume, or a file that is read with the keywords `reading` of `load`.
+
+        With `fields`, the result keeps those that its pictures show.
+        """
+        file = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        with naming(file):
+            options = self.checked(options)
+        if file is None:
+            volume = as_volume(source)  # type: ignore[arg-type]
+        else:
+            need = self.bytes_per_voxel
+            need = need(options) if callable(need) else need
+            volume = load(file, **(reading or {}), bytes_per_voxel=need)
+        if fields and self.for_fields:
+            options = {**options, **self.for_fields(volume, options)}
+        with naming(file):
+            result = self.function(volume, **options)
+        kept = {keyword: value for keyword, value in options.items() if keyword != "progress"}
+        return replace(result, origin=Origin(self, kept, file))
+
+    def label(self, volume: Volume, **options: Any) -> Targets:
+        """The pipeline's labeller. `materials` has each label's constants by name."""
+        if "materials" in options:
+            kind = self.options["phases"].gather
+            assert isinstance(kind, Materials)
+            options["phases"] = {
+                int(n): kind.make(**m) for n, m in options.pop("materials").items()
+            }
+        targets = self.measure(volume, {"threads": 1, **options}).targets()
+        values = np.array(list(targets.values()), float)
+        return Targets(tuple(targets), np.where(np.isfinite(values), values, np.nan))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle finds a function by its name, under which the decorated one stands."""
+        return Property.of, (resolve(f"{self.function.__module__}:{self.function.__name__}"),)
+
+
+def measurement(
+    *,
+    bytes_per_voxel: float | Callable[[Options], float] = 0,
+    check: Callable[[Options], object] | None = None,
+    for_fields: Callable[[Volume, Options], Options] | None = None,
+    **options: Option,
+) -> Callable[[Callable[Concatenate[Volume, P], R]], Callable[Concatenate[Source, P], R]]:
+    """Make a property of a function from a `Volume` and keywords to a `Result`.
+
+    The function then takes a path or an array too, and gets its keywords validated. `tol`,
+    `device`, `threads`, `fields` and `progress` need no declaration.
+
+    Parameters
+    ----------
+    bytes_per_voxel : float or callable
+        The least memory that it takes, or a function of the options that gives it. A file whose
+        header shows that this cannot fit is refused unread.
+    check : callable, optional
+        Gets all options before a file is read, and raises `InputError` if they clash.
+    for_fields : callable, optional
+        From the volume and the options to further options, under which the result keeps fields.
+    **options : Option
+        One for each keyword that the command line shall offer.
+    """
+
+    def decorate(
+        function: Callable[Concatenate[Volume, P], R],
+    ) -> Callable[Concatenate[Source, P], R]:
+        measured = Property(function, options, bytes_per_voxel, check, for_fields)
+        signature = inspect.signature(function)
+
+        @wraps(function)
+        def public(*args: Any, **keywords: Any) -> Any:
+            given = signature.bind(*args, **keywords).arguments
+            source = given.pop(next(iter(signature.parameters)))
+            size = given.get("voxel_size")  # a file may be unreadable without it
+            return measured.measure(source, given, size and {"voxel_size": size})
+
+        vars(public)["property"] = measured
+        return public
+
+    return decorate
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put a file's name, if there is one, in front of the errors raised inside."""
+    try:
+        yield
+    except (InputError, ConvergenceError) as error:
+        if subject is None:
+            raise
+        raise type(error)(f"{subject}: {error}") from None

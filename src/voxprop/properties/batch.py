@@ -1,0 +1,105 @@
+"""One function on many files: in parallel, and going on where a killed run ended."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from voxprop.errors import InputError
+from voxprop.runtime.cache import Cache, digest
+from voxprop.runtime.code import fingerprint
+from voxprop.runtime.compute import ClusterError, Compute
+from voxprop.runtime.executor import Executor
+from voxprop.volume import formats
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows are kept in `cache`, by the contents of their file, the code and the settings."""
+
+    cache: Cache
+    executor: Executor
+    modules: tuple[str, ...]
+    models: tuple[Path, ...]
+
+    def rows(
+        self, function: Callable[..., Row], files: Sequence[Path], **settings: Any
+    ) -> Iterator[tuple[Path, Row]]:
+        """Each file with `function(file, **settings)`, as it finishes. A row is JSON.
+
+        It starts with a `status`, which is `ok`, or else the file's error and its only cell.
+        """
+        models = _contents(self.models)
+        code = digest([fingerprint(self.modules), function.__qualname__, models, settings])
+        work = partial(_attempt, self.cache, code, partial(function, **settings))
+        if self.executor.on_cluster:
+            work = partial(_on_cluster, self.models, models, work)
+        calls = (
+            (str(index), self.executor.checked(partial(work, file.absolute()), self.modules))
+            for index, file in enumerate(files)
+        )
+        for index, outcome in self.executor.finished(calls, ordered=False):
+            file = files[int(index)]
+            if error := outcome.exception():
+                cause = " ".join(str(error).removeprefix(f"{file.absolute()}: ").split())
+                yield file, {"status": cause or type(error).__name__}
+            else:
+                yield file, {"status": "ok", **json.loads(outcome.result())}
+
+
+@contextmanager
+def batch_for(
+    output: Path, compute: Compute, modules: Sequence[str], models: Sequence[Path] = ()
+) -> Iterator[Batch]:
+    """A batch whose rows are kept in the folder `<output>.cache`.
+
+    `modules` have the code that it runs, and `models` are the files or folders that this reads.
+    """
+    folder = output.absolute().with_name(f"{output.name}.cache")
+    with Executor(compute, folder) as executor:
+        folder.mkdir(exist_ok=True)
+        try:
+            yield Batch(Cache(folder), executor, (*modules, *formats.MODULES), tuple(models))
+        finally:
+            with suppress(OSError):  # it stays if it holds results
+                folder.rmdir()
+
+
+def _contents(paths: tuple[Path, ...]) -> str:
+    return digest([[f for f in sorted(path.rglob("*")) if f.is_file()] or path for path in paths])
+
+
+_contents_once = cache(_contents)
+
+
+def _on_cluster(
+    models: tuple[Path, ...], known: str, work: Callable[[Path], str], file: Path
+) -> str:
+    """What a cluster's worker lacks must not pass for a fault of the file."""
+    if _contents_once(models) != known:
+        raise ClusterError("a worker has another model; install the same voxprop on every machine")
+    if not os.path.lexists(file):
+        raise ClusterError(f"a worker does not see {file}; use a folder that all machines share")
+    return work(file)
+
+
+def _attempt(
+    cache: Cache, code: str, function: Callable[[Path], Mapping[str, Any]], file: Path
+) -> str:
+    """A file's row. Errors are not kept: they may pass."""
+    if not (file.is_file() or file.is_dir()):
+        raise InputError("this is no plain file or folder; correct its name, or remove it")
+    # The names of slices give their order; a single file's suffixes say how to read it.
+    suffixes = "".join(file.suffixes[-2:]).lower()
+    files = [(f.name if file.is_dir() else suffixes, f) for f in formats.files_of(file)]
+
+    def row(files: object) -> Row:
+        return {"json": json.dumps(function(file), default=lambda array: array.tolist())}
+
+    return str(cache.call(row, code, {"files": files})[0]["json"])

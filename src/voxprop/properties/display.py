@@ -1,0 +1,45 @@
+"""What a result has to show. `reporting` turns these into text, HTML and figures."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Table(NamedTuple):
+    """Cells of text, a name first in each row. Under a `header` row the cells are numbers."""
+
+    rows: Sequence[Sequence[str]]
+    header: bool = True
+    title: str = ""
+
+
+class Directional(NamedTuple):
+    """A quantity that depends on direction: `along` takes unit vectors, shape (..., 3)."""
+
+    quantity: str
+    caption: str
+    along: Callable[[np.ndarray], np.ndarray]
+
+
+class FieldSlices(NamedTuple):
+    """Scalars of shape (x, y, z) or vectors of shape (x, y, z, 3), by name."""
+
+    fields: Mapping[str, np.ndarray]
+    caption: str
+
+
+class Bounds(NamedTuple):
+    """For each kind of bound, the lowest and highest value of some of the quantities."""
+
+    ranges: Mapping[str, Mapping[str, tuple[float, float]]]
+
+
+Picture = Directional | FieldSlices | Bounds
+
+
+def number_text(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return "none"
+    return "blocked" if math.isinf(value) else f"{value:z.5g}"

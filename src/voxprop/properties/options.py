@@ -1,0 +1,131 @@
+"""The options of a measurement: their help, and their validation."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from voxprop.errors import InputError
+from voxprop.physics.devices import choose_device
+from voxprop.runtime.threads import thread_count
+
+TOLERANCES = (1e-6, 0.5)
+
+
+@dataclass(frozen=True)
+class Option:
+    """A keyword of a measurement. Its default is that of the function's signature.
+
+    Parameters
+    ----------
+    help : str or None
+        What it means. With None the command line has no such option.
+    type : callable
+        Makes the value from the command line's text.
+    choices : collection of str, optional
+        The values that are allowed.
+    check : callable, optional
+        Raises `InputError` for a bad value, and else returns the value to use.
+    name : str, optional
+        Its name on the command line, where that is not the keyword.
+    metavar : str, optional
+        What stands for the value in the help.
+    gather : callable, optional
+        Lets the command line repeat the option, and makes the value from the list.
+    """
+
+    help: str | None
+    type: Callable[[str], Any] = str
+    choices: Collection[str] | None = None
+    check: Callable[[Any], Any] | None = None
+    name: str | None = None
+    metavar: str | None = None
+    gather: Callable[[list[Any]], Any] | None = None
+
+    def checked(self, keyword: str, value: Any, default: Any) -> Any:
+        if self.check:
+            return self.check(value)
+        if self.choices and value not in self.choices and (value, default) != (None, None):
+            choices = ", ".join(self.choices)
+            raise InputError(f"there is no {keyword} {value!r}; choose one of {choices}")
+        return value
+
+
+@dataclass(frozen=True)
+class Materials:
+    """A kind of material. `make` takes the constants that `example` names, as keywords."""
+
+    make: Callable[..., Any]
+    void: Any
+    example: Mapping[str, float]
+
+    def __call__(self, texts: list[str]) -> dict[int, Any]:
+        """Each label's material, from texts of the form LABEL:NAME=VALUE,... or LABEL:void."""
+        phases: dict[int, Any] = {}
+        for text in texts:
+            label, material = self._parse(text)
+            if label in phases:
+                raise InputError(f"label {label} is named twice; give it one material")
+            phases[label] = material
+        return phases
+
+    def option(self) -> Option:
+        return Option(
+            f"a label's material, as in 1:{self._shown} or 2:void; repeat it for each label. "
+            "Label 0 is void unless named",
+            name="phase",
+            metavar="LABEL:" + ",".join(f"{name}=.." for name in self.example),
+            gather=self,
+        )
+
+    @property
+    def _shown(self) -> str:
+        return ",".join(f"{name}={value:g}" for name, value in self.example.items())
+
+    def _parse(self, text: str) -> tuple[int, Any]:
+        label, _, body = text.lower().partition(":")
+        try:
+            if body.strip() == "void":
+                return int(label), self.void
+            pairs = [part.split("=") for part in body.split(",")]
+            given = {name.strip(): float(value) for name, value in pairs}
+            if len(pairs) == len(self.example):
+                return int(label), self.make(**{name: given[name.lower()] for name in self.example})
+        except InputError:
+            raise
+        except (KeyError, ValueError):
+            pass
+        raise InputError(
+            f"{text} is not a label with {' and '.join(self.example)} as plain numbers; "
+            f"write it like 1:{self._shown}, or 1:void"
+        )
+
+
+def check_axes(axes: str) -> str:
+    if not isinstance(axes, str) or not set(axes) <= set("xyz"):
+        raise InputError(f"{axes!r} names no axes; give their letters, as in 'x' or 'xyz'")
+    return "".join(axis for axis in "xyz" if axis in axes)
+
+
+def _check_tolerance(tol: float) -> float:
+    low, high = TOLERANCES
+    if not low <= tol <= high:
+        raise InputError(f"tol={tol:g} is out of range; give one from {low:g} to {high:g}")
+    return tol
+
+
+def boundary_option(*others: str, more: str = "") -> Option:
+    text = "periodic for a unit cell, interior for a scan; auto compares the faces"
+    return Option(text + more, choices=("auto", "periodic", "interior", *others))
+
+
+# A measurement whose signature has one of these keywords need not declare it.
+COMMON = {
+    "tol": Option("the solver's relative error", float, check=_check_tolerance),
+    "device": Option(
+        "where to solve: cpu, cuda or cuda:N for a GPU, or torch-cpu to try the GPU's code "
+        "without one",
+        check=choose_device,
+    ),
+    "threads": Option(None, check=thread_count),
+    "fields": Option(None, check=check_axes),
+}

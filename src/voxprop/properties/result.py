@@ -1,0 +1,169 @@
+"""What every measurement returns."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from voxprop.properties.display import FieldSlices, Picture, Table, number_text
+from voxprop.runtime.files import check_target
+from voxprop.volume import Volume
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from voxprop.properties.base import Property
+
+
+class Origin(NamedTuple):
+    """The call that gave a result."""
+
+    property: "Property"
+    options: Mapping[str, Any]
+    file: str | None
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """Named quantities of a volume. Each is an attribute too, as in `result.E_z`.
+
+    A subclass adds fields, and overrides the methods from `title` on to show more.
+
+    Attributes
+    ----------
+    volume : Volume
+        What was measured.
+    quantities : dict of str to float
+        None or NaN stands for what is undefined.
+    units : dict of str to str
+        The unit of each quantity that has one.
+    error : float
+        The solver's estimate of its relative distance to the converged result on this grid.
+    notes : tuple of str
+        Sentences for whoever reads the result.
+    origin : Origin
+        The property, the options and the file. `measurement` fills it in.
+    """
+
+    volume: Volume
+    quantities: Mapping[str, Any]
+    units: Mapping[str, str] = field(default_factory=dict)
+    error: float = 0.0
+    notes: tuple[str, ...] = ()
+    origin: Origin = None  # type: ignore[assignment]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.volume.labels.shape
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with --json, in plain types. What is not finite is None."""
+        from voxprop.reporting.record import result_record
+
+        return result_record(self)
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """A figure of the page: `directions`, `fields`, `bounds` or `slices`; or the first."""
+        from voxprop.reporting.sections import result_figure
+
+        return result_figure(self, name)
+
+    def report(self, file: str | os.PathLike[str]) -> None:
+        """Write an HTML page. This solves again for missing fields, and measures sub-volumes."""
+        from voxprop.reporting import outputs
+
+        check_target(Path(file), outputs.PAGE)
+        outputs.write(self.with_fields(), Path(file))
+
+    def with_fields(self) -> "Result":
+        """This result or, if it kept none of the fields that it could have, one that did."""
+        measured, options, file = self.origin
+        if not measured.for_fields or any(isinstance(p, FieldSlices) for p in self.pictures()):
+            return self
+        again = measured.measure(self.volume, options, fields=True)
+        return replace(again, origin=again.origin._replace(file=file))
+
+    def __repr__(self) -> str:
+        from voxprop.reporting.text import result_text
+
+        return result_text(self)
+
+    def _repr_html_(self) -> str:
+        from voxprop.reporting.sections import result_html
+
+        return result_html(self)
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return vars(self)["quantities"][name]
+        except KeyError:
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}") from None
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.quantities]
+
+    def title(self) -> str:
+        return self.origin.property.function.__name__.replace("_", " ").capitalize()
+
+    def roles(self) -> Mapping[int, str]:
+        """What each label was taken for."""
+        return {}
+
+    def method(self) -> dict[str, str]:
+        """How it was measured, as rows of text under the volume's description."""
+        return {}
+
+    def tables(self) -> list[Table]:
+        """The quantities as they are printed."""
+        cells = ((name, number_text(value)) for name, value in self.quantities.items())
+        rows = [(name, f"{text} {self.units.get(name, '')}".strip()) for name, text in cells]
+        return [Table(rows, header=False)]
+
+    def details(self) -> dict[str, Any]:
+        """The JSON keys beside those of the volume, `error` and `notes`."""
+        shown = (name for name, option in self.origin.property.options.items() if option.help)
+        options = {name: self.origin.options[name] for name in shown}
+        return {**options, **self.quantities, "units": self.units}
+
+    def columns(self) -> dict[str, Any]:
+        """Its cells in a table of several files."""
+        return dict(self.quantities)
+
+    def targets(self) -> Mapping[str, Any]:
+        """What a study learns."""
+        return self.quantities
+
+    def headline(self) -> Mapping[str, Any]:
+        """The quantities by which the page judges the sample's size."""
+        return self.quantities
+
+    def options_for_parts(self) -> dict[str, Any]:
+        """The options that change when a sub-volume is measured."""
+        return {}
+
+    def pictures(self) -> list[Picture]:
+        return []
+
+    def voxel_fields(self) -> dict[str, np.ndarray]:
+        """For ParaView: arrays of shape (x, y, z), or with a last axis of components."""
+        return {}
+
+
+def solver_rows(result: Any, scheme: str, steps: int) -> dict[str, str]:
+    """The rows of `Result.method` on a solve, for a result that has a `device`."""
+    error = f"{result.error:.1e} (the solver's estimate, relative, on this voxel grid)"
+    device = {} if result.device == "cpu" else {"device": result.device}
+    return {"solver": f"{scheme}, {steps} steps", **device, "error": error}
+
+
+def boundary_row(result: Any) -> dict[str, str]:
+    """For a result that has a `boundary`, and was measured with an option of that name."""
+    chosen = result.origin.options["boundary"] == "auto"
+    return {"boundary": result.boundary + " (chosen by auto)" * chosen}
+
+
+def absent_notes(phases: Mapping[int, Any], materials: Mapping[int, Any]) -> tuple[str, ...]:
+    return tuple(f"label {n} is named but does not occur" for n in phases if n not in materials)

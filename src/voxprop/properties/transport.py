@@ -1,0 +1,20 @@
+"""What the results of conduction and diffusion share: their fields."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from voxprop.physics.conduction.network import Fields
+from voxprop.properties.display import FieldSlices, Picture
+
+
+def flux_pictures(fields: Mapping[str, Fields], caption: str) -> list[Picture]:
+    return [FieldSlices(_fluxes(fields), caption)] if fields else []
+
+
+def fluxes_and_potentials(fields: Mapping[str, Fields]) -> dict[str, np.ndarray]:
+    return _fluxes(fields) | {f"potential_{axis}": each.potential for axis, each in fields.items()}
+
+
+def _fluxes(fields: Mapping[str, Fields]) -> dict[str, np.ndarray]:
+    return {f"flux_{axis}": np.moveaxis(each.flux, 0, -1) for axis, each in fields.items()}

@@ -1,0 +1,59 @@
+"""Volumes and results as plain text."""
+
+from collections.abc import Iterable, Mapping
+from itertools import zip_longest
+from typing import Any
+
+from voxprop.properties import Result
+from voxprop.properties.display import Table
+from voxprop.reporting.record import volume_record
+
+
+def rows(fields: Mapping[str, str]) -> str:
+    """Names and values in two columns. A value may have several lines."""
+    width = max(map(len, fields)) + 2
+    return "\n".join(
+        name.ljust(width) + value.replace("\n", "\n" + " " * width)
+        for name, value in fields.items()
+    )
+
+
+def table_text(table: Table) -> str:
+    first, *widths = (max(map(len, cells)) for cells in zip_longest(*table.rows, fillvalue=""))
+    align = str.rjust if table.header else str.ljust
+    lines = (
+        "  ".join([name.ljust(first), *map(align, cells, widths)]).rstrip()
+        for name, *cells in table.rows
+    )
+    return "\n".join(filter(None, [table.title, *lines]))
+
+
+def with_notes(paragraphs: Iterable[str], notes: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, [*paragraphs, "\n".join(f"note: {note}" for note in notes)]))
+
+
+def volume_fields(record: Mapping[str, Any], roles: Mapping[int, str]) -> dict[str, str]:
+    """A `volume_record` for `rows`. Beside a label's fraction stands its role, or its count."""
+    unit = f" {record['unit']}" if record["unit"] else ""
+    edges = [f"{a} {edge:g}{unit}" for a, edge in zip("xyz", record["voxel_size"], strict=True)]
+    width = max(len(str(label)) for label in record["fractions"])
+    colours = {label: f"colour {text}  " for label, text in record.get("colours", {}).items()}
+    remarks = {label: f"{count} voxels" for label, count in record["counts"].items()} | dict(roles)
+    return ({"file": record["file"]} if record["file"] else {}) | {
+        "shape": ", ".join(f"{axis} {size}" for axis, size in record["shape"].items()),
+        "voxel size": ", ".join(edges) + ("" if unit else " (no unit)"),
+        "fractions": "\n".join(
+            f"label {label:>{width}}  {fraction:.6f}  {colours.get(label, '')}{remarks[label]}"
+            for label, fraction in record["fractions"].items()
+        ),
+    }
+
+
+def facts(result: Result) -> dict[str, str]:
+    """What was measured, and how."""
+    record = volume_record(result.origin.file, result.volume)
+    return volume_fields(record, result.roles()) | result.method()
+
+
+def result_text(result: Result) -> str:
+    return with_notes([rows(facts(result)), *map(table_text, result.tables())], result.notes)
