@@ -137,7 +137,7 @@ class Surrogate:
         points = _invariants(self.network, blocks)
         nearest = np.partition(cdist(points, self.known), NEIGHBOURS - 1)[:, :NEIGHBOURS]
         outside = TOLERANCE.outside(points, self.known.min(0), self.known.max(0))
-        return nearest.mean(1), outside.any(1)
+        return nearest.mean(1), np.any(outside, axis=1)
 
     def save(self, file: Path) -> None:
         own = {stored: getattr(self, name) for name, stored in _STORED.items()}
