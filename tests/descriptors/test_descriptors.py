@@ -197,3 +197,10 @@ def test_bad_options_are_refused(name, options, cause):
 def test_unequal_voxel_edges_are_refused():
     with pytest.raises(InputError, match="cubic voxels"):
         describe(Volume(blobs(), (1, 1, 2)), "tda")
+
+
+def test_a_file_is_described_like_its_array(tmp_path):
+    solid = np.random.default_rng(0).random((6, 7, 8)) < 0.5
+    np.save(file := tmp_path / "cell.npy", solid)
+    for path in file, str(file):
+        np.testing.assert_array_equal(describe(path, "tpc").values, describe(solid, "tpc").values)

@@ -162,3 +162,13 @@ def test_workers_end_when_their_parent_is_killed():
         return
     worker.kill()
     pytest.fail("the worker outlived its parent")
+
+
+def test_a_process_that_has_grown_is_replaced_without_a_warning_or_a_lost_task(recwarn):
+    def grow():
+        sys.kept = b"x" * 350_000_000
+        time.sleep(1.1)  # loky looks once a second
+
+    first, _, *later = run(numbered([os.getpid, grow, os.getpid, os.getpid]), workers=1)
+    assert later[0] == later[1] != first
+    assert not recwarn.list

@@ -12,7 +12,7 @@ import numpy as np
 
 from voxprop.cli.options import add_json_argument, add_volume_arguments, check_output, load_volume
 from voxprop.cli.output import print_json
-from voxprop.descriptors import DESCRIPTORS, Features, describe
+from voxprop.descriptors import BYTES_PER_VOXEL, DESCRIPTORS, Features, describe
 from voxprop.errors import InputError
 from voxprop.properties.base import naming
 from voxprop.reporting.record import volume_record
@@ -20,7 +20,6 @@ from voxprop.reporting.text import rows
 from voxprop.runtime.files import replacing
 from voxprop.volume import Volume
 
-_BYTES_PER_VOXEL = 64
 _PICTURED = ("tda", "tda_undirected")
 _PICTURE_FORMATS = (".png", ".pdf", ".svg")
 
@@ -99,7 +98,7 @@ def run(args: argparse.Namespace) -> None:
         check_output(args, args.picture, _PICTURE_FORMATS)
         if args.descriptor not in _PICTURED or "persistence" not in (args.parts or ["persistence"]):
             raise InputError("--picture draws persistence; use that part of tda or tda_undirected")
-    volume = load_volume(args, _BYTES_PER_VOXEL)
+    volume = load_volume(args, BYTES_PER_VOXEL)
     with naming(args.file):
         features = describe(volume, args.descriptor, **options)
 
@@ -142,7 +141,7 @@ def _picture(
     if args.descriptor == "tda":
         values = tda.filtration(volume, first, **settings)
         periodic, births, lifetimes = tda.PERIODIC, tda.RANGE, tda.LIFETIMES
-        subject = f"cone filtration, turned so that {','.join(f'{c:g}' for c in first)} is z"
+        subject = f"cone filtration, rotated so that {','.join(f'{c:g}' for c in first)} is z"
     else:
         values = tda_undirected.filtration(volume, **settings)
         periodic, births = tda_undirected.PERIODIC, tda_undirected.RANGE

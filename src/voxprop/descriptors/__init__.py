@@ -5,25 +5,50 @@ A descriptor is a module of this package with `compute(volume, **options) -> Fea
 
 import importlib
 import inspect
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
-from voxprop.volume import Volume
+from voxprop.volume import Volume, load
 
 __all__ = ["DESCRIPTORS", "Features", "describe"]
 
 DESCRIPTORS = ("porosity", "tpc", "fabric", "tda", "tda_undirected", "tensors")
+BYTES_PER_VOXEL = 64
 
 
-def describe(volume: Volume | ArrayLike, name: str, **options: Any) -> Features:
-    """The descriptor `name` of a periodic structure, whose solid is every non-zero label."""
+def describe(volume: Volume | ArrayLike | str | PathLike, name: str, **options: Any) -> Features:
+    """Named features of a periodic microstructure, whose solid is every non-zero label.
+
+    Parameters
+    ----------
+    volume
+        A Volume, a file, or an array of labels indexed [x, y, z]. Voxels must be cubic.
+    name
+        One of `DESCRIPTORS`.
+    **options
+        The descriptor's own, such as `directions`. Lengths are in voxels.
+
+    Returns
+    -------
+    Features
+        Values of shape (n,), where n depends on the descriptor and its options alone.
+
+    References
+    ----------
+    All but "tensors" are from "Direction-aware topological descriptors for elastic stiffness
+    tensor prediction in porous materials". docs/descriptors.md defines each.
+    """
     if name not in DESCRIPTORS:
         raise InputError(f"there is no descriptor {name!r}; choose from {', '.join(DESCRIPTORS)}")
     compute = importlib.import_module(f"{__name__}.{name}").compute
     known = list(inspect.signature(compute).parameters)[1:]
     if unknown := sorted(set(options) - set(known)):
         raise InputError(f"{name} has no option {unknown[0]}; its options are {', '.join(known)}")
+    if isinstance(volume, str | PathLike):
+        volume = load(Path(volume), bytes_per_voxel=BYTES_PER_VOXEL)
     return compute(volume, **options)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from voxprop.descriptors.features import Direction, Features
 from voxprop.errors import InputError
 from voxprop.topology.orientation import unit_vector
-from voxprop.volume import Volume, as_volume
+from voxprop.volume.core import Volume, as_volume
 
 SEVEN_DIRECTIONS = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (1, 0, 1), (0, 1, 1), (1, 1, 1))
 MAX_POINTS = 10_000

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from voxprop.descriptors import _common
 from voxprop.descriptors.features import Features
 from voxprop.descriptors.plate import solid_plate
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
 
 def compute(volume: Volume | ArrayLike, *, cells: int = 64) -> Features:
@@ -22,9 +22,7 @@ def compute(volume: Volume | ArrayLike, *, cells: int = 64) -> Features:
     tree.compute_persistence(homology_coeff_field=2)
     bars = np.sqrt(tree.persistence_intervals_in_dimension(1)).reshape(-1, 2)
     bars = bars[bars[:, 1] - bars[:, 0] > 0.5 / cells]
-    return Features(
-        ("birth", "death"), bars[np.lexsort(bars.T)], np.full(2, "loops"), np.zeros((2, 3))
-    )
+    return Features.undirected({"birth": "loops", "death": "loops"}, bars[np.lexsort(bars.T)])
 
 
 def nodes(solid: np.ndarray, cells: int) -> np.ndarray:

@@ -16,7 +16,7 @@ def compute(volume: Volume, *, labels: Mapping[str, int]) -> Features:
     """Shape (bars, 3, diagrams): birth and death in µm, and how often the bar occurs.
 
     `labels` names the phases, and each is a part. The distance is negative within the phase, so a
-    grain is born at minus its inner radius. Bars that never die are left out, and the shorter
+    grain is born at minus its inner radius. Essential classes are left out, and the shorter
     diagrams are filled up with zeros.
     """
     edges = micrometres(volume)
@@ -31,12 +31,11 @@ def compute(volume: Volume, *, labels: Mapping[str, int]) -> Features:
     values = np.zeros((max(map(len, found.values())), 3, len(found)), np.float32)
     for column, bars in enumerate(found.values()):
         values[: len(bars), :, column] = bars
-    names = tuple(f"{phase}/{dimension}" for phase, dimension in found)
-    return Features(names, values, np.array([p for p, _ in found]), np.zeros((len(found), 3)))
+    return Features.undirected({f"{phase}/{degree}": phase for phase, degree in found}, values)
 
 
 def micrometres(volume: Volume) -> np.ndarray:
     """The voxel's edges."""
     if volume.unit is None:
-        raise InputError("the voxel size has no unit; give it as in --voxel-size 36nm")
+        raise InputError('the voxel size has no unit; give it as in `voxel_size="36nm"`')
     return np.multiply(volume.voxel_size, METRES[volume.unit] / METRES["µm"])

@@ -1,4 +1,4 @@
-"""The fabric profile: how squarely the interface faces a direction, slab by slab."""
+"""The fabric profile: the alignment of the interface's normal with a direction, slab by slab."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from voxprop.descriptors import _common
 from voxprop.descriptors.features import Direction, Features
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
 
 def compute(

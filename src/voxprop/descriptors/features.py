@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 
@@ -14,15 +15,30 @@ Direction = Sequence[float]
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """n named numbers, each tagged with the part of the descriptor and the direction it is from."""
+    """n named numbers, each tagged with the part of the descriptor and the direction it is from.
+
+    Attributes
+    ----------
+    names
+        n strings, such as "1,0,0/porosity/slab12".
+    values
+        Floats of shape (n,), or (structures, n) after `stack`. Lengths are in voxels.
+    parts
+        (n,) strings, such as "persistence" or "euler".
+    directions
+        (n, 3) floats, as they were asked for; zeros where a feature has no direction.
+    """
 
     names: tuple[str, ...]
     values: np.ndarray
-    """(n,) floats; or (structures, n), after `stack`."""
     parts: np.ndarray
-    """(n,) strings, such as "persistence" or "euler"."""
     directions: np.ndarray
-    """(n, 3) floats, as they were asked for; zeros where a feature has no direction."""
+
+    @classmethod
+    def undirected(cls, parts: Mapping[str, str], values: ArrayLike) -> "Features":
+        """Features without a direction. `parts` gives the part of each name, in order."""
+        tags = np.array(list(parts.values()))
+        return cls(tuple(parts), np.asarray(values), tags, np.zeros((len(parts), 3)))
 
     def mask(
         self, *, parts: Iterable[str] | None = None, directions: Iterable[Direction] | None = None
@@ -30,9 +46,9 @@ class Features:
         """(n,) bools: the features in any of `parts` and along any of `directions`. None is all."""
         keep = np.ones(len(self.names), dtype=bool)
         if parts is not None:
-            keep &= self._any_of([self._in_part(part) for part in parts])
+            keep &= np.any([self._in_part(part) for part in parts], axis=0)
         if directions is not None:
-            keep &= self._any_of([self._along(direction) for direction in directions])
+            keep &= np.any([self._along(direction) for direction in directions], axis=0)
         return keep
 
     def select(
@@ -81,9 +97,6 @@ class Features:
             raise InputError("a table needs rows with the same features; describe them all alike")
         values = np.stack([row.values for row in rows])
         return cls(rows[0].names, values, rows[0].parts, rows[0].directions)
-
-    def _any_of(self, masks: list[np.ndarray]) -> np.ndarray:
-        return np.logical_or.reduce(masks, initial=False)
 
     def _in_part(self, part: str) -> np.ndarray:
         found = self.parts == part

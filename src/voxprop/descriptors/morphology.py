@@ -56,17 +56,15 @@ def compute(volume: Volume, *, labels: Mapping[str, int]) -> Features:
         found["geometry", f"{a}_{b}/area"] = _area(masks[a], masks[b], edges)
     for name, phases in {"all": masks, "connected": connected}.items():
         found["geometry", f"triple_edges/{name}"] = _triple_edges([*phases.values()], edges)
-    names = tuple("/".join(key) for key in found)
-    tags = np.array([part for part, _ in found])
-    return Features(names, np.array([*found.values()], float), tags, np.zeros((len(found), 3)))
+    tags = {"/".join(key): key[0] for key in found}
+    return Features.undirected(tags, np.array([*found.values()], float))
 
 
 def fractions(volume: Volume, *, labels: Mapping[str, int]) -> Features:
     """The volume fractions alone."""
     shares = volume.fractions()
     values = np.array([shares.get(label, 0.0) for label in labels.values()])
-    names = tuple(f"fractions/{phase}" for phase in labels)
-    return Features(names, values, np.full(len(names), "fractions"), np.zeros((len(names), 3)))
+    return Features.undirected({f"fractions/{phase}": "fractions" for phase in labels}, values)
 
 
 def _pairs(values: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:

@@ -17,10 +17,10 @@ LAGS, SKEW_LAG = (2, 4, 8), 2
 def compute(volume: Volume | ArrayLike, *, labels: Sequence[int]) -> Features:
     """19 features for each of `labels`, in five parts. Lengths are in voxels.
 
-    "fraction" is the phase's share. Along each axis, "surface" is its share of faces that meet
-    another phase, "connected" the share of the volume that it fills from face to face, and
-    "pairs" the chance that two voxels a lag apart both lie in it. "skew" is the difference in that
-    chance between the two diagonals of each plane.
+    "fraction" is the volume fraction. Along each axis, "surface" is the fraction of voxel faces on
+    the phase's interface, "connected" the volume fraction that percolates, and "pairs" the
+    two-point correlation at a lag. "skew" is the difference in that correlation between the two
+    diagonals of each plane.
     """
     volume = as_volume(volume)
     if foreign := sorted(set(volume.counts()) - set(labels)):
@@ -40,9 +40,8 @@ def compute(volume: Volume | ArrayLike, *, labels: Sequence[int]) -> Features:
         for i, j in combinations(range(3), 2):
             a, b = SKEW_LAG * np.eye(3, dtype=int)[[i, j]]
             found[label, "skew", "xyz"[i] + "xyz"[j]] = _both(mask, a + b) - _both(mask, a - b)
-    names = tuple("/".join(map(str, key)) for key in found)
-    parts = np.array([part for _, part, _ in found])
-    return Features(names, np.array([*found.values()], float), parts, np.zeros((len(found), 3)))
+    parts = {"/".join(map(str, key)): key[1] for key in found}
+    return Features.undirected(parts, np.array([*found.values()], float))
 
 
 def _both(mask: np.ndarray, step: np.ndarray) -> float:

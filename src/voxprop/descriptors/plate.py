@@ -15,9 +15,9 @@ from voxprop.errors import InputError
 from voxprop.physics.conduction.network import Network, solve_load_case
 from voxprop.physics.elasticity.spectrum import direction_moments
 from voxprop.runtime.threads import ThreadPool
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
-LEVELS = 64  # of a coarse cell's share of solid
+LEVELS = 64  # of a coarse cell's solid fraction
 
 
 def compute(
@@ -25,8 +25,8 @@ def compute(
 ) -> Features:
     """For one conductor, label 1 of `materials`, around insulating pores.
 
-    The part `estimate` is in the unit of k, for a linear potential on the boundary. `cells` is the
-    coarse grid's edge.
+    The part `estimate` is in the unit of k, under uniform-gradient Dirichlet conditions. `cells`
+    is the coarse grid's edge.
     """
     if [label for label, material in materials.items() if material["k"]] != ["1"]:
         raise InputError("the plate descriptor needs one conductor; give label 1 alone a k above 0")
@@ -56,13 +56,8 @@ def compute(
         "spectrum": {f"{k}{band}": v for k, row in kinds.items() for band, v in enumerate(row)},
         "geometry": {"porosity": porosity, **_counts(solid)},
     }
-    named = [(part, name, value) for part, own in parts.items() for name, value in own.items()]
-    return Features(
-        tuple(f"{part}/{name}" for part, name, _ in named),
-        np.array([value for *_, value in named], float),
-        np.array([part for part, *_ in named]),
-        np.zeros((len(named), 3)),
-    )
+    values = np.array([value for own in parts.values() for value in own.values()], float)
+    return Features.undirected({f"{p}/{name}": p for p in parts for name in parts[p]}, values)
 
 
 def solid_plate(volume: Volume | ArrayLike) -> np.ndarray:

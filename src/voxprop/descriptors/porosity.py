@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from voxprop.descriptors import _common
 from voxprop.descriptors.features import Direction, Features
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
 
 def compute(

@@ -12,7 +12,7 @@ from voxprop.topology.euler import euler_profile
 from voxprop.topology.images import MAX_SIZE, persistence_image
 from voxprop.topology.orientation import turn
 from voxprop.topology.persistence import persistence
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
 PARTS = ("persistence", "euler")
 RANGE = LIFETIMES = (0.0, filtrations.VOID)
@@ -28,9 +28,9 @@ def channels(
 ) -> Iterator[np.ndarray]:
     """The cone filtration, then the two principal-direction channels, with `direction` along z."""
     halo = filtrations.halo_for(cone_height, cone_radius, ball_radius)
-    turned = turn(solid, direction, halo)
-    yield filtrations.cone(turned, halo, height=cone_height, radius=cone_radius)
-    yield from filtrations.principal_direction(turned, halo, radius=ball_radius)
+    rotated = turn(solid, direction, halo)
+    yield filtrations.cone(rotated, halo, height=cone_height, radius=cone_radius)
+    yield from filtrations.principal_direction(rotated, halo, radius=ball_radius)
 
 
 def filtration(
@@ -64,7 +64,7 @@ def compute(
 ) -> Features:
     """3 image_size² + (profile_grid + 1)³ features a direction; lengths are in voxels.
 
-    The structure is turned so that the direction lies along z. "persistence" is the images of the
+    The structure is rotated so that the direction lies along z. "persistence" is the images of the
     cone filtration in dimensions 0 to 2, periodic along z; `blur` is in pixels, and `construction`
     is that of `persistence`. "euler" is the profile of the cone and the two principal-direction
     channels, not periodic.

@@ -12,7 +12,7 @@ from voxprop.topology.distance import signed_distance
 from voxprop.topology.euler import MAX_THRESHOLDS, euler_profile
 from voxprop.topology.images import MAX_SIZE, persistence_image
 from voxprop.topology.persistence import persistence
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
 PARTS = ("persistence", "euler")
 RANGE = (-1.0, 1.0)
@@ -27,7 +27,7 @@ def filtration(volume: Volume | ArrayLike, *, scale: float = 4) -> np.ndarray:
     one fixed range without clipping or fitting anything.
     """
     if not 0 < scale < np.inf:
-        raise InputError(f"scale is {scale}; use a positive length in voxels")
+        raise InputError(f"`scale` is {scale}; use a positive length in voxels")
     distance = signed_distance(_common.solid_of(volume), PERIODIC)
     return np.copysign(1 - scale / (np.abs(distance) + scale), distance)
 
@@ -44,7 +44,7 @@ def compute(
 ) -> Features:
     """3 image_size² + profile_grid + 1 features: the images and the Euler curve of `filtration`.
 
-    All axes are periodic, so no shift, mirror or quarter turn of the cell changes the result.
+    All axes are periodic, so no shift, mirror or rotation by 90° changes the result.
     """
     parts = _common.checked_parts(parts, PARTS)
     _common.check_count("image_size", image_size, 1, MAX_SIZE)

@@ -1,4 +1,4 @@
-"""Features that are tensors themselves, so that turning the structure turns them exactly.
+"""Features that are tensors themselves, so that they are equivariant under rotations.
 
 Each is computed on the smallest repeating cell, and none depends on where that cell begins.
 """
@@ -19,7 +19,7 @@ from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, relative_to
 from voxprop.physics.elasticity.materials import Isotropic, assign
 from voxprop.physics.elasticity.spectrum import BANDS, direction_moments, willis
 from voxprop.physics.elasticity.tensors import MANDEL
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
 # Name and part of each feature: first the Voigt bound, then 21 numbers a tensor, then the scalars.
 TENSORS = {
@@ -66,9 +66,7 @@ def compute(
     cell = smallest_cell(solid_of(volume))
     if cell.size == 1 or phases[0].E >= phases[1].E:
         raise InputError("tensor features need a solid and a softer void; give a porous structure")
-    values = of_cell(cell, phases[1], phases[0])
-    parts = np.array(list(_COLUMNS.values()))
-    return Features(tuple(_COLUMNS), values, parts, np.zeros((len(values), 3)))
+    return Features.undirected(_COLUMNS, of_cell(cell, phases[1], phases[0]))
 
 
 def of_cell(cell: np.ndarray, solid: Isotropic, void: Isotropic) -> np.ndarray:
@@ -82,8 +80,8 @@ def of_cell(cell: np.ndarray, solid: Isotropic, void: Isotropic) -> np.ndarray:
     for axis, n in enumerate(cell.shape):
         behind = np.roll(cell, 1, axis)
         interfaces.append(by_slice(cell != behind, axis))
-        # The solid that crosses each plane, over its mean. Entries xx, yy·zz and yz·yz all turn as
-        # the x axis does, which leaves room for three numbers an axis.
+        # The solid that crosses each plane, over its mean. Entries xx, yy·zz and yz·yz all rotate
+        # as the x axis does, which leaves room for three numbers an axis.
         contact = np.maximum(by_slice(cell & behind, axis), 0.5) * n / voxels
         across = tuple(other for other in range(3) if other != axis)
         sections[axis, axis] = math.log(n)

@@ -1,4 +1,4 @@
-"""The two-point correlation: the chance that two voxels a given lag apart are both solid."""
+"""The two-point correlation: the probability that two voxels a lag apart are both solid."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from voxprop.descriptors import _common
 from voxprop.descriptors.features import Direction, Features
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
 
 def compute(

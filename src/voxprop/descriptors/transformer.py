@@ -1,6 +1,7 @@
 """The descriptors as a scikit-learn transformer. Importing this module needs scikit-learn."""
 
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -10,14 +11,20 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from voxprop.descriptors import describe
 from voxprop.errors import InputError
-from voxprop.volume import Volume
+from voxprop.volume.core import Volume
 
 
 class Describer(TransformerMixin, BaseEstimator):
-    """Turns structures, of any shapes, into a (structures, features) table.
+    """Transforms a list of Volumes, arrays or files into a (structures, features) table.
 
-    `name` and `options` are those of `describe`; `n_jobs` is a number of threads. Nothing is
-    learnt from the data, so a row depends on its own structure alone.
+    Nothing is learnt from the data, so a row depends on its own structure alone.
+
+    Parameters
+    ----------
+    name, options
+        The descriptor and its options, as in `voxprop.describe`.
+    n_jobs
+        The number of threads.
     """
 
     def __init__(
@@ -33,11 +40,11 @@ class Describer(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Iterable[Volume | ArrayLike]) -> np.ndarray:
-        if isinstance(X, Volume) or (isinstance(X, np.ndarray) and X.ndim in (2, 3)):
+        is_image = isinstance(X, np.ndarray) and X.ndim in (2, 3)
+        if is_image or isinstance(X, Volume | str | PathLike):
             raise InputError("this looks like one structure, not several; pass a list of them")
-        rows = Parallel(self.n_jobs, prefer="threads")(
-            delayed(_values)(volume, self.name, self.options or {}) for volume in X
-        )
+        row = delayed(lambda volume: describe(volume, self.name, **(self.options or {})).values)
+        rows = Parallel(self.n_jobs, prefer="threads")(map(row, X))
         return np.stack(rows) if rows else np.empty((0, len(self.get_feature_names_out())))
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
@@ -51,7 +58,3 @@ class Describer(TransformerMixin, BaseEstimator):
         tags.requires_fit = False
         tags.input_tags.two_d_array = False
         return tags
-
-
-def _values(volume: Volume | ArrayLike, name: str, options: Mapping[str, Any]) -> np.ndarray:
-    return describe(volume, name, **options).values

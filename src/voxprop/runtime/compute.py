@@ -41,11 +41,11 @@ class Compute:
         if not (isinstance(self.memory, int | float) and 0 < self.memory < 1e6):
             raise InputError(f"a worker cannot have {self.memory} GB of memory; give a number")
         if not (isinstance(self.dashboard, int) and 0 <= self.dashboard < 2**16):
-            raise InputError(f"{self.dashboard} is no port for the dashboard; give 0 to 65535")
+            raise InputError(f"{self.dashboard} is not a valid dashboard port; give 0 to 65535")
         forms = r"local|slurm|.+\.json|((tcp|tls)://)?[^/\s]+:\d{1,5}"
         if self.scheduler is not None and not re.fullmatch(forms, str(self.scheduler)):
             raise InputError(
-                f"{self.scheduler!r} is no scheduler; give local, slurm, "
+                f"{self.scheduler!r} is not a valid scheduler; give local, slurm, "
                 "an address such as tcp://127.0.0.1:8786, or a scheduler's .json file"
             )
 

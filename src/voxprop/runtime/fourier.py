@@ -24,8 +24,8 @@ def plan(
 ) -> pyfftw.FFTW:
     """An unnormalised transform for one thread. Planning may overwrite both arrays.
 
-    Measuring is a race whose winner decides the rounding. It is run under a lock and its result is
-    saved, so that all processes on a machine use the same plan and get the same bits.
+    FFTW picks the fastest algorithm, which decides the rounding. It does so under a lock and the
+    plan is saved, so that all processes on a machine use it and get the same bits.
     """
     direction = "FFTW_BACKWARD" if backward else "FFTW_FORWARD"
     make = partial(pyfftw.FFTW, source, target, axes, direction)

@@ -17,7 +17,7 @@ _FILES = {
 _granted = {"share": math.inf, "limit": math.inf}
 
 
-class Outgrown(BaseException):
+class ShareExceeded(BaseException):
     """A worker's task needs more than its share. This is no failure, so no handler may take it."""
 
     def __init__(self, needed: int) -> None:
@@ -44,7 +44,7 @@ def require_memory(shape: Sequence[int], bytes_per_voxel: float, remedy: str) ->
     """Refuse a job on `shape` voxels that cannot fit, with the size that would."""
     needed, free = math.prod(shape) * bytes_per_voxel, free_memory()
     if _granted["share"] < math.inf and needed > min(free, _granted["share"]):
-        raise Outgrown(math.ceil(needed))
+        raise ShareExceeded(math.ceil(needed))
     if needed > free:
         axes = 2 if sum(size > 1 for size in shape) < 3 else 3
         edge = int(0.97 * (free / bytes_per_voxel) ** (1 / axes))

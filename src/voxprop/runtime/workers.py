@@ -7,12 +7,14 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
 from pathlib import Path
 from typing import TypeVar
 
-from joblib.externals.loky import ProcessPoolExecutor, process_executor
+from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from voxprop.runtime import memory
 
@@ -47,6 +49,8 @@ class Workers:
     """
 
     def __init__(self, slots: int, budget: int, *, capped: bool = False) -> None:
+        # loky replaces a process that has grown, as by importing torch. No task is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         # Beside each share there is room for an idle process of another owner.
         self._slots, self._budget, self._share = slots, budget, budget // slots - RESIDENT
         self._limit = budget if capped else math.inf
@@ -64,13 +68,13 @@ class Workers:
         while True:
             try:
                 return self._attempt(task, min(size, self._budget), owner, fresh=failed)
-            except memory.Outgrown as error:
+            except memory.ShareExceeded as error:
                 asked = error.needed + RESIDENT
                 size = asked if asked > size else self._budget
             except (BrokenExecutor, MemoryError) as error:
                 if not failed:
                     size, failed = self._budget, True
-                elif isinstance(error, process_executor.TerminatedWorkerError):
+                elif isinstance(error, TerminatedWorkerError):
                     raise WorkerKilled(
                         "its process was killed twice, the second time running alone; "
                         "it crashed, or needs more memory than there is"
@@ -97,7 +101,7 @@ class Workers:
                 raise CancelledError
             process = self._take(None if fresh else owner, self._budget - self._reserved - size)
             share = math.inf if size == self._budget else size - RESIDENT
-            if os.name == "posix":  # a new process inherits this, and so is deaf while it starts
+            if os.name == "posix":  # a new process inherits this, so it starts with Ctrl-C blocked
                 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             future = self._busy[process] = process.submit(_within, share, self._limit, task)
             self._reserved += size
@@ -130,8 +134,6 @@ class Workers:
 
 def _start(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    # loky restarts a process that has grown by 300 MB, as one does by importing torch.
-    process_executor._MAX_MEMORY_LEAK_SIZE = 10**9
     exit_with(parent)
 
 

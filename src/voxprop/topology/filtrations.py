@@ -1,8 +1,8 @@
 """The cone and principal-direction filtrations, along z.
 
-Both take a structure with a halo, as `orientation.turn` gives it, and return values for the voxels
-inside the halo: between 0 and 1 in the solid, `VOID` elsewhere. They work on one x plane at a time,
-flattened, so that every neighbourhood sum is a run of long contiguous additions.
+Both take a structure with a halo, as `orientation.turn` gives it, and return values for the
+voxels inside the halo: between 0 and 1 in the solid, `VOID` elsewhere. They work on one flattened x
+plane at a time, so that every neighbourhood sum is a run of long contiguous additions.
 """
 
 import numpy as np
@@ -58,7 +58,8 @@ def principal_direction(padded: np.ndarray, halo: int, *, radius: float = 3) -> 
 
     v is the top eigenvector of the covariance of the solid voxels' positions. Where the top
     eigenvalue is not simple, |v_z| is its root mean square over the eigenspace: 1/sqrt(3) in a
-    full ball or at a lone voxel, 1/sqrt(2) in a plate that contains z.
+    full ball or at a lone voxel, 1/sqrt(2) in a plate that contains z. Near such a case, a
+    component of v that should be zero can come out as 1e-5.
     """
     _check_ball(radius)
     out = np.empty((2, *_inner_shape(padded, halo, int(radius))), dtype=np.float32)

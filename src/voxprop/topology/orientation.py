@@ -1,4 +1,4 @@
-"""Turning a periodic cell so that a loading direction lies along z."""
+"""Rotating a periodic cell so that a loading direction lies along z."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +25,7 @@ def unit_vector(direction: ArrayLike) -> np.ndarray:
 
 
 def frame(direction: ArrayLike) -> np.ndarray:
-    """(3, 3): the columns are the turned grid's x, y and z axes, the last being `direction`.
+    """(3, 3): the columns are the rotated grid's x, y and z axes, the last being `direction`.
 
     A grid axis gives a permutation; any other direction, the shortest rotation from z to it.
     """
@@ -42,7 +42,7 @@ def frame(direction: ArrayLike) -> np.ndarray:
 def turn(solid: np.ndarray, direction: ArrayLike, halo: int = 0) -> np.ndarray:
     """The periodic structure `solid` [x, y, z] with `direction` along z, as uint8.
 
-    Each voxel takes the nearest one of the endlessly repeated structure, turned about the cell's
+    Each voxel takes the nearest one of the periodically tiled structure, rotated about the cell's
     centre. The result has the cell's shape (permuted, for a grid axis) plus `halo` voxels on every
     side, so neighbourhoods at its faces see the real structure and not a seam.
     """

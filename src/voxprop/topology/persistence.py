@@ -14,20 +14,29 @@ def persistence(
 ) -> list[np.ndarray]:
     """The sublevel-set persistence of a 2D or 3D array, with coefficients in Z/2.
 
-    Returns one (n, 2) float64 array of (birth, death), sorted, for each dimension below
-    `values.ndim`. If every axis is periodic, a last array holds the class of the whole torus.
-    A class that never dies has death inf, bars of length zero are left out, and a voxel of value
-    inf never enters.
+    Parameters
+    ----------
+    values
+        The filtration, of shape (nx, ny) or (nx, ny, nz). A voxel of value inf never enters.
+    periodic
+        One flag for each axis, or one for all.
+    construction
+        With "voxels" the values belong to top cells (the T-construction), so voxels that share a
+        corner are connected. With "vertices" (the V-construction) only faces connect, and gudhi
+        does the work.
 
-    `periodic` is one flag an axis, or one for all. With "voxels" the values belong to top cells,
-    so voxels that share a corner are joined. With "vertices" they belong to vertices, only faces
-    join, and gudhi does the work.
+    Returns
+    -------
+    list of numpy.ndarray
+        For each dimension below `values.ndim`, sorted (birth, death) pairs of shape (n, 2), in the
+        unit of `values`. If every axis is periodic, a last array holds the class of the whole
+        torus. An essential class has death inf, and bars of length zero are left out.
     """
     values = _checked(values)
     flags = np.asarray(periodic)
     if flags.shape not in ((), (values.ndim,)) or not np.isin(flags, (0, 1)).all():
         raise InputError(
-            f"periodic is {periodic!r}; give True or False for each of the {values.ndim} axes"
+            f"`periodic` is {periodic!r}; give True or False for each of the {values.ndim} axes"
         )
     wraps = np.broadcast_to(flags, values.ndim).astype(bool).tolist()
     if construction == "voxels":
