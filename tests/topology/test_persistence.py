@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -145,3 +147,14 @@ def test_corners_join_voxels_but_not_vertices():
 def test_bad_input_is_refused(values, options, cause):
     with pytest.raises(InputError, match=cause):
         persistence(values, **options)
+
+
+def test_only_the_vertex_construction_needs_gudhi():
+    script = """import sys; sys.modules["gudhi"] = None
+import voxprop, voxprop.descriptors.alpha
+cell = voxprop.generate("rtp", size=16, seed=0, index=0)
+voxprop.describe(cell, "tda_undirected")
+try: voxprop.persistence(cell, construction="vertices")
+except voxprop.InputError as error: print(error)"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.count("\n") == 1 and "[topology]" in done.stdout, done.stderr

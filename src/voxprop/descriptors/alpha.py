@@ -1,12 +1,12 @@
 """The loops of an alpha complex on points in a plate's solid, which stand for a mesh's nodes."""
 
-import gudhi
 import numpy as np
 from numpy.typing import ArrayLike
 
 from voxprop.descriptors import _common
 from voxprop.descriptors.features import Features
 from voxprop.descriptors.plate import solid_plate
+from voxprop.topology.reference import require_gudhi
 from voxprop.volume.core import Volume
 
 
@@ -18,6 +18,7 @@ def compute(volume: Volume | ArrayLike, *, cells: int = 64) -> Features:
     """
     solid = solid_plate(volume)
     _common.check_count("cells", cells, 4, len(solid))
+    gudhi = require_gudhi("the alpha descriptor")
     tree = gudhi.AlphaComplex(points=nodes(solid, cells), precision="fast").create_simplex_tree()
     tree.compute_persistence(homology_coeff_field=2)
     bars = np.sqrt(tree.persistence_intervals_in_dimension(1)).reshape(-1, 2)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 from voxprop.topology import morse, pairing
+from voxprop.topology.reference import gudhi_persistence
 
 
 def persistence(
@@ -23,7 +24,7 @@ def persistence(
     construction
         With "voxels" the values belong to top cells (the T-construction), so voxels that share a
         corner are connected. With "vertices" (the V-construction) only faces connect, and gudhi
-        does the work.
+        does the work, which needs the `topology` extra.
 
     Returns
     -------
@@ -42,8 +43,6 @@ def persistence(
     if construction == "voxels":
         diagrams = _diagrams(values, wraps)
     elif construction == "vertices":
-        from voxprop.topology.reference import gudhi_persistence
-
         diagrams = gudhi_persistence(values, wraps, vertices=True)
     else:
         raise InputError(f"there is no construction {construction!r}; use voxels or vertices")
