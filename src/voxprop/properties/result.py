@@ -42,6 +42,8 @@ class Result:
         The unit of each quantity that has one.
     error : float
         The solver's estimate of its relative distance to the converged result on this grid.
+    boundary_error : float or None
+        The relative distance to the result under other boundary conditions, where that is known.
     notes : tuple of str
         Sentences for whoever reads the result.
     origin : Origin
@@ -52,6 +54,7 @@ class Result:
     quantities: Mapping[str, Any]
     units: Mapping[str, str] = field(default_factory=dict)
     error: float = 0.0
+    boundary_error: float | None = None
     notes: tuple[str, ...] = ()
     origin: Origin = None  # type: ignore[assignment]
 

@@ -9,10 +9,29 @@ from voxprop.physics.elasticity.tensors import VOIGT
 
 @dataclass(frozen=True, eq=False)
 class LoadCase:
-    """A mean `strain`, shape (6,), in Voigt order with engineering shear."""
+    """The displacement is that of a uniform strain, plus a fluctuation that is solved for.
+
+    Attributes
+    ----------
+    strain : ndarray, shape (6,)
+        In Voigt order, with engineering shear.
+    held : ndarray of bool, shape (3, 3), optional
+        Dirichlet conditions: where `held[axis, component]` is set, that component of the
+        fluctuation is zero on both faces across the axis. Elsewhere the faces are free of
+        traction. Without it the fluctuation is periodic.
+    """
 
     name: str
     strain: np.ndarray
+    held: np.ndarray | None = None
+
+
+def _mixed(name: str, strain: np.ndarray) -> LoadCase:
+    """Faces hold their normal displacement, but those of a shear hold their tangential ones."""
+    sheared = [name[0] != name[1] and axis in name for axis in "xyz"]
+    return LoadCase(name, strain, np.eye(3, dtype=bool) ^ np.array(sheared)[:, None])
 
 
 UNIT_STRAINS = tuple(map(LoadCase, VOIGT, np.eye(6, dtype=np.float32)))
+# Mixed uniform conditions (Pahr and Zysset 2008, doi:10.1007/s10237-007-0109-7).
+MIXED_STRAINS = tuple(_mixed(case.name, case.strain) for case in UNIT_STRAINS)
