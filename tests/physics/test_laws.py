@@ -75,7 +75,7 @@ def test_lattices_are_periodic_at_any_shift():
     for lattice in cubic, diagonal, np.tile(cubic, (2, 1, 2)):
         for shift in range(12):
             assert choose_boundary(np.roll(lattice, shift, (0, 1, 2)), "auto") == ("periodic", ())
-    assert choose_boundary(diagonal[:, :7], "auto")[0] == "interior"
+    assert choose_boundary(diagonal[:, :7], "auto")[0] == "mixed"
 
 
 @pytest.mark.parametrize("family", ["voronoi", "cubic", "spline"])

@@ -34,10 +34,10 @@ def choose_boundary(labels: np.ndarray, boundary: str) -> tuple[str, tuple[str, 
     if not (rough := rough_seams(labels)):
         return "periodic", ()
     if len(rough) > 1 or rough_seams(labels, LONE_SEAM_LIMIT):
-        return "interior", ()
+        return "mixed", ()
     return "periodic", (
         f"The faces across {'xyz'[rough[0]]} barely match, but the volume was taken as periodic; "
-        'if it is a scan, use `boundary="interior"`.',
+        'if it is a scan, use `boundary="mixed"`.',
     )
 
 

@@ -88,7 +88,7 @@ def predict(
     if source == "solver":
         solved = stiffness(volume, phases, boundary=asked, threads=threads, progress=progress)
         matrix, error, notes, boundary = solved.matrix, solved.error, solved.notes, solved.boundary
-        if boundary == "interior":
+        if boundary != "periodic":
             error = max(error, INTERIOR_ERROR)
         margin = np.where(matrix == 0, 0, error * np.linalg.norm(matrix))
     lower, upper, shape = matrix - margin, matrix + margin, volume.labels.shape

@@ -114,8 +114,8 @@ def _check_tolerance(tol: float) -> float:
 
 
 def boundary_option(*others: str, more: str = "") -> Option:
-    text = "periodic for a unit cell, interior for a scan; auto compares the faces"
-    return Option(text + more, choices=("auto", "periodic", "interior", *others))
+    text = "periodic for a cell, mixed for a scan, interior for its middle; auto compares the faces"
+    return Option(text + more, choices=("auto", "periodic", "mixed", "interior", *others))
 
 
 # A measurement whose signature has one of these keywords need not declare it.

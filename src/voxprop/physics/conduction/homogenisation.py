@@ -51,6 +51,7 @@ def homogenise(
     labels = volume.labels if boundary == "uniform" or fields else without_repeats(volume.labels)
     chosen = boundary == "auto"
     boundary, notes = choose_boundary(labels, boundary)
+    boundary = "interior" if boundary == "mixed" else boundary
     # Along an axis on which nothing varies, the phases conduct side by side.
     flat = np.equal((labels if boundary == "uniform" else without_repeats(labels)).shape, 1)
     ends = [

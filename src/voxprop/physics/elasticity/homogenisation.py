@@ -66,6 +66,7 @@ def homogenise(
     labels = without_repeats(volume.labels)
     chosen = boundary == "auto"
     boundary, notes = choose_boundary(labels, boundary)
+    boundary = "interior" if boundary == "mixed" else boundary
     if periodic := boundary == "periodic":
         labels = smallest_cell(labels)  # a tiling is as stiff as its tile
     _check_memory(volume.labels.shape if load else labels.shape, periodic, scheme, load, device)
