@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 import tifffile
 
+import voxprop
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
 
 @pytest.fixture(autouse=True)
 def files(cli):
@@ -32,6 +36,21 @@ def test_a_blocked_axis_has_null_tortuosity(cli):
     assert found["tortuosity"] == {"x": None, "y": pytest.approx(1), "z": pytest.approx(1)}
     assert list(cli.json("tortuosity bars.tif --label 0 --axis z")["tortuosity"]) == ["z"]
     assert "blocked" in cli.text("tortuosity bars.tif --label 127")
+
+
+@pytest.mark.parametrize("labels", ["--label 0 --label 2", "--label 2,0", "--label 0,2 --label 0"])
+def test_several_labels_conduct_as_their_union(cli, labels):
+    np.save("three.npy", np.load(SAMPLES / "three.npy"))
+    found = cli.json(f"tortuosity three.npy {labels}")
+    assert found["label"] == [0, 2]
+    np.testing.assert_allclose(list(found["tortuosity"].values()), [2.17, 2.40, 3.64], rtol=5e-3)
+    assert voxprop.tortuosity("three.npy", [2, 0]).factors == found["tortuosity"]
+
+
+def test_one_label_stays_a_number(cli):
+    assert cli.json("tortuosity bars.tif --label 0 --label 0")["label"] == 0
+    assert voxprop.tortuosity("bars.tif", [np.uint8(127)]).label == 127
+    assert "label 9 is named but does not occur" in cli.text("tortuosity bars.tif --label 0,9")
 
 
 def test_an_electrode_in_micrometres(cli):
@@ -66,6 +85,8 @@ def test_each_command_writes_a_page_and_its_fields(cli, line, name):
         ("conductivity layers.npy --phase 1:E=3,nu=0.3", "1:k=80"),
         ("conductivity layers.npy --phase 1:k=-3", "no conductivity"),
         ("tortuosity layers.npy --label 0", "one of 1, 2"),
+        ("tortuosity layers.npy --label 0,7", "labels 0, 7 does not occur"),
+        ("tortuosity layers.npy --label 1,pore", "no list of labels"),
         ("tortuosity layers.npy --label 1 --tol 2", "out of range"),
         ("electrode bars.tif --ni 255 --ysz 127 --pore 0", "--voxel-size 36nm"),
         ("electrode bars.tif --ni 255 --ysz 127 --pore 0 --crop :,:,0:1", "3D"),

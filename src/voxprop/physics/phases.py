@@ -6,14 +6,38 @@ from typing import TypeVar
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.volume.core import Volume
 
 Material = TypeVar("Material")
+Labels = int | tuple[int, ...]  # one label, or several for their union
 
 
 def listed(labels: Iterable[int]) -> str:
     """The first few labels, for a message."""
     names = list(map(str, labels))
     return ", ".join(names[:8] + ["..."] * (len(names) > 8))
+
+
+def each_label(label: Labels) -> tuple[int, ...]:
+    return label if isinstance(label, tuple) else (label,)
+
+
+def phase_name(label: Labels) -> str:
+    """As in "label 0" or "the union of labels 0, 2"."""
+    return f"the union of labels {listed(label)}" if isinstance(label, tuple) else f"label {label}"
+
+
+def phase_mask(volume: Volume, label: Labels) -> np.ndarray:
+    """The voxels of the phase, shape (x, y, z). A phase without any is refused."""
+    first, *others = each_label(label)
+    mask = volume.labels == first
+    for other in others:
+        mask |= volume.labels == other
+    if not mask.any():
+        raise InputError(
+            f"{phase_name(label)} does not occur; choose one of {listed(volume.counts())}"
+        )
+    return mask
 
 
 def assign_materials(

@@ -1,7 +1,8 @@
 """The options of a measurement: their help, and their validation."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from voxprop.errors import InputError
@@ -104,6 +105,31 @@ def check_axes(axes: str) -> str:
     if not isinstance(axes, str) or not set(axes) <= set("xyz"):
         raise InputError(f"{axes!r} names no axes; give their letters, as in 'x' or 'xyz'")
     return "".join(axis for axis in "xyz" if axis in axes)
+
+
+def label_option(meaning: str) -> Option:
+    """One label, or several for their union. The checked value is an int, or a sorted tuple.
+
+    `physics.phases.phase_mask` and `phase_name` take either.
+    """
+    text = f"{meaning}; repeat it, or give a list as in 0,2, for the union of several labels"
+    return Option(text, check=_check_labels, metavar="LABEL", gather=_parse_labels)
+
+
+def _parse_labels(texts: list[str]) -> list[int]:
+    text = ",".join(texts)
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"{text} is no list of labels; write it like 0, or 0,2") from None
+
+
+def _check_labels(label: Any) -> int | tuple[int, ...]:
+    given: list[Any] = list(label) if isinstance(label, Iterable) else [label]
+    if not given or not all(isinstance(n, Real) and n % 1 == 0 for n in given):
+        raise InputError(f"{label!r} names no labels; give `label` a whole number, or several")
+    labels = sorted({int(n) for n in given})
+    return labels[0] if len(labels) == 1 else tuple(labels)
 
 
 def _check_tolerance(tol: float) -> float:

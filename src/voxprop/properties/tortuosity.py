@@ -1,23 +1,23 @@
 """The tortuosity factor of a phase, as TauFactor defines it."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 
-from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces
 from voxprop.physics.conduction.network import Fields, pool_for, solve_load_case
 from voxprop.physics.conduction.request import BYTES_A_VOXEL, Request
 from voxprop.physics.devices import running_on
-from voxprop.physics.phases import listed
+from voxprop.physics.phases import Labels, each_label, phase_mask, phase_name
 from voxprop.physics.scan import blocked_note
 from voxprop.properties.base import measurement
 from voxprop.properties.display import Picture, Table, number_text
-from voxprop.properties.options import Option, check_axes
-from voxprop.properties.result import Result, solver_rows
+from voxprop.properties.options import Option, check_axes, label_option
+from voxprop.properties.result import Result, absent_notes, solver_rows
 from voxprop.properties.transport import flux_pictures, fluxes_and_potentials
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume import Volume
@@ -35,8 +35,10 @@ class Tortuosity(Result):
     factors, diffusivity, percolating, steps : dict
         By axis: tau, which is infinite where the phase is blocked; D_eff / D; the share of the
         phase that joins the two faces; and the iterations.
-    label, fraction : int, float
-        The phase and its volume fraction.
+    label : int or tuple of int
+        The phase's label, or its labels if it has several.
+    fraction : float
+        Its volume fraction.
     fields : dict of str to Fields
         By axis: the potential, which falls from 1 to 0, and the flux for D = 1.
     """
@@ -44,17 +46,18 @@ class Tortuosity(Result):
     factors: dict[str, float]
     diffusivity: dict[str, float]
     percolating: dict[str, float]
-    label: int
+    label: Labels
     fraction: float
     steps: dict[str, int]
     fields: dict[str, Fields]
     device: str
 
     def title(self) -> str:
-        return f"Tortuosity of label {self.label}"
+        return f"Tortuosity of {phase_name(self.label)}"
 
     def roles(self) -> dict[int, str]:
-        return dict.fromkeys(self.volume.counts(), "insulator") | {self.label: "conducts"}
+        conducting = each_label(self.label)
+        return {n: "conducts" if n in conducting else "insulator" for n in self.volume.counts()}
 
     def method(self) -> dict[str, str]:
         solver = solver_rows(self, "finite volumes", sum(self.steps.values()))
@@ -94,7 +97,7 @@ class Tortuosity(Result):
 
 
 @measurement(
-    label=Option("the phase that conducts", int),
+    label=label_option("the phase that conducts"),
     axes=Option(
         "solve along this axis only; may be repeated",
         choices=tuple("xyz"),
@@ -107,7 +110,7 @@ class Tortuosity(Result):
 )
 def tortuosity(
     volume: Volume,
-    label: int,
+    label: int | Sequence[int],
     *,
     axes: str = "xyz",
     tol: float = 1e-3,
@@ -122,8 +125,8 @@ def tortuosity(
     ----------
     volume : path, Volume or array of shape (x, y, z)
         The labels.
-    label : int
-        The phase that conducts.
+    label : int or sequence of int
+        The phase that conducts. Several labels conduct as one phase, their union.
     axes : str
         The axes to solve along.
     tol : float
@@ -141,10 +144,11 @@ def tortuosity(
     Cooper et al., SoftwareX 5 (2016), 203, doi:10.1016/j.softx.2016.09.002.
     """
     check_memory(volume, axes, tol, device, len(fields))
-    if label not in (counts := volume.counts()):
-        raise InputError(f"label {label} does not occur; choose one of {listed(counts)}")
-    joining = joining_faces(pieces(volume.labels == label, periodic=False))
-    return of_paths(joining, volume, label, axes, tol, threads or 1, device, fields, progress)
+    label = cast(Labels, label)  # as the option's check leaves it
+    joining = joining_faces(pieces(phase_mask(volume, label), periodic=False))
+    found = of_paths(joining, volume, label, axes, tol, threads or 1, device, fields, progress)
+    absent = absent_notes(dict.fromkeys(each_label(label)), volume.counts())
+    return replace(found, notes=found.notes + absent)
 
 
 def check_memory(volume: Volume, axes: str, tol: float, device: str, fields: int) -> None:
@@ -164,7 +168,7 @@ def _request(volume: Volume, along: str, tol: float, device: str) -> Request:
 def of_paths(
     joining: np.ndarray,
     volume: Volume,
-    label: int,
+    label: Labels,
     axes: str,
     tol: float,
     threads: int,
@@ -174,7 +178,7 @@ def of_paths(
 ) -> Tortuosity:
     """The tortuosity of a phase whose `joining_faces` are known."""
     names = [name for name in "xyz" if name in axes]
-    shape, count = joining.shape, int(np.count_nonzero(volume.labels == label))
+    shape, count = joining.shape, int(np.count_nonzero(phase_mask(volume, label)))
     diffusivity, percolating = dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
     steps, kept, error = dict.fromkeys(names, 0), {}, 0.0
     for done, name in enumerate(names):
@@ -196,6 +200,7 @@ def of_paths(
     fraction = count / joining.size
     factors = {name: fraction / d if d else math.inf for name, d in diffusivity.items()}
     percolates = [diffusivity.get(name) != 0 for name in "xyz"]
+    subject = phase_name(label).capitalize()
     return Tortuosity(
         volume=volume,
         quantities={f"tau_{name}": factor for name, factor in factors.items()}
@@ -207,7 +212,7 @@ def of_paths(
         fraction=fraction,
         error=error,
         steps=steps,
-        notes=blocked_note(f"Label {label}", percolates, "its tortuosity there is infinite"),
+        notes=blocked_note(subject, percolates, "its tortuosity there is infinite"),
         fields=kept,
         device=device,
     )
