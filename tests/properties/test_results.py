@@ -60,10 +60,10 @@ def test_a_result_without_fields_still_draws_and_reports_them():
     result = voxprop.conductivity("a.npy", {1: 80, 2: 3})
     assert not result.fields
     assert "flux_x" in [axes.get_ylabel() for axes in result.plot("fields").axes]
-    assert result.plot("slices")._repr_png_().startswith(b"\x89PNG")
+    assert result.plot("sample")._repr_png_().startswith(b"\x89PNG")
     result.report("a.html")
     assert "<h2>Fields</h2>" in Path("a.html").read_text("utf-8")
-    with pytest.raises(voxprop.InputError, match="choose from bounds, slices"):
+    with pytest.raises(voxprop.InputError, match="choose from sample, bounds"):
         result.plot("directions")
     with pytest.raises(voxprop.InputError, match=r"\.html"):
         result.report("a.npy")

@@ -40,6 +40,15 @@ def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
         metavar="OUT.html",
         help="write a page with pictures, and measure sub-volumes to judge the sample's size",
     )
+    add("--sampling", action="store_true", help="measure sub-volumes for the sampling uncertainty")
+    add(
+        "--figure",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "OUT.svg"),
+        help="save a figure of the page, such as sample, fields or sampling, as SVG, PDF or PNG",
+    )
     if measured.for_fields:
         add("--fields", type=Path, metavar="OUT.vti", help="write the fields for ParaView")
     add_json_argument(parser)
@@ -80,7 +89,10 @@ def run(args: argparse.Namespace) -> None:
     for target, suffixes in (args.report, outputs.PAGE), (args.fields, outputs.FIELDS):
         if target:
             check_output(args, target, suffixes)
-    pictures = bool(args.report or args.fields)
+    figures = {Path(file): name for name, file in args.figure}
+    for target in figures:
+        check_output(args, target, outputs.FIGURE)
+    pictures = bool(args.report or args.fields or "fields" in figures.values())
     if options.get("load") and not pictures:
         raise InputError("--load serves only --fields and --report; add one, or leave it out")
 
@@ -88,9 +100,11 @@ def run(args: argparse.Namespace) -> None:
         options |= {"threads": args.threads, "progress": progress}
         result = measured.measure(args.file, options, reading_options(args), fields=pictures)
     result = replace(result, notes=tuple(as_flags(note, args) for note in result.notes))
-    if pictures:
-        with naming(args.file), progress_bar("measuring sub-volumes") as progress:
-            outputs.write(result, args.report, args.fields, progress)
+    if args.sampling or args.report or "sampling" in figures.values():
+        with progress_bar("measuring sub-volumes") as progress:
+            result = result.with_sampling(progress)
+    with naming(args.file):
+        outputs.write(result, args.report, args.fields, figures)
     if args.json:
         print_json(result.to_dict())
     else:
@@ -103,13 +117,13 @@ def _tabulate(args: argparse.Namespace, options: dict[str, Any]) -> None:
 
     if not args.output:
         raise InputError("several files make a table; name it with -o OUT.csv")
-    if args.report or args.fields:
-        raise InputError("--report and --fields are for one file; leave them out, or leave out -o")
+    if args.report or args.fields or args.figure:
+        raise InputError("pictures and fields are for one file; leave them out, or leave out -o")
     one_gpu = options.get("device", "cpu").startswith("cuda") and not args.scheduler
     compute = Compute(args.scheduler, args.threads or (1 if one_gpu else None))
     with progress_bar("measuring") as progress:
         settings = options, reading_options(args), compute, progress, partial(as_flags, args=args)
-        found = tabulate(args.property, args.files, args.output, *settings)
+        found = tabulate(args.property, args.files, args.output, *settings, args.sampling)
     failed = {row["file"]: row["status"] for row in found if row["status"] != "ok"}
     measured_files = sum(row["status"] == "ok" for row in found)
     if args.json:

@@ -1,5 +1,6 @@
 """What every measurement returns."""
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,8 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from voxprop.properties import subvolumes
 from voxprop.properties.display import FieldSlices, Picture, Table, number_text
+from voxprop.properties.subvolumes import Sampling
 from voxprop.runtime.files import check_target
+from voxprop.runtime.progress import Progress
 from voxprop.volume import Volume
 
 if TYPE_CHECKING:
@@ -44,6 +48,8 @@ class Result:
         The solver's estimate of its relative distance to the converged result on this grid.
     boundary_error : float or None
         The relative distance to the result under other boundary conditions, where that is known.
+    sampling : Sampling or None
+        The results on sub-volumes, from `with_sampling`.
     notes : tuple of str
         Sentences for whoever reads the result.
     origin : Origin
@@ -55,12 +61,22 @@ class Result:
     units: Mapping[str, str] = field(default_factory=dict)
     error: float = 0.0
     boundary_error: float | None = None
+    sampling: Sampling | None = None
     notes: tuple[str, ...] = ()
     origin: Origin = None  # type: ignore[assignment]
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.volume.labels.shape
+
+    @property
+    def uncertainty(self) -> dict[str, float | None]:
+        """The relative uncertainty from the `solver`, the `boundary` conditions and `sampling`.
+
+        None stands for what was not measured, and NaN for what the sub-volumes leave unknown.
+        """
+        sampling = self.sampling and self.sampling.worst()
+        return {"solver": self.error, "boundary": self.boundary_error, "sampling": sampling}
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with --json, in plain types. What is not finite is None."""
@@ -69,7 +85,7 @@ class Result:
         return result_record(self)
 
     def plot(self, name: str | None = None) -> "Figure":
-        """A figure of the page: `directions`, `fields`, `bounds` or `slices`; or the first."""
+        """A figure of the page by its name, such as `fields` or `sample`; or the first."""
         from voxprop.reporting.sections import result_figure
 
         return result_figure(self, name)
@@ -79,7 +95,7 @@ class Result:
         from voxprop.reporting import outputs
 
         check_target(Path(file), outputs.PAGE)
-        outputs.write(self.with_fields(), Path(file))
+        outputs.write(self.with_fields().with_sampling(), Path(file))
 
     def with_fields(self) -> "Result":
         """This result or, if it kept none of the fields that it could have, one that did."""
@@ -87,7 +103,22 @@ class Result:
         if not measured.for_fields or any(isinstance(p, FieldSlices) for p in self.pictures()):
             return self
         again = measured.measure(self.volume, options, fields=True)
-        return replace(again, origin=again.origin._replace(file=file))
+        return replace(again, origin=again.origin._replace(file=file), sampling=self.sampling)
+
+    def with_sampling(self, progress: Progress | None = None) -> "Result":
+        """This result with its sampling uncertainty, from the same measurement on sub-volumes."""
+        if self.sampling:
+            return self
+        measured, options, _ = self.origin
+        tol = max(options.get("tol", 0), subvolumes.PART_TOLERANCE)
+        options = {**options, "tol": tol, "fields": "", **self.options_for_parts()}
+
+        def measure(part: Volume) -> Mapping[str, Any]:
+            return measured.measure(part, options).headline()
+
+        whole = {k: math.nan if value is None else value for k, value in self.headline().items()}
+        parts = subvolumes.spread(self.volume, list(whole), measure, progress)
+        return replace(self, sampling=Sampling(whole, parts))
 
     def __repr__(self) -> str:
         from voxprop.reporting.text import result_text
@@ -140,7 +171,7 @@ class Result:
         return self.quantities
 
     def headline(self) -> Mapping[str, Any]:
-        """The quantities by which the page judges the sample's size."""
+        """The quantities that open the page, and that are measured on sub-volumes."""
         return self.quantities
 
     def options_for_parts(self) -> dict[str, Any]:
@@ -157,9 +188,8 @@ class Result:
 
 def solver_rows(result: Any, scheme: str, steps: int) -> dict[str, str]:
     """The rows of `Result.method` on a solve, for a result that has a `device`."""
-    error = f"{result.error:.1e} (the solver's estimate, relative, on this voxel grid)"
     device = {} if result.device == "cpu" else {"device": result.device}
-    return {"solver": f"{scheme}, {steps} steps", **device, "error": error}
+    return {"solver": f"{scheme}, {steps} steps", **device}
 
 
 def boundary_row(result: Any) -> dict[str, str]:

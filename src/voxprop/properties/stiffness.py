@@ -168,8 +168,7 @@ class Stiffness(ElasticTensor):
         }
 
     def options_for_parts(self) -> dict[str, Any]:
-        tol = max(self.origin.options["tol"], 3e-3)
-        return super().options_for_parts() | {"scheme": "fem", "tol": tol, "load": None}
+        return super().options_for_parts() | {"scheme": "fem", "load": None}
 
     def pictures(self) -> list[Picture]:
         young, bounds = super().pictures()

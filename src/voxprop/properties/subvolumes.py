@@ -8,13 +8,15 @@ from itertools import product
 import numpy as np
 
 from voxprop.errors import ConvergenceError, InputError
-from voxprop.properties.result import Result
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume.core import Volume
 
 DIVISIONS = (4, 3, 2)
 SMALLEST_EDGE = 12
 MOST_PARTS = 8
+LARGE_ENOUGH = 0.05
+# The solver's error then stays far below that, and costs about half the steps.
+PART_TOLERANCE = 1e-2
 
 Values = Mapping[str, float | None]
 
@@ -45,12 +47,44 @@ def boxes(shape: Sequence[int], division: int) -> tuple[list[tuple[slice, ...]],
     ], len(tiles)
 
 
-def of_result(result: Result, progress: Progress | None = None) -> list[Parts]:
-    """The result's headline quantities on its sub-volumes."""
-    measured, options, _ = result.origin
-    options = {**options, **result.options_for_parts(), "fields": ""}
-    names = list(result.headline())
-    return spread(result.volume, names, lambda v: measured.measure(v, options).headline(), progress)
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """Some quantities of the `whole`, and the same on `parts` of it, the largest last."""
+
+    whole: dict[str, float]
+    parts: list[Parts]
+
+    def uncertainty(self) -> dict[str, float]:
+        """Of each quantity that the whole or any large part has: relative, and NaN if unknown.
+
+        It is twice the largest parts' standard error, or the distance from their mean to the whole
+        if that is more: parts that agree with each other but not with the whole are too small.
+        """
+        if not self.parts:
+            return dict.fromkeys(self.whole, math.nan)
+        found, largest = {}, self.parts[-1]
+        for name, whole in self.whole.items():
+            values = largest.values[name]
+            if math.isfinite(whole) and np.isfinite(values).all():
+                error = max(2 * largest.standard_error(name), abs(float(values.mean()) - whole))
+                found[name] = error / abs(whole) if whole else math.inf if error else 0.0
+            elif math.isfinite(whole) or np.isfinite(values).any():
+                found[name] = math.nan
+        return found
+
+    def worst(self) -> float:
+        return float(np.max([0.0, *self.uncertainty().values()]))
+
+    def verdict(self) -> str:
+        """Whether the sample is a representative volume element, as a sentence."""
+        if not self.parts:
+            return f"Unknown: no edge has the {2 * SMALLEST_EDGE} voxels that a division needs."
+        if names := [name for name, u in self.uncertainty().items() if not u <= LARGE_ENOUGH]:
+            return (
+                f"Probably not, for {', '.join(names)}: the sampling uncertainty is over "
+                f"{LARGE_ENOUGH:.0%} or unknown. Use a larger volume, or the mean of several."
+            )
+        return f"Yes, for {LARGE_ENOUGH:.0%} accuracy."
 
 
 def spread(

@@ -1,75 +1,66 @@
-"""The figures of one measurement: slices, fields, Young's modulus by direction, bounds, spread."""
+"""The figures of one measurement: fields, a quantity by direction, bounds and sub-volumes."""
 
 import io
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure as _Figure
-from matplotlib.patches import Patch
 
 from voxprop.properties.display import Directional
 from voxprop.properties.subvolumes import Parts
 from voxprop.volume.core import Volume
 
 Bounds = Mapping[str, Mapping[str, tuple[float, float]]]
-_LEGEND_ENTRIES = 8
 _MOST_PIXELS = 1200
 
 
 class Figure(_Figure):
     """A figure that a notebook shows, although pyplot does not know it."""
 
+    def savefig(self, *args: Any, **options: Any) -> None:
+        """The canvas grows to hold every label: a layout of fixed-aspect panels can cut some."""
+        super().savefig(*args, **{"bbox_inches": "tight", **options})
+
     def _repr_png_(self) -> bytes:
         self.savefig(content := io.BytesIO(), format="png")
         return content.getvalue()
 
 
-def slices(volume: Volume) -> Figure:
-    """The labels on the middle plane across each axis."""
-    labels, planes = list(volume.counts()), _planes(volume)
-    colours = [
-        f"#{volume.colours[label]}" if volume.colours else f"C{place % 10}" if label else "0.93"
-        for place, label in enumerate(labels, -(0 in labels))
-    ]
-    figure = Figure(figsize=(3.4 * max(len(planes), 2), 3.8), layout="constrained")
-    for axes, across in zip(figure.subplots(1, len(planes), squeeze=False)[0], planes, strict=True):
-        places = np.searchsorted(labels, _middle(volume.labels, across))
-        style = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(labels) - 0.5}
-        _show(axes, places, volume, across, style)
-    if len(labels) <= _LEGEND_ENTRIES:
-        patches = [
-            Patch(facecolor=colour, edgecolor="0.5", label=f"label {label}")
-            for label, colour in zip(labels, colours, strict=True)
-        ]
-        figure.legend(handles=patches, loc="outside lower center", ncols=len(labels), frameon=False)
-    return figure
-
-
 def fields(volume: Volume, named: Mapping[str, np.ndarray]) -> Figure:
     """A row for each field, with its magnitude on the middle planes. Zero is grey."""
-    planes = _planes(volume)
+    planes = planes_of(volume)
     width, height = (10.5, 3.1) if len(planes) > 1 else (6.8, 4.2)
-    figure = Figure(figsize=(width, height * len(named)), layout="constrained")
+    figure = Figure(figsize=(width, height * len(named)), layout="compressed")
     grid = figure.subplots(len(named), len(planes), squeeze=False)
     for row, (name, values) in zip(grid, named.items(), strict=True):
-        cuts = [np.linalg.norm(np.atleast_3d(_middle(values, axis)), axis=2) for axis in planes]
+        cuts = [
+            np.linalg.norm(np.atleast_3d(middle_plane(values, axis)), axis=2) for axis in planes
+        ]
         loaded = np.concatenate([cut[cut > 0] for cut in cuts])
         scale = Normalize(0, np.quantile(loaded, 0.995) if loaded.size else 1)
         style = {"cmap": colormaps["inferno"].with_extremes(bad="0.85"), "norm": scale}
         for axes, cut, across in zip(row, cuts, planes, strict=True):
-            _show(axes, np.where(cut > 0, cut, np.nan), volume, across, style)
-        figure.colorbar(row[0].images[0], ax=list(row), label=name, extend="max", shrink=0.85)
+            show_plane(axes, np.where(cut > 0, cut, np.nan), volume, across, style)
+        figure.colorbar(
+            row[0].images[0],
+            ax=list(row),
+            label=name.replace("von_mises", "von Mises stress"),
+            extend="max",
+            shrink=0.85,
+        )
     return figure
 
 
 def directional(picture: Directional) -> Figure:
     """The quantity as the distance from the centre: in space, and in the three planes."""
     figure = Figure(figsize=(10, 4.6), layout="constrained")
+    figure.set_layout_engine("constrained", wspace=0.08)
     around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 73), np.linspace(0, np.pi, 37))
     units = np.dstack([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)])
     moduli = picture.along(units)
@@ -130,18 +121,18 @@ def spread(values: Mapping[str, float], parts: Sequence[Parts], voxels: int) -> 
     return figure
 
 
-def _planes(volume: Volume) -> list[int]:
+def planes_of(volume: Volume) -> list[int]:
     """The axes to cut across: of a 2D image, only its own."""
     return [axis for axis in (2, 1, 0) if volume.labels.shape[axis] == 1][:1] or [2, 1, 0]
 
 
-def _middle(values: np.ndarray, across: int) -> np.ndarray:
+def middle_plane(values: np.ndarray, across: int) -> np.ndarray:
     plane = np.moveaxis(values, across, 0)[values.shape[across] // 2]
     step = -(-max(plane.shape[:2]) // _MOST_PIXELS)
     return plane[::step, ::step]
 
 
-def _show(axes: Axes, plane: np.ndarray, volume: Volume, across: int, style: dict) -> None:
+def show_plane(axes: Axes, plane: np.ndarray, volume: Volume, across: int, style: dict) -> None:
     right, up = (axis for axis in range(3) if axis != across)
     width, height = (volume.labels.shape[a] * volume.voxel_size[a] for a in (right, up))
     box = (0, width, 0, height)

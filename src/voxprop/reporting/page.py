@@ -22,6 +22,7 @@ class Section:
     text: str = ""
     figure: Figure | None = None
     tables: Sequence[Table] = ()
+    verdict: str = ""
     notes: Sequence[str] = ()
 
 

@@ -29,4 +29,7 @@ def volume_record(file: str | None, volume: Volume) -> dict[str, Any]:
 
 def result_record(result: Result) -> dict[str, Any]:
     record = volume_record(result.origin.file, result.volume)
-    return plain(record | {"error": result.error} | result.details() | {"notes": result.notes})
+    record |= {"error": result.error, "uncertainty": result.uncertainty}
+    if result.sampling:
+        record["sampling_by_quantity"] = result.sampling.uncertainty()
+    return plain(record | result.details() | {"notes": result.notes})

@@ -1,64 +1,80 @@
 """The sections of a measurement's page, with what each figure says in words and numbers."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import compress
 from typing import cast
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from voxprop.errors import InputError
-from voxprop.properties import Result, subvolumes
-from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture, Table
-from voxprop.properties.subvolumes import SMALLEST_EDGE, Parts
+from voxprop.properties import Result
+from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture, Table, number_text
+from voxprop.properties.subvolumes import Sampling
 from voxprop.reporting import measurement
 from voxprop.reporting.page import Section, fragment, page
-from voxprop.reporting.text import facts
-from voxprop.runtime.progress import Progress
+from voxprop.reporting.sample import sample
+from voxprop.reporting.text import SIZE_QUESTION, facts, percent, uncertainty_table
 from voxprop.volume.core import Volume
 
-LARGE_ENOUGH = 0.05
-_SIZE = "Is the sample large enough?"
 _NAMES = {Directional: "directions", FieldSlices: "fields", Bounds: "bounds"}
 
 
-def result_page(result: Result, progress: Progress | None = None) -> str:
-    values = _headline(result)
-    sections = [
-        *_summary(result),
-        Section("Slices", figure=measurement.slices(result.volume)),
-        *(_of_picture(result, picture) for picture in result.pictures()),
-        of_spread(result.volume, values, subvolumes.of_result(result, progress)),
-    ]
+def result_page(result: Result) -> str:
+    """`result` has its sampling."""
+    sections = [make() for make in _illustrated(result).values()]
+    sections = [_answer(result), sections[0], *_details(result), *sections[1:]]
     return page(result.title(), result.origin.file or "", sections)
 
 
 def result_html(result: Result) -> str:
     """For a notebook."""
-    return fragment(_summary(result))
+    return fragment([_answer(result), *_details(result)])
 
 
 def result_figure(result: Result, name: str | None) -> Figure:
-    if name == "fields":
-        result = result.with_fields()
-    pictures = {_NAMES[type(picture)]: picture for picture in result.pictures()}
-    if (name := name or next(iter(pictures), "slices")) == "slices":
-        return measurement.slices(result.volume)
-    if name not in pictures:
-        raise InputError(
-            f"there is no figure {name!r}; choose from {', '.join([*pictures, 'slices'])}"
-        )
-    return cast(Figure, _of_picture(result, pictures[name]).figure)
+    """The default is the first of the property's own pictures, or else the sample."""
+    if name in ("fields", "sampling"):
+        result = result.with_fields() if name == "fields" else result.with_sampling()
+    sections = _illustrated(result)
+    name = name or next((_NAMES[type(picture)] for picture in result.pictures()), "sample")
+    if name not in sections:
+        raise InputError(f"there is no figure {name!r}; choose from {', '.join(sections)}")
+    return cast(Figure, sections[name]().figure)
+
+
+def _illustrated(result: Result) -> dict[str, Callable[[], Section]]:
+    """The sections that have a figure, by its name."""
+    sections = {"sample": lambda: Section("Sample", figure=sample(result.volume, result.roles()))}
+    sections |= {_NAMES[type(p)]: partial(_of_picture, result, p) for p in result.pictures()}
+    if result.sampling and result.sampling.parts:
+        sections["sampling"] = partial(_of_sampling, result.sampling, result.volume)
+    return sections
 
 
 def _headline(result: Result) -> dict[str, float]:
     return {name: math.nan if value is None else value for name, value in result.headline().items()}
 
 
-def _summary(result: Result) -> list[Section]:
+def _answer(result: Result) -> Section:
+    sampled = result.sampling.uncertainty() if result.sampling else {}
+    rows = [["", "value", "unit", "sampling uncertainty"]]
+    for name, value in _headline(result).items():
+        spread = percent(sampled[name]) if name in sampled else ""
+        rows.append([name, number_text(value), result.units.get(name, ""), spread])
+    used = [any(column[1:]) for column in zip(*rows, strict=True)]
+    answer = Table([list(compress(row, used)) for row in rows])
+    verdict = f"{SIZE_QUESTION} {result.sampling.verdict()}" if result.sampling else ""
+    tables = [answer, uncertainty_table(result)]
+    return Section("Result", tables=tables, verdict=verdict, notes=result.notes)
+
+
+def _details(result: Result) -> list[Section]:
     return [
-        Section("Result", tables=result.tables(), notes=result.notes),
-        Section("Sample and method", tables=[Table([*facts(result).items()], header=False)]),
+        Section("All values", tables=result.tables()),
+        Section("Method", tables=[Table([*facts(result).items()], header=False)]),
     ]
 
 
@@ -69,10 +85,10 @@ def _of_picture(result: Result, picture: Picture) -> Section:
         case FieldSlices(fields, caption):
             return Section("Fields", caption, measurement.fields(result.volume, fields))
         case Bounds(ranges):
-            return of_bounds(_headline(result), ranges)
+            return _of_bounds(_headline(result), ranges)
 
 
-def of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Section:
+def _of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Section:
     table = [["", "this volume", *bounds]]
     for name, value in values.items():
         spans = [ranges.get(name) for ranges in bounds.values()]
@@ -83,41 +99,24 @@ def of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Sectio
     return Section("Bounds", text, measurement.within_bounds(values, bounds), [Table(table)])
 
 
-def of_spread(volume: Volume, values: Mapping[str, float], parts: Sequence[Parts]) -> Section:
-    if not parts:
-        return Section(_SIZE, f"No edge has the {2 * SMALLEST_EDGE} voxels that a division needs.")
-    largest = parts[-1]
-    table = [["", "whole", "mean of the parts", "their range", "uncertainty of the whole"]]
-    doubtful = []
-    for name, whole in values.items():
+def _of_sampling(sampling: Sampling, volume: Volume) -> Section:
+    largest = sampling.parts[-1]
+    table = [["", "whole", "mean of the sub-volumes", "their range"]]
+    for name, whole in sampling.whole.items():
         found = largest.values[name]
         if missing := int(np.isnan(found).sum()):
-            cells = ["", f"none in {missing} of {len(found)}", "unknown"]
-            doubtful += [name] * (math.isfinite(whole) or missing < len(found))
+            cells = ["", f"none in {missing} of {len(found)}"]
         else:
-            # Parts that agree with each other but not with the whole are still too small.
-            error = max(2 * largest.standard_error(name), abs(found.mean() - whole))
-            share = error / abs(whole) if whole else math.inf if error else 0
-            extent = f"{_number(found.min())} to {_number(found.max())}"
-            cells = [_number(found.mean()), extent, f"{share:.1%}" if share < 1 else "over 100%"]
-            doubtful += [name] * (not share <= LARGE_ENOUGH)
+            cells = [_number(found.mean()), f"{_number(found.min())} to {_number(found.max())}"]
         table.append([name, _number(whole), *cells])
-    verdict = (
-        f"Probably not, for {', '.join(doubtful)}: the uncertainty is over {LARGE_ENOUGH:.0%} or "
-        "unknown. Use a larger volume, or the mean of several."
-        if doubtful
-        else f"Yes, for {LARGE_ENOUGH:.0%} accuracy."
-    )
-    size = " × ".join(map(str, largest.shape))
     text = (
-        f"{verdict} Each dot is a separate part of the volume, measured as a scan. The table is "
-        f"for the largest, of {size} voxels. The uncertainty is twice "
-        "their standard error, or the distance from their mean to the whole if that is more. It "
-        "does not apply to the unit cell of a material that really repeats."
+        "Each dot is a separate part of the sample, measured as a scan. The table is for the "
+        f"largest, of {' × '.join(map(str, largest.shape))} voxels. The sampling uncertainty is "
+        "twice their standard error, or the distance from their mean to the whole if that is "
+        "more. It does not apply to the unit cell of a material that really repeats."
     )
-    return Section(
-        _SIZE, text, measurement.spread(values, parts, volume.labels.size), [Table(table)]
-    )
+    figure = measurement.spread(sampling.whole, sampling.parts, sum(volume.counts().values()))
+    return Section("Sub-volumes", text, figure, [Table(table)])
 
 
 def _number(value: float) -> str:

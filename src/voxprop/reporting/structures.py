@@ -26,8 +26,11 @@ def gallery(volumes: Mapping[str, np.ndarray], columns: int = 5) -> Figure:
     return figure
 
 
-def render(labels: np.ndarray, pixels: int = 280) -> np.ndarray:
-    """An RGBA image, shape (pixels, pixels, 4): parallel rays, each stopped by the first solid."""
+def render(labels: np.ndarray, pixels: int = 280, colours: np.ndarray | None = None) -> np.ndarray:
+    """An RGBA image, shape (pixels, pixels, 4): parallel rays, each stopped by the first solid.
+
+    `colours`, shape (labels, 3), are those of the labels from 1 on.
+    """
     padded = np.pad(labels, 2)
     solid = (padded != 0).astype(np.float32)
     shape = np.array(padded.shape)
@@ -36,13 +39,16 @@ def render(labels: np.ndarray, pixels: int = 280) -> np.ndarray:
     starts = (shape - 1) / 2 + across[None, :, None] * _RIGHT - across[:, None, None] * _UP
     starts = starts.reshape(-1, 3)
 
-    hits = np.full_like(starts, np.nan)
-    flying = np.arange(len(starts))
-    for depth in np.arange(radius, -radius, -radius / 150):
-        points = starts[flying] + depth * _EYE
+    # Each ray runs from where it enters the box to where it leaves it.
+    faces = (np.array([np.zeros(3), shape - 1.0])[:, None] - starts) / _EYE
+    depth, end = faces.max(0).min(1), faces.min(0).max(1)
+    hits, flying = np.full_like(starts, np.nan), np.arange(len(starts))
+    while len(flying := flying[depth[flying] > end[flying]]):
+        points = starts[flying] + depth[flying, None] * _EYE
         stopped = ndimage.map_coordinates(solid, points.T, order=1) > 0.5
         hits[flying[stopped]] = points[stopped]
         flying = flying[~stopped]
+        depth[flying] -= radius / 150
     seen = ~np.isnan(hits[:, 0])
     points = hits[seen]
 
@@ -53,9 +59,13 @@ def render(labels: np.ndarray, pixels: int = 280) -> np.ndarray:
     below = np.minimum(points - 1.5, shape - 2.5 - points).min(axis=1).clip(0)
     light = (0.45 + 0.55 * (normals @ _LIGHT).clip(0)) * (0.4 + 0.6 * np.exp(-10 * below / radius))
 
-    nearest = ndimage.map_coordinates(ndimage.maximum_filter(padded, 3), points.T, order=0)
-    phase = np.searchsorted(np.unique(labels[labels != 0]), nearest)
-    colours = 0.3 + 0.7 * colormaps["tab10"](phase % 10)[:, :3]
+    filled = np.where(padded != 0, padded, ndimage.maximum_filter(padded, 3))
+    nearest = ndimage.map_coordinates(filled, points.T, order=0)
+    if colours is None:
+        phase = np.searchsorted(np.unique(labels[labels != 0]), nearest)
+        colours = 0.3 + 0.7 * colormaps["tab10"](phase % 10)[:, :3]
+    else:
+        colours = 0.15 + 0.85 * colours[nearest - 1]
     image = np.zeros((pixels * pixels, 4))
     image[seen] = np.column_stack(
         [(1.2 * light[:, None] * colours).clip(0, 1), np.ones(len(light))]

@@ -49,6 +49,7 @@ def tabulate(
     compute: Compute,
     progress: Progress,
     reword: Callable[[str], str],
+    sampling: bool,
 ) -> list[Row]:
     """Measure each file, write the table, and return its rows in the order of `files`.
 
@@ -62,7 +63,8 @@ def tabulate(
     found: dict[Path, Row] = {}
     unique = list(dict.fromkeys(map(Path, files)))
     with batch_for(output, compute, [__name__, name, *device_code(options)], models) as batch:
-        for file, row in batch.rows(_row, unique, name=name, options=options, reading=reading):
+        settings = {"name": name, "options": options, "reading": reading, "sampling": sampling}
+        for file, row in batch.rows(_row, unique, **settings):
             found[file] = row | {k: reword(row[k]) for k in ("status", "notes") if k in row}
             progress(len(found) / len(unique))
         rows = [{"file": file, **found[Path(file)]} for file in files]
@@ -77,7 +79,15 @@ def _place(column: str) -> tuple[bool, bool]:
     return column == "notes", column.startswith("fraction_")
 
 
-def _row(file: Path, name: str, options: Mapping[str, Any], reading: Mapping[str, Any]) -> Row:
+def _row(
+    file: Path, name: str, options: Mapping[str, Any], reading: Mapping[str, Any], sampling: bool
+) -> Row:
     result = Property.of(resolve(name)).measure(file, {**options, "threads": 1}, reading)
+    shares = (result.with_sampling() if sampling else result).uncertainty
+    errors = {"error": result.error} | {
+        f"{source}_error": share
+        for source in ("boundary", "sampling")
+        if (share := shares.get(source)) is not None
+    }
     fractions = {f"fraction_{label}": share for label, share in result.volume.fractions().items()}
-    return {**result.columns(), "error": result.error, **fractions, "notes": " ".join(result.notes)}
+    return {**result.columns(), **errors, **fractions, "notes": " ".join(result.notes)}

@@ -1,5 +1,6 @@
 """Volumes and results as plain text."""
 
+import math
 from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from typing import Any
@@ -7,6 +8,14 @@ from typing import Any
 from voxprop.properties import Result
 from voxprop.properties.display import Table
 from voxprop.reporting.record import volume_record
+
+SIZE_QUESTION = "Is the sample large enough?"
+_MEANINGS = {
+    "solver": "the distance to the converged result on this voxel grid",
+    "boundary": "the distance between the whole sample and its interior",
+    "sampling": "from the scatter of sub-volumes, for the least certain quantity",
+    "model": "the half-width of the model's interval",
+}
 
 
 def rows(fields: Mapping[str, str]) -> str:
@@ -55,5 +64,26 @@ def facts(result: Result) -> dict[str, str]:
     return volume_fields(record, result.roles()) | result.method()
 
 
+def percent(share: float) -> str:
+    if math.isnan(share):
+        return "unknown"
+    return f"{100 * share:.2g}%" if share < 0.995 else "over 100%"
+
+
+def uncertainty_table(result: Result) -> Table:
+    """Each source of uncertainty that applies, with its size and what that measures."""
+    shares = result.uncertainty
+    lines = [
+        [name, percent(share), _MEANINGS[name]]
+        for name, share in shares.items()
+        if share is not None and (share or name == "sampling")
+    ]
+    if shares["sampling"] is None:
+        lines.append(["sampling", "", "not measured"])
+    return Table(lines, header=False, title="relative uncertainty")
+
+
 def result_text(result: Result) -> str:
-    return with_notes([rows(facts(result)), *map(table_text, result.tables())], result.notes)
+    tables = [*result.tables(), uncertainty_table(result)]
+    size = [f"{SIZE_QUESTION} {result.sampling.verdict()}"] if result.sampling else []
+    return with_notes([rows(facts(result)), *map(table_text, tables), *size], result.notes)
