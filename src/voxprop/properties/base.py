@@ -40,6 +40,7 @@ class Property:
     bytes_per_voxel: float | Callable[[Options], float] = 0
     check: Callable[[Options], object] | None = None
     for_fields: Callable[[Volume, Options], Options] | None = None
+    takes_mask: bool = False
 
     @staticmethod
     def of(function: Any) -> "Property":
@@ -120,6 +121,7 @@ def measurement(
     bytes_per_voxel: float | Callable[[Options], float] = 0,
     check: Callable[[Options], object] | None = None,
     for_fields: Callable[[Volume, Options], Options] | None = None,
+    takes_mask: bool = False,
     **options: Option,
 ) -> Callable[[Callable[Concatenate[Volume, P], R]], Callable[Concatenate[Source, P], R]]:
     """Make a property of a function from a `Volume` and keywords to a `Result`.
@@ -136,6 +138,9 @@ def measurement(
         Gets all options before a file is read, and raises `InputError` if they clash.
     for_fields : callable, optional
         From the volume and the options to further options, under which the result keeps fields.
+    takes_mask : bool
+        The function heeds `volume.mask` itself. Otherwise it never meets one: it gets the largest
+        box inside the sample, and the result describes that box.
     **options : Option
         One for each keyword that the command line shall offer.
     """
@@ -143,7 +148,7 @@ def measurement(
     def decorate(
         function: Callable[Concatenate[Volume, P], R],
     ) -> Callable[Concatenate[Source, P], R]:
-        measured = Property(function, options, bytes_per_voxel, check, for_fields)
+        measured = Property(function, options, bytes_per_voxel, check, for_fields, takes_mask)
         signature = inspect.signature(function)
 
         @wraps(function)

@@ -16,14 +16,14 @@ def plain(record: Mapping[str, Any]) -> dict[str, Any]:
 
 def volume_record(file: str | None, volume: Volume) -> dict[str, Any]:
     """The JSON keys that describe a volume."""
-    counts = volume.counts()
+    total = sum((counts := volume.counts()).values())
     return {
         "file": file,
         "shape": dict(zip("xyz", volume.labels.shape, strict=True)),
         "voxel_size": list(volume.voxel_size),
         "unit": volume.unit,
         "counts": counts,
-        "fractions": {label: count / volume.labels.size for label, count in counts.items()},
+        "fractions": {label: count / total for label, count in counts.items()},
     } | ({"colours": volume.colours} if volume.colours else {})
 
 

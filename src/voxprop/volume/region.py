@@ -1,0 +1,51 @@
+"""Where a sample lies in its image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxprop.errors import InputError
+
+
+@dataclass(frozen=True)
+class Region:
+    """The part of an image that a volume is.
+
+    Attributes
+    ----------
+    image : tuple of int
+        The shape of the image as it was read.
+    start : tuple of int
+        The image's index of the volume's first voxel.
+    source : {"", "found", "mask", "outside"}
+        How the sample's outline is known: it was found in the labels, or stated by that keyword.
+        It is empty if the sample fills the image.
+    outside : int or None
+        The label of what surrounds the sample.
+    inscribed : bool
+        Whether the volume is only a box inside the sample.
+    """
+
+    image: tuple[int, ...]
+    start: tuple[int, ...] = (0, 0, 0)
+    source: str = ""
+    outside: int | None = None
+    inscribed: bool = False
+
+
+def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """Booleans of `shape`, true where `mask` is not 0. A single slice holds for every slice."""
+    values = np.asarray(mask)
+    if values.dtype.kind not in "biuf" or values.ndim not in (2, 3):
+        raise InputError("the mask is no image; give a 2D or 3D array that is 0 outside the sample")
+    values = np.atleast_3d(values)
+    if any(size not in (1, whole) for size, whole in zip(values.shape, shape, strict=True)):
+        raise InputError(
+            f"the mask has shape {values.shape} and the image {shape}; give a mask of the image's "
+            "shape, or one slice of it"
+        )
+    inside = values.astype(bool, copy=False)
+    if not inside.any():
+        raise InputError("the mask leaves no sample; it must be 0 only outside the sample")
+    return np.broadcast_to(inside, shape)
