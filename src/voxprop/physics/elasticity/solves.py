@@ -18,7 +18,12 @@ CONDITION_LIMIT = 20.0
 
 
 class AnyCell(System, Protocol):
-    """A `cell.Cell`, which says what each method does, or its like on a device."""
+    """A `cell.Cell`, which says what each method does, or its like in another form.
+
+    Voids need no field. Of `means` only the stress, row 1, is read, and of `displacement` only the
+    nodes of solid voxels: n + 1 along an axis with held faces, and any finite value elsewhere. Of
+    `energies`, only those between cases that hold the same faces are read.
+    """
 
     cases: Sequence[LoadCase]
 
