@@ -49,6 +49,16 @@ def windows(shape: Sequence[int], spanned: Sequence[bool]) -> list[np.ndarray]:
     ]
 
 
+def fractions_under(labels: np.ndarray, window: Sequence[np.ndarray]) -> dict[int, float]:
+    """The volume fraction of each label, with each voxel weighted by a window along each axis."""
+    x, y, z = (weights / weights.sum() for weights in window)
+    present, in_plane = np.unique(labels), np.outer(y, z).ravel()
+    shares = np.zeros(len(present))
+    for weight, plane in zip(x, labels, strict=True):
+        shares += weight * np.bincount(present.searchsorted(plane.ravel()), in_plane, len(present))
+    return dict(zip(present.tolist(), shares.tolist(), strict=True))
+
+
 def _large_pieces(found: Pieces) -> list[int]:
     """Their labels, the largest first."""
     sizes = sum(np.bincount(plane.ravel(), minlength=found.count + 1) for plane in found.labels)

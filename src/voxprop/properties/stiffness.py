@@ -91,6 +91,7 @@ class ElasticTensor(Result):
     def details(self) -> dict[str, Any]:
         constants = {k: value for k, value in self.quantities.items() if k not in COMPONENTS}
         return {
+            "fractions": self.fractions,
             "phases": {label: asdict(material) for label, material in self.phases.items()},
             "stiffness": self.matrix,
             "convention": CONVENTION,
@@ -108,7 +109,7 @@ class ElasticTensor(Result):
         return {name: self.quantities[name] or 0.0 for name in _HEADLINE}
 
     def options_for_parts(self) -> dict[str, Any]:
-        return {"boundary": "interior"}
+        return {"boundary": "mixed"}
 
     def pictures(self) -> list[Picture]:
         caption = (
@@ -266,8 +267,7 @@ def stiffness(
     """
     from voxprop.physics.elasticity.homogenisation import homogenise  # loads FFTW and numba
 
-    fractions = volume.fractions()
-    materials = assign(fractions, phases)
+    materials = assign(volume.counts(), phases)
     settings = boundary, element, scheme, tol, threads or 1, device, part_of(progress), load
     solved = homogenise(volume, materials, *settings)
     return Stiffness(
@@ -275,7 +275,6 @@ def stiffness(
         **tensor_quantities(solved.matrix),
         volume=volume,
         phases=materials,
-        fractions=fractions,
         element=element if scheme == "fem" else "spectral",
         device=device,
     )

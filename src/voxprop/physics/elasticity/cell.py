@@ -1,4 +1,4 @@
-"""The periodic elastic cell: its fields, and the operations that conjugate gradients need."""
+"""The elastic cell on a full grid: its fields, and the operations that conjugate gradients need."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ import numpy as np
 from voxprop.physics.elasticity import green, hexahedra
 from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase
 from voxprop.physics.linalg.slabs import Slabs, add_scaled, advance
+from voxprop.physics.linalg.standing_waves import Axis, StandingSlabs, axis_of
 from voxprop.runtime.fourier import aligned_zeros
 from voxprop.runtime.simd import LANES, whole_vectors
 from voxprop.runtime.threads import ThreadPool
@@ -14,18 +15,35 @@ from voxprop.runtime.threads import ThreadPool
 NO_STRAIN = np.zeros(6, np.float32)
 
 
-def bytes_needed(shape: Sequence[int]) -> int:
-    """The memory of a `Cell`: six solutions, three work fields and the moduli."""
-    nx, ny, nz = shape
-    return 4 * nx * ny * (27 * whole_vectors(nz + 2) + 2 * whole_vectors(nz))
+def bytes_needed(shape: Sequence[int], periodic: bool = True) -> int:
+    """The memory of a `Cell`: six solutions, three work fields, the moduli and any spectrum."""
+    nx, ny, nz = (n + (n > 1 and not periodic) for n in shape)
+    spectrum = 6 * whole_vectors(nz // 2 + 1) * _takes_standing_waves(shape, periodic)
+    return 4 * nx * ny * (27 * whole_vectors(nz + 2) + 2 * whole_vectors(nz) + spectrum)
+
+
+def _takes_standing_waves(shape: Sequence[int], periodic: bool) -> bool:
+    return not periodic
+
+
+def _axes(shape: Sequence[int], held: np.ndarray | None) -> list[Axis]:
+    """An axis one voxel long is wrapped, which is the same as holding its faces."""
+    ends = [
+        "periodic" if held is None or n == 1 else "normal" if held[a, a] else "tangential"
+        for a, n in enumerate(shape)
+    ]
+    return [axis_of(n, ends[a], a == 2) for a, n in enumerate(shape)]
 
 
 class Cell:
-    """A periodic grid of elements under its load `cases`, one at a time.
+    """A grid of elements under its load `cases`, one at a time: all periodic, or all mixed.
 
     `lam` and `mu` give each voxel's Lamé constants, scaled to about 1, and `reference` those of the
     preconditioner's medium. Energies are twice the strain energy of a unit volume, so that of
     unit strain j is an upper bound on the stiffness C_jj.
+
+    The sweeps always wrap around. Under mixed conditions a layer of void parts the faces, and the
+    preconditioner holds them, since none of its waves moves what is held.
     """
 
     def __init__(
@@ -38,23 +56,32 @@ class Cell:
         pool: ThreadPool,
         cases: Sequence[LoadCase] = UNIT_STRAINS,
     ) -> None:
-        nx, ny, self._nz = mu.shape
+        periodic, self._shape = cases[0].held is None, mu.shape
+        nx, ny, self._nz = (n + (n > 1 and not periodic) for n in mu.shape)
         self._pool, self._voxels, self.cases = pool, mu.size, cases
         self._strains = np.array([case.strain for case in cases], np.float32)
-        edges = np.array(voxel_size, float) / min(voxel_size)
+        self._edges = edges = np.array(voxel_size, float) / min(voxel_size)
         self._element = np.array([*(0.25 / edges), blend], np.float32)
         self._medium = np.array([*reference, blend], np.float32)
         self._moduli = aligned_zeros((nx, 2, ny, whole_vectors(self._nz)))
-        self._moduli[:, 0, :, : self._nz], self._moduli[:, 1, :, : self._nz] = lam, mu
+        x, y, z = map(slice, mu.shape)
+        self._moduli[x, 0, y, z], self._moduli[x, 1, y, z] = lam, mu
 
         pitch = whole_vectors(self._nz + 2)
         shape = (nx, 3, ny, pitch)
-        self._waves = green.wave_tables(mu.shape, edges, pitch)
-        self._slabs = [Slabs(shape, self._nz) for _ in range(pool.size)]
         self._scratch = aligned_zeros((pool.size, 6 * ny + 24, whole_vectors(self._nz) + LANES))
         self._solutions = aligned_zeros((len(cases), *shape))
-        # `_forces` holds the spectrum too, between two sweeps.
         self._residual, self._direction, self._forces = aligned_zeros((3, *shape))
+        self._slabs: Sequence[Slabs | StandingSlabs]
+        if _takes_standing_waves(mu.shape, periodic):
+            axes = _axes(mu.shape, cases[0].held)
+            self._slabs = [StandingSlabs(shape, axes) for _ in range(pool.size)]
+            self._spectrum = aligned_zeros((nx, 3, len(axes[1].steps), len(axes[2].steps)))
+            self._waves = green.standing_tables([axis.steps for axis in axes], edges)
+        else:
+            self._slabs = [Slabs(shape, self._nz) for _ in range(pool.size)]
+            self._spectrum = self._forces  # which are not needed between two sweeps
+            self._waves = green.wave_tables(mu.shape, edges, pitch)
         self._case = 0
         # Steps not yet added. Each is added when its slab is next in the cache.
         self._pending_in_solution = self._pending_in_residual = 0.0
@@ -63,6 +90,12 @@ class Cell:
         """Turn to a load case. Its solution is as it was left: at first, a uniform strain."""
         self._apply_pending_step()
         self._case = self.cases.index(case)
+        if case.held is not None:
+            axes = _axes(self._shape, case.held)
+            self._waves = green.standing_tables([axis.steps for axis in axes], self._edges)
+            for slabs in self._slabs:
+                assert isinstance(slabs, StandingSlabs)
+                slabs.axes = axes
 
     def recompute_residual(self) -> float:
         """Recompute the residual from the solution, and return the solution's energy."""
@@ -73,7 +106,7 @@ class Cell:
 
     def precondition(self) -> float:
         """Solve the reference medium under the residual r, giving z, and return r·z."""
-        nx, _, ny, _ = self._forces.shape
+        nx, _, ny, _ = self._spectrum.shape
         x_planes, y_planes = self._slabs[0].x_planes, self._slabs[0].y_planes
         energy = np.empty(ny)
 
@@ -81,13 +114,13 @@ class Cell:
             for x in range(start * x_planes, stop * x_planes, x_planes):
                 residual, forces = self._residual[x : x + x_planes], self._forces[x : x + x_planes]
                 add_scaled(residual, -self._pending_in_residual, forces)
-                self._slabs[thread].forward_yz(residual, forces)
+                self._slabs[thread].forward_yz(residual, self._spectrum[x : x + x_planes])
 
         def over_x(thread: int, start: int, stop: int) -> None:
             for y in range(start * y_planes, stop * y_planes, y_planes):
-                waves = self._slabs[thread].forward_x(self._forces, y)
+                waves = self._slabs[thread].forward_x(self._spectrum, y)
                 green.apply_inverse(y, self._waves, self._medium, waves, energy)
-                self._slabs[thread].backward_x(self._forces, y)
+                self._slabs[thread].backward_x(self._spectrum, y)
 
         self._pool.share(nx // x_planes, over_yz)
         self._pool.share(ny // y_planes, over_x)
@@ -101,7 +134,7 @@ class Cell:
         def over_yz(thread: int, start: int, stop: int) -> None:
             for x in range(start * planes, stop * planes, planes):
                 slab = slice(x, x + planes)
-                new = self._slabs[thread].backward_yz(self._forces[slab])
+                new = self._slabs[thread].backward_yz(self._spectrum[slab])
                 advance(solution[slab], alpha, self._direction[slab], beta, new, self._nz)
 
         self._pool.share(len(solution) // planes, over_yz)
@@ -135,9 +168,12 @@ class Cell:
         return sums.sum(0)
 
     def displacement(self, weights: np.ndarray) -> np.ndarray:
-        """The periodic part of the displacement under a sum of the cases, shape (3, x, y, z)."""
+        """The nodes' fluctuation under a sum of the cases, shape (3, x, y, z). Do not change it."""
         self._apply_pending_step()
-        mixed = np.tensordot(weights.astype(np.float32), self._solutions, 1)
+        if np.count_nonzero(weights) == 1 == weights.sum():
+            mixed = self._solutions[weights.argmax()]
+        else:
+            mixed = np.tensordot(weights.astype(np.float32), self._solutions, 1)
         return mixed[..., : self._nz].swapaxes(0, 1)
 
     def _apply_pending_step(self) -> None:

@@ -29,15 +29,14 @@ class ElasticFields:
         return np.sqrt(normal / 2 + 3 * (yz**2 + xz**2 + xy**2))
 
 
-def mean_strain(
-    cell: AnyCell, window: Sequence[np.ndarray], carried: np.ndarray, stress: np.ndarray
-) -> np.ndarray:
-    """The mix of a cell's six solved load cases whose mean under the window is `stress`."""
+def case_weights(cell: AnyCell, window: Sequence[np.ndarray], stress: np.ndarray) -> np.ndarray:
+    """The mix of a cell's solved load cases whose mean under the window is `stress`."""
     columns = []
     for case in cell.cases:
         cell.select(case)
         columns.append(cell.means(window)[1])
-    return np.linalg.pinv(carried @ np.array(columns).T @ carried, rtol=1e-9) @ stress
+    strains = np.array([case.strain for case in cell.cases], float)
+    return np.linalg.lstsq(strains @ np.transpose(columns), strains @ stress, rcond=1e-9)[0]
 
 
 def in_voxels(
@@ -47,9 +46,9 @@ def in_voxels(
     lam: np.ndarray,
     mu: np.ndarray,
 ) -> ElasticFields:
-    """From the periodic part of the nodal displacement, shape (3, x, y, z), and the mean strain.
+    """From the nodes' fluctuation, shape (3, x, y, z), and the `mean` strain that it adds to.
 
-    The displacement is in units of the shortest edge.
+    The fluctuation is in units of the shortest edge, and wraps where it has no last node.
     """
 
     def slope(component: int, axis: int) -> np.ndarray:
@@ -57,7 +56,7 @@ def in_voxels(
         for along in range(3):
             ahead = np.roll(values, -1, along)
             values = ahead - values if along == axis else ahead + values
-        return values * float(min(edges) / edges[axis] / 4)
+        return values[tuple(map(slice, mu.shape))] * float(min(edges) / edges[axis] / 4)
 
     strain = np.empty((*mu.shape, 6), np.float32)
     for k, (i, j) in enumerate(_PAIRS):

@@ -6,6 +6,8 @@ one-dimensional factors, so it is cheaper to factorise it on the fly than to rea
 memory (Ladecký et al., arXiv:2203.02962, for the preconditioner).
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from voxprop.runtime.jit import kernel
@@ -14,29 +16,38 @@ from voxprop.runtime.simd import LANES, load, splat, store, total
 Waves = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
+def _factors(half_step: np.ndarray, edge: float) -> np.ndarray:
+    sin, cos = np.sin(half_step), np.cos(half_step)
+    return np.array([(2 * sin / edge) ** 2, 2 * sin * cos / edge, cos**2, sin**2 / 3])
+
+
+def standing_tables(steps: Sequence[np.ndarray], edges: np.ndarray) -> Waves:
+    """`wave_tables` for orthonormal real waves of these phase steps. NaN marks an empty place."""
+    x, y, z = (
+        _factors(np.nan_to_num(along, nan=2) / 2, edge).astype(np.float32)
+        for along, edge in zip(steps, edges, strict=True)
+    )
+    return x, y, np.vstack([z, np.ones_like(z[:2])])
+
+
 def wave_tables(shape: tuple[int, ...], edges: np.ndarray, pitch: int) -> Waves:
     """The factors of M along each axis, shape (4, waves).
 
     The z table follows the half spectrum, real and imaginary parts interleaved and padded to
     `pitch`. It has two more rows: the transforms' normalisation, and the weight in Parseval's sum.
     """
-
-    def factors(half_step: np.ndarray, edge: float) -> np.ndarray:
-        sin, cos = np.sin(half_step), np.cos(half_step)
-        return np.array([(2 * sin / edge) ** 2, 2 * sin * cos / edge, cos**2, sin**2 / 3])
-
     nx, ny, nz = shape
     k = np.arange(pitch) // 2
     real = k <= nz // 2
     z = np.vstack(
         [
-            factors(np.where(real, np.pi * k / nz, 1), edges[2]),
+            _factors(np.where(real, np.pi * k / nz, 1), edges[2]),
             real / (nx * ny * nz),
             np.where((k == 0) | (2 * k == nz), 1, 2),
         ]
     )
-    x = factors(np.pi * np.arange(nx) / nx, edges[0])
-    y = factors(np.pi * np.arange(ny) / ny, edges[1])
+    x = _factors(np.pi * np.arange(nx) / nx, edges[0])
+    y = _factors(np.pi * np.arange(ny) / ny, edges[1])
     return x.astype(np.float32), y.astype(np.float32), z.astype(np.float32)
 
 
@@ -52,8 +63,6 @@ def apply_inverse(
     rows, _, nx, pitch = spectrum.shape
     along_x, along_y, along_z = waves
     lam_mu, mu, blend = medium[0] + medium[1], medium[1], medium[2]
-    if first == 0:
-        spectrum[0, :, 0, :2] = 0
     for row in range(rows):
         ky = first + row
         dd_y, d_y, mean_y, slope_y = along_y[0, ky], along_y[1, ky], along_y[2, ky], along_y[3, ky]
@@ -62,6 +71,10 @@ def apply_inverse(
             dd_x, d_x = along_x[0, kx], along_x[1, kx]
             mean_x, slope_x = along_x[2, kx], along_x[3, kx]
             mass_x, mass_y = mean_x + blend * slope_x, mean_y + blend * slope_y
+            if dd_x == 0 and dd_y == 0:
+                for z in range(pitch):
+                    if along_z[0, z] == 0:
+                        spectrum[row, :, kx, z] = 0
             in_row = splat(0)
             for z in range(0, pitch, LANES):
                 dd_z, d_z = load(along_z, z), load(along_z, pitch + z)

@@ -2,28 +2,26 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.morphology.connectivity import pieces
+from voxprop.morphology.connectivity import Pieces, pieces
 from voxprop.morphology.sections import smallest_cell
 from voxprop.physics import scan
-from voxprop.physics.boundary import choose_boundary, refuse_layers, without_repeats
+from voxprop.physics.boundary import choose_boundary, without_repeats
 from voxprop.physics.devices import CPU, require_room, running_on
 from voxprop.physics.elasticity import fields as elastic_fields
 from voxprop.physics.elasticity import lagrangian
+from voxprop.physics.elasticity.averages import Average
 from voxprop.physics.elasticity.cell import Cell, bytes_needed
+from voxprop.physics.elasticity.contacts import joined_pieces
 from voxprop.physics.elasticity.fields import ElasticFields
+from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase, carried_cases
 from voxprop.physics.elasticity.materials import Isotropic
-from voxprop.physics.elasticity.solves import (
-    AnyCell,
-    Solution,
-    stiffness_from_energies,
-    stiffness_under_window,
-)
-from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, relax, rotate
+from voxprop.physics.elasticity.solves import AnyCell, Scan, Solution, solve
+from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, rotate
 from voxprop.physics.linalg.cg import Spectrum
 from voxprop.physics.phases import phase_numbers
 from voxprop.runtime.progress import Progress
@@ -43,6 +41,8 @@ class Homogenised:
     matrix: np.ndarray
     boundary: str
     error: float
+    boundary_error: float | None
+    fractions: dict[int, float]
     steps: tuple[int, ...]
     percolates: tuple[bool, ...]
     notes: tuple[str, ...]
@@ -64,9 +64,7 @@ def homogenise(
 ) -> Homogenised:
     """`materials` has each label of the volume. The other arguments are those of `stiffness`."""
     labels = without_repeats(volume.labels)
-    chosen = boundary == "auto"
     boundary, notes = choose_boundary(labels, boundary)
-    boundary = "interior" if boundary == "mixed" else boundary
     if periodic := boundary == "periodic":
         labels = smallest_cell(labels)  # a tiling is as stiff as its tile
     _check_memory(volume.labels.shape if load else labels.shape, periodic, scheme, load, device)
@@ -75,11 +73,15 @@ def homogenise(
     solids = list(dict.fromkeys(material for material in materials.values() if material.E))
     by_label = {label: solids.index(m) + 1 if m.E else 0 for label, m in materials.items()}
     phase, numbers = phase_numbers(labels, by_label), by_label.values()
-    carried, cracked = np.eye(6), None
+    carried = np.eye(6)
     if not all(numbers):
-        carried, cracked = _percolation(phase > 0, periodic, volume.voxel_size)
+        found = joined_pieces(phase > 0, periodic)
+        carried = _carried(found, volume.voxel_size)
+        phase *= found.percolating()  # loose pieces carry nothing, and would cost steps to relax
+        del found
+        notes += _contact_note(phase > 0, periodic, carried)
 
-    load = load and _carried_load(load, carried if cracked is None else cracked)
+    load = load and _carried_load(load, carried)
     stress, fields = np.eye(6)[VOIGT.index(load)] if load else None, None
 
     if not carried.any():
@@ -90,35 +92,36 @@ def homogenise(
             strain = np.linalg.solve(solution.matrix, stress)
             fields = ElasticFields(stress.astype(np.float32), strain.astype(np.float32))
     elif scheme == "fem":
-        options = periodic, ELEMENTS[element], tol, threads, device, progress, stress
+        options = boundary, ELEMENTS[element], tol, threads, device, progress, stress
         with running_on(device, threads):
             solution, fields = _finite_elements(phase, solids, volume.voxel_size, carried, *options)
-        if not periodic:
-            notes += scan.cautions(phase > 0, _spanned(carried))
     elif all(numbers) and periodic:
         (lam, mu), unit = _lame_table(solids)
-        found = lagrangian.augmented_lagrangian(
+        spectral = lagrangian.augmented_lagrangian(
             lam[phase], mu[phase], volume.voxel_size, tol, progress
         )
-        solution = Solution(found.matrix * unit, found.error, found.steps)
+        solution = Solution(spectral.matrix * unit, spectral.error, spectral.steps)
     else:
         raise InputError(
             "the augmented-Lagrangian scheme needs a periodic cell and no true void; give the "
             "void a small stiffness in `phases`, or leave out `scheme`"
         )
     progress(1.0)
-    if cracked is not None:
-        solution = replace(solution, matrix=relax(solution.matrix, cracked))
-    if chosen and not periodic:
-        moduli = [0.0, *(solid.matrix[0, 0] for solid in solids)]
-        refuse_layers(phase, moduli, solution.matrix.diagonal())
-    percolates = _spanned(carried if cracked is None else cracked)
+    percolates = _spanned(carried)
     if fields is not None:
         copies = (*np.floor_divide(volume.labels.shape, labels.shape), 1)
         fields = ElasticFields(*(_tiled(f, labels.shape, copies) for f in vars(fields).values()))
-    notes = _notes(percolates, carried, cracked is not None) + notes
+    fractions = volume.fractions()
+    if boundary == "interior":
+        fractions = scan.fractions_under(labels, scan.windows(labels.shape, percolates))
     return Homogenised(
-        solution.matrix, boundary, solution.error, solution.steps, percolates, notes, load, fields
+        **vars(solution),
+        boundary=boundary,
+        fractions=fractions,
+        percolates=percolates,
+        notes=_notes(percolates, carried) + notes,
+        load=load,
+        fields=fields,
     )
 
 
@@ -135,23 +138,31 @@ def cell_on(
     edges: Sequence[float],
     blend: float,
     pool: ThreadPool,
+    cases: Sequence[LoadCase] = UNIT_STRAINS,
 ) -> AnyCell:
     if device == CPU:
-        return Cell(lam, mu, reference, edges, blend, pool)
+        return Cell(lam, mu, reference, edges, blend, pool, cases)
     from voxprop.physics.pytorch.cell import TensorCell
 
-    return TensorCell(lam, mu, reference, edges, blend, device)
+    if cases[0].held is not None:
+        # Mixed conditions are those of the first octant of the mirrored, periodic cell.
+        widths = [(0, n * (n > 1)) for n in mu.shape]
+        lam, mu = (np.pad(each, widths, "symmetric") for each in (lam, mu))
+    return TensorCell(lam, mu, reference, edges, blend, device, cases)
 
 
-def _percolation(
-    solid: np.ndarray, periodic: bool, voxel_size: Sequence[float]
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Projectors on the stresses to solve for, and on those that an oblique crack then leaves."""
-    found = pieces(solid, periodic)
-    carried = carried_stresses(span * voxel_size for span in found.spans.values())
-    if periodic or (plane := scan.oblique_crack(found, _spanned(carried))) is None:
-        return carried, None
-    return np.eye(6), carried_stresses([plane * voxel_size])
+def _carried(found: Pieces, voxel_size: Sequence[float] = (1, 1, 1)) -> np.ndarray:
+    """The projector on the mean stresses that the pieces can carry."""
+    return carried_stresses(span * voxel_size for span in found.spans.values())
+
+
+def _contact_note(solid: np.ndarray, periodic: bool, carried: np.ndarray) -> tuple[str, ...]:
+    if np.trace(_carried(pieces(solid, periodic))) > np.trace(carried) - 0.5:
+        return ()
+    return (
+        "Some loads pass only through voxels that meet at an edge or a corner, so their stiffness "
+        "depends on the resolution.",
+    )
 
 
 def _spanned(carried: np.ndarray) -> tuple[bool, ...]:
@@ -174,8 +185,8 @@ def _check_memory(
     shape: Sequence[int], periodic: bool, scheme: str, load: str | None, device: str
 ) -> None:
     voxels = math.prod(shape)
-    cell = np.take(shape if periodic else scan.closed_shape(shape), _turned(shape)).tolist()
-    on_host, in_tensors = bytes_needed(cell) + 24.0 * voxels, 0
+    cell = np.take(shape, _turned(shape)).tolist()
+    on_host, in_tensors = bytes_needed(cell, periodic) + 24.0 * voxels, 0
     on_host += bool(load) * elastic_fields.BYTES_A_VOXEL * voxels
     if scheme != "fem":
         on_host = lagrangian.BYTES_A_VOXEL * voxels
@@ -184,6 +195,7 @@ def _check_memory(
 
         # The fields are made on the host, and take about as much as a cell there.
         # Without them the peak is in finding the pieces, whose seams matter on a thin volume.
+        cell = [2 * n if n > 1 and not periodic else n for n in cell]
         on_host = on_host if load else math.prod(cell) * (24 + 80 / min(cell))
         in_tensors = tensor_bytes(cell)
     require_room(device, shape, on_host, in_tensors)
@@ -207,7 +219,7 @@ def _finite_elements(
     solids: Sequence[Isotropic],
     voxel_size: Sequence[float],
     carried: np.ndarray,
-    periodic: bool,
+    boundary: str,
     blend: float,
     tol: float,
     threads: int,
@@ -218,53 +230,52 @@ def _finite_elements(
     order = _turned(phase.shape)
     turn = np.eye(3)[order]
     phase, carried = phase.transpose(order), bond(turn) @ carried @ bond(turn).T
-    window = scan.windows(phase.shape, _spanned(carried))
-    inside, fields = tuple(map(slice, phase.shape)), None
+    edges, periodic = [voxel_size[axis] for axis in order], boundary == "periodic"
 
     (lam, mu), unit = _lame_table(solids)
     bulk = lam + 2 / 3 * mu
     softness = np.minimum(bulk / bulk.max(), mu)
     firm = softness >= CONTRAST_LIMIT
     if not firm[1:].all():
-        firm_spans = pieces(firm[phase], periodic).spans.values()
-        if np.trace(carried_stresses(firm_spans)) < np.trace(carried) - 0.5:
+        if np.trace(_carried(joined_pieces(firm[phase], periodic))) < np.trace(carried) - 0.5:
             raise InputError(
                 f"the load must pass through a phase over {1 / CONTRAST_LIMIT:,.0f} times softer "
                 "than the stiffest; make that phase void, or stiffer"
             )
-    spectrum = Spectrum(float(softness[firm].min()), voids=not firm[phase].all())
+    softest = float(softness[firm].min())
+    spectrum = Spectrum(softest, voids=not firm[phase].all())
 
+    window, regions = [np.ones(size) for size in phase.shape], None
     if not periodic:
-        phase = scan.closed(phase, _spanned(carried), bond=int(mu.argmax()))
-    if not phase.all():
-        # Loose islands carry nothing, and would cost steps to relax.
-        phase = phase * pieces(phase > 0, corners=True).percolating()
+        windows = window, scan.windows(phase.shape, _spanned(carried))
+        whole, interior = (Average(phase > 0, each, edges) for each in windows)
+        regions = Scan(whole, interior, of_interior=boundary == "interior")
+        window = list(regions.region.window)
 
+    fields = None
     with ThreadPool(min(threads, 1 + phase.size // 50_000)) as pool:
         reference = float(bulk.max()) - 2 / 3, 1.0
-        edges = [voxel_size[axis] for axis in order]
-        cell = cell_on(device, lam[phase], mu[phase], reference, edges, blend, pool)
-        if periodic:
-            found = stiffness_from_energies(cell, spectrum, carried, tol, progress)
-        else:
-            found = stiffness_under_window(cell, spectrum, carried, window, tol, progress)
+
+        def cell_for(cases: Sequence[LoadCase]) -> AnyCell:
+            return cell_on(device, lam[phase], mu[phase], reference, edges, blend, pool, cases)
+
+        cases = carried_cases(carried, periodic)
+        found, cell = solve(cell_for, cases, spectrum, softest, regions, tol, progress)
         if stress is not None:
-            weights = [np.ones(size) for size in phase.shape] if periodic else window
-            mean = elastic_fields.mean_strain(cell, weights, carried, bond(turn) @ stress)
-            moved = cell.displacement(mean)
+            weights = elastic_fields.case_weights(cell, window, bond(turn) @ stress)
+            mean = weights @ [case.strain for case in cell.cases]
+            moved = cell.displacement(weights)[:, *(slice(n + 1) for n in phase.shape)].copy()
             del cell
             fields = elastic_fields.in_voxels(moved, mean, edges, lam[phase], mu[phase])
-            fields = ElasticFields(fields.stress[inside], fields.strain[inside])
             fields = elastic_fields.turned_back(fields, order, unit)
     steps = tuple(int(count) for count in bond(turn).T @ found.steps)
-    return Solution(rotate(found.matrix, turn.T) * unit, found.error, steps), fields
+    matrix = rotate(found.matrix, turn.T) * unit
+    return Solution(matrix, found.error, steps, found.boundary_error), fields
 
 
-def _notes(percolates: Sequence[bool], carried: np.ndarray, cracked: bool) -> tuple[str, ...]:
+def _notes(percolates: Sequence[bool], carried: np.ndarray) -> tuple[str, ...]:
     if not all(percolates):
         return scan.blocked_note("The solid", percolates, "it has no stiffness there")
-    if cracked:
-        return ("An oblique crack cuts through the solid, so it has no stiffness across it.",)
     if np.trace(carried) < 5.5:
         return (
             "No piece of the solid percolates in three directions, so some strains meet no "

@@ -35,3 +35,13 @@ def _mixed(name: str, strain: np.ndarray) -> LoadCase:
 UNIT_STRAINS = tuple(map(LoadCase, VOIGT, np.eye(6, dtype=np.float32)))
 # Mixed uniform conditions (Pahr and Zysset 2008, doi:10.1007/s10237-007-0109-7).
 MIXED_STRAINS = tuple(_mixed(case.name, case.strain) for case in UNIT_STRAINS)
+
+
+def carried_cases(carried: np.ndarray, periodic: bool) -> list[LoadCase]:
+    """The fewest cases that span the projector `carried`. Other strains cost no energy."""
+    if np.isin(carried.diagonal(), (0, 1)).all():  # as in every scan
+        cases = UNIT_STRAINS if periodic else MIXED_STRAINS
+        return [case for case, share in zip(cases, carried.diagonal(), strict=True) if share]
+    values, vectors = np.linalg.eigh(carried)
+    strains = vectors.T[values > 0.5].astype(np.float32)
+    return [LoadCase(f"oblique {n}", strain) for n, strain in enumerate(strains, 1)]

@@ -1,20 +1,28 @@
-"""From six load cases on a cell to its stiffness, and when to stop solving each."""
+"""From the load cases on a cell to its stiffness, and when to stop solving each."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.physics.elasticity import accuracy
+from voxprop.physics.elasticity.averages import Average
 from voxprop.physics.elasticity.load_cases import LoadCase
-from voxprop.physics.elasticity.tensors import relax
-from voxprop.physics.linalg.cg import ROUNDING, Spectrum, System, conjugate_gradients
-from voxprop.runtime.progress import Progress, converged_share
+from voxprop.physics.linalg.cg import Ritz, Spectrum, System, conjugate_gradients
+from voxprop.runtime.progress import Progress, converged_share, part_of
 
-# Above this condition number of the window's strains, they do not determine a tensor.
+# Above this condition number of the mean strains, they do not determine a tensor.
 CONDITION_LIMIT = 20.0
+# Of the softest solid's stiffness. Hinges can leave a solid that percolates with none at all, so
+# `tol` is relative to this much more than each modulus.
+NEGLIGIBLE = 1e-7
+MOST_ROUNDS = 8
+# The share of any strain's energy that a scan's couplings may take away.
+MOST_WEAKENING = 0.9
+_COUPLINGS = ~np.eye(6, dtype=bool) & (np.maximum.outer(range(6), range(6)) > 2)
 
 
 class AnyCell(System, Protocol):
@@ -35,90 +43,211 @@ class AnyCell(System, Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """`steps` are by Voigt component. `boundary_error` is None where a scan has no interior."""
+
     matrix: np.ndarray
     error: float
     steps: tuple[int, ...]
+    boundary_error: float | None = 0.0
 
 
-def stiffness_from_energies(
-    cell: AnyCell, spectrum: Spectrum, carried: np.ndarray, tol: float, progress: Progress
-) -> Solution:
-    """The stiffness of a periodic cell, from the mutual energies of its solutions.
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The two regions of a volume under mixed conditions, and whether the result is the second's."""
 
-    The error of that matrix is positive semi-definite with the solutions' excess energies on its
-    diagonal, so their sum bounds its Frobenius norm. Each load case gets a sixth of the allowance.
-    The norm of the tensor is not known until the end: the diagonal so far stands in for it.
-    """
-    steps, excesses = [0] * 6, np.zeros(6)
-    ceiling = math.inf
-    while True:
-        squares = 0.0
-        for done, case in enumerate(np.argsort(-carried.diagonal(), kind="stable")):
-            cell.select(cell.cases[case])
-            for energy, excesses[case] in conjugate_gradients(cell, spectrum):
-                steps[case] += 1
-                norm = min(ceiling, math.sqrt(squares + energy**2))
-                progress((done + converged_share(excesses[case] / norm, tol / 6)) / 6)
-                if excesses[case] <= tol / 6 * (norm - excesses[case]):
-                    break
-            squares += energy**2
-        matrix = relax(cell.energies(), carried)
-        norm = float(np.linalg.norm(matrix))
-        # Relaxing may have taken away so much that the allowance was too generous.
-        if excesses.sum() <= tol * norm or ceiling <= norm:
-            return Solution(matrix, float(excesses.sum() / norm), tuple(steps))
-        ceiling = norm / 2
+    whole: Average
+    interior: Average
+    of_interior: bool
+
+    @property
+    def region(self) -> Average:
+        return self.interior if self.of_interior else self.whole
 
 
-def stiffness_under_window(
-    cell: AnyCell,
+@dataclass
+class _Run:
+    """How far one load case has come. `looks` has its excess and its means at some steps."""
+
+    excess: float = math.inf
+    ritz: Ritz = field(default_factory=Ritz)
+    looks: list[tuple[float, np.ndarray]] = field(default_factory=list)
+    at_rounding: bool = False
+
+    def drift(self) -> np.ndarray:
+        """An estimate of the last means' error, which falls as the root of the excess."""
+        excess, means = self.looks[-1]
+        earlier = [look for look in self.looks[:-1] if look[0] >= 8 * excess]
+        if not earlier:
+            return means * (not self.at_rounding)
+        ratio = math.sqrt(excess / earlier[-1][0])
+        return (earlier[-1][1] - means) * (2 * ratio / (1 - ratio))
+
+
+def solve(
+    cell_for: Callable[[Sequence[LoadCase]], AnyCell],
+    cases: Sequence[LoadCase],
     spectrum: Spectrum,
-    carried: np.ndarray,
-    window: Sequence[np.ndarray],
+    softest: float,
+    scan: Scan | None,
     tol: float,
     progress: Progress,
-) -> Solution:
-    """The stiffness <stress> <strain>^-1 of the part of a cell under a window, symmetrised.
+) -> tuple[Solution, AnyCell]:
+    """The stiffness under `cases` that span the strains that the solid resists, and their cell.
 
-    These means are first order in the solution's error, so the energy does not bound theirs. A
-    load case stops when they have stayed within the tolerance over the last quarter of its steps.
+    Each case first gets the share of `tol` that suits a nearly isotropic tensor. If that leaves a
+    modulus in doubt, they go on. Where a soft mode is a small difference of stiff cases, single
+    precision cannot resolve it, and the tensor's own modes are solved instead, on a new cell.
+    `softest` is the softest solid's stiffness, and `scan` is None for a periodic cell.
     """
-    cases = np.flatnonzero(carried.diagonal() > 0.5).tolist()
-    steps, errors, columns = [0] * 6, [], []
-    squares = 0.0
-    for done, case in enumerate(cases):
-        cell.select(cell.cases[case])
-        history = []
-        error = ROUNDING**0.5
-        for energy, excess in conjugate_gradients(cell, spectrum):
-            steps[case] += 1
-            progress((done + converged_share(excess / energy, tol**1.5)) / len(cases))
-            if excess > 30 * tol * energy:
-                continue  # too early to be worth a look
-            history.append(cell.means(window)[:, cases])
-            if len(history) >= (recent := 3 + steps[case] // 4):
-                strain, stress = np.linalg.norm(history[-1], axis=1)
-                scale = strain * np.array([1, math.sqrt(squares + (stress / strain) ** 2)])
-                drift = np.linalg.norm(np.array(history[-recent:]) - history[-1], axis=2) / scale
-                # Stiff padding may hold most of the energy and converge first: compare the excess
-                # with the energy under the window too.
-                small = excess <= tol * strain * stress
-                if small and drift.sum(1).max() <= tol / math.sqrt(6):
-                    error = drift.sum(1).max()
-                    break
-        columns.append(cell.means(window)[:, cases])
-        strain, stress = np.linalg.norm(columns[-1], axis=1)
-        squares += (stress / strain) ** 2
-        errors.append(error)
+    floor, steps = NEGLIGIBLE * softest, np.zeros(6, int)
+    components = [int(abs(case.strain).argmax()) for case in cases]
+    groups = np.array([[np.array_equal(a.held, b.held) for a in cases] for b in cases])
+    cell, runs = cell_for(cases), [_Run() for _ in cases]
+    goals = np.full(len(cases), math.inf)
+    for attempt in range(1, MOST_ROUNDS + 1):
+        for index, run in enumerate(runs):
+            share = progress if attempt == 1 else None
+            limits = goals[index], tol, floor, part_of(share, index, len(runs))
+            steps[components[index]] += _iterate(cell, index, run, spectrum, scan, *limits)
+        strains = np.array([case.strain for case in cell.cases], np.float32).astype(float)
+        energies = cell.energies() * groups
+        values, vectors = np.linalg.eigh(energies)
+        firm = vectors * (values.clip(0) + floor) @ vectors.T
+        excesses = np.array([run.excess for run in runs])
+        error = accuracy.energy_bound(firm, strains, excesses, groups)
+        dual = np.linalg.pinv(strains)
+        matrix = dual @ energies @ dual.T
+        if scan:
+            means = np.array([run.looks[-1][1] for run in runs])
+            drifted = means + [run.drift() for run in runs]
+            other = _of_scan(matrix, drifted, scan.of_interior)
+            matrix = _of_scan(orthotropic := matrix, means, scan.of_interior)
+            error = error * (not scan.of_interior) + accuracy.distance(matrix, other, floor)
 
-    strains, stresses = np.moveaxis(np.array(columns), 0, 2)
-    block = np.linalg.lstsq(strains.T, stresses.T)[0]
-    block = (block + block.T) / 2
-    if np.linalg.cond(strains) > CONDITION_LIMIT or np.linalg.eigvalsh(block)[0] <= 0:
-        raise InputError(
-            "the middle of the volume is too small or too loosely connected to define a stiffness; "
-            'use a larger volume, or `boundary="periodic"` if it is a unit cell'
-        )
+        softness = np.linalg.inv(firm).diagonal()
+        cancels = (softness * firm.diagonal()).max() > max(30, 1e6 * tol)
+        if cancels and attempt <= MOST_ROUNDS // 2:
+            cases = _modes(cell.cases, firm, groups)
+            del cell
+            cell, runs = cell_for(cases), [_Run() for _ in cases]
+            goals[:] = math.inf
+        elif error <= tol or all(run.at_rounding for run in runs):
+            break
+        else:
+            # The cases that weigh most in the compliance go on first.
+            cut = min(
+                0.5, max(1e-3, 0.5 * (tol / error) ** (2 if scan and scan.of_interior else 1))
+            )
+            goals = np.minimum((excesses * softness).max() * cut / softness, excesses)
+            goals = np.minimum(goals, excesses * math.sqrt(cut)) if attempt > 1 else goals
+
+    boundary_error: float | None = 0.0
+    if scan:
+        boundary_error = _boundary_error(cell, scan, orthotropic, matrix)
+    resists = matrix.diagonal() > floor
+    matrix = (matrix + matrix.T) / 2 * np.outer(resists, resists) + 0.0
+    return Solution(matrix, error, tuple(steps.tolist()), boundary_error), cell
+
+
+def _iterate(
+    cell: AnyCell,
+    index: int,
+    run: _Run,
+    spectrum: Spectrum,
+    scan: Scan | None,
+    most_excess: float,
+    tol: float,
+    floor: float,
+    progress: Progress,
+) -> int:
+    """Take steps on a load case until it meets its share of `tol`, and return their number.
+
+    A scan's means are first order in the solution's error, so the energy does not bound theirs.
+    They are looked at each time that the excess has fallen threefold, until they settle.
+    """
+    if run.at_rounding or run.excess <= most_excess < math.inf:
+        return 0
+    cell.select(case := cell.cases[index])
+    share, steps = tol * (0.22 if case.strain[:3].any() else 0.6), 0
+    for energy, run.excess in conjugate_gradients(cell, spectrum, run.ritz):  # noqa: B020
+        steps += 1
+        goal = min(most_excess, share * (max(energy - run.excess, 0) + floor))
+        progress(converged_share(run.excess / (abs(energy) + floor), share))
+        if not scan:
+            if run.excess <= goal:
+                return steps
+        elif not run.looks or run.excess <= min(30 * goal, run.looks[-1][0] / 3):
+            run.looks.append((run.excess, means := scan.region.of(cell, index)))
+            drift = np.linalg.norm(run.drift(), axis=1)
+            settled = drift <= tol / 2 * (np.linalg.norm(means, axis=1) + floor)
+            if run.excess <= goal and (settled.all() or energy < floor):
+                return steps
+    run.at_rounding = True
+    if scan:
+        run.looks.append((run.excess, scan.region.of(cell, index)))
+    return steps
+
+
+def _modes(cases: Sequence[LoadCase], energies: np.ndarray, groups: np.ndarray) -> list[LoadCase]:
+    """Sums of cases that hold the same faces, such that the mutual energies vanish."""
+    strains = np.array([case.strain for case in cases], float)
+    for group in np.unique(groups, axis=0):
+        strains[group] = np.linalg.eigh(energies[group][:, group])[1].T @ strains[group]
+    return [replace(c, strain=s) for c, s in zip(cases, strains.astype(np.float32), strict=True)]
+
+
+def _ratio(means: np.ndarray, orthotropic: np.ndarray) -> np.ndarray | None:
+    """<stress> <strain>^-1, symmetrised, or None if the means, shape (cases, 2, 6), define none."""
+    loaded = np.flatnonzero(orthotropic.diagonal() > 0)
+    strains, stresses = means[:, 0, loaded], means[:, 1, loaded]
+    if np.linalg.cond(strains) > CONDITION_LIMIT:
+        return None
+    block = np.linalg.lstsq(strains, stresses)[0]
+    # Of two entries that should be equal, trust the one from the softer case, whose error is less.
+    weights = 1 / orthotropic.diagonal()[loaded, None]
     matrix = np.zeros((6, 6))
-    matrix[np.ix_(cases, cases)] = block
-    return Solution(matrix, float(np.linalg.norm(errors)), tuple(steps))
+    matrix[np.ix_(loaded, loaded)] = (weights * block + (weights * block).T) / (weights + weights.T)
+    return matrix
+
+
+def _of_scan(orthotropic: np.ndarray, means: np.ndarray, of_interior: bool) -> np.ndarray:
+    """The tensor of the interior, or the `orthotropic` one of the energies with its couplings."""
+    ratio = _ratio(means, orthotropic)
+    if of_interior:
+        if ratio is None or not _is_stable(ratio):
+            raise InputError(
+                "the middle of the volume is too small or too loosely connected to define a "
+                'stiffness; use a larger volume, or `boundary="mixed"` for all of it'
+            )
+        return ratio
+    if ratio is None:
+        return orthotropic
+    couplings = ratio * _COUPLINGS
+    values, vectors = np.linalg.eigh(orthotropic)
+    firm = values > 1e-12 * values[-1]
+    scaled = vectors[:, firm] / np.sqrt(values[firm])
+    # The two estimates need not agree, so keep the couplings from making any strain unstable.
+    weakening = -np.linalg.eigvalsh(scaled.T @ couplings @ scaled).min(initial=0)
+    return orthotropic + couplings * (MOST_WEAKENING / max(weakening, MOST_WEAKENING))
+
+
+def _is_stable(matrix: np.ndarray) -> bool:
+    values = np.linalg.eigvalsh(matrix)
+    return bool(values[0] > -1e-9 * values[-1] and values[-1] > 0)
+
+
+def _boundary_error(
+    cell: AnyCell, scan: Scan, orthotropic: np.ndarray, matrix: np.ndarray
+) -> float | None:
+    """The relative distance from `matrix` to the tensor of the scan's other region."""
+    other, means = scan.whole if scan.of_interior else scan.interior, []
+    for index, case in enumerate(cell.cases):
+        cell.select(case)
+        means.append(other.of(cell, index))
+    if scan.of_interior:
+        found = _of_scan(orthotropic, np.array(means), False)
+    elif (ratio := _ratio(np.array(means), orthotropic)) is None:
+        return None
+    else:
+        found = ratio
+    return float(np.linalg.norm(found - matrix) / np.linalg.norm(matrix))

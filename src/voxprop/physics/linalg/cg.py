@@ -37,7 +37,16 @@ class Spectrum:
     voids: bool
 
 
-def conjugate_gradients(system: System, spectrum: Spectrum) -> Iterator[tuple[float, float]]:
+@dataclass
+class Ritz:
+    """The smallest Ritz value of a system so far, which a restart would otherwise forget."""
+
+    smallest: float = math.inf
+
+
+def conjugate_gradients(
+    system: System, spectrum: Spectrum, ritz: Ritz | None = None
+) -> Iterator[tuple[float, float]]:
     """Yield the energy and its excess over the minimum after each step, until the caller stops.
 
     Ends by itself only when the residual is lost in rounding.
@@ -63,7 +72,7 @@ def conjugate_gradients(system: System, spectrum: Spectrum) -> Iterator[tuple[fl
         # The first steps leave rounding errors in the residual that would load a far softer phase.
         if recomputed_at > energy and residual < 1e-6 * min(recomputed_at, first):
             energy, recomputed_at = system.recompute_residual(), residual
-        yield energy, min(excess(alphas, residuals, spectrum), max(energy, 1e-7 * first))
+        yield energy, min(excess(alphas, residuals, spectrum, ritz), max(energy, 1e-7 * first))
     raise StepLimitError(
         f"the solver did not converge in {MAX_STEPS} steps; the solid is barely connected or its "
         "phases differ too much, so loosen `tol`"
@@ -77,7 +86,12 @@ def _breakdown(steps: int, cause: str) -> BreakdownError:
     )
 
 
-def excess(alphas: Sequence[float], residuals: Sequence[float], spectrum: Spectrum) -> float:
+def excess(
+    alphas: Sequence[float],
+    residuals: Sequence[float],
+    spectrum: Spectrum,
+    seen: Ritz | None = None,
+) -> float:
     """The Gauss-Radau bound on the energy that remains to be gained.
 
     `residuals` are the products r·z. See Meurant and Tichý, Numerical Algorithms 62 (2013), 163.
@@ -87,6 +101,8 @@ def excess(alphas: Sequence[float], residuals: Sequence[float], spectrum: Spectr
     diagonal[1:] += beta / alpha[:-1]
     beside = np.sqrt(beta) / alpha[:-1]
     ritz = eigvalsh_tridiagonal(diagonal, beside, select="i", select_range=(0, 0))[0]
+    if seen:
+        ritz = seen.smallest = min(ritz, seen.smallest)
     lowest = 0.99 * min(spectrum.floor, ritz / RITZ_MARGIN if spectrum.voids else ritz)
     if lowest <= 0:
         return math.inf

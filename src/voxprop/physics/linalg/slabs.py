@@ -14,7 +14,7 @@ from voxprop.runtime.simd import LANES, load, store
 SLAB_BYTES = 200_000
 
 
-def _planes_in_slab(count: int, plane_bytes: int) -> int:
+def planes_in_slab(count: int, plane_bytes: int) -> int:
     most = min(count, max(1, SLAB_BYTES // plane_bytes))
     return next(planes for planes in range(most, 0, -1) if count % planes == 0)
 
@@ -25,8 +25,8 @@ class Slabs:
     def __init__(self, field_shape: tuple[int, ...], nz: int) -> None:
         nx, components, ny, pitch = field_shape
         self.nz = nz
-        self.x_planes = _planes_in_slab(nx, 4 * components * ny * pitch)
-        self.y_planes = _planes_in_slab(ny, 4 * components * nx * pitch)
+        self.x_planes = planes_in_slab(nx, 4 * components * ny * pitch)
+        self.y_planes = planes_in_slab(ny, 4 * components * nx * pitch)
         self._values, spectrum = aligned_zeros((2, self.x_planes, components, ny, pitch))
         self._gathered, self._waves = aligned_zeros((2, self.y_planes, components, nx, pitch))
         self._real = self._values[..., :nz]
@@ -47,14 +47,14 @@ class Slabs:
 
     def forward_x(self, spectrum: np.ndarray, first: int) -> np.ndarray:
         """The waves of the y planes from `first` on, shape (y_planes, components, nx, pitch)."""
-        _exchange(spectrum, first, self._gathered, True)
+        exchange(spectrum, first, self._gathered, True)
         self._forward_x.execute()
         return self._waves
 
     def backward_x(self, spectrum: np.ndarray, first: int) -> None:
         """Return the waves that `forward_x` gave, as changed since, to `spectrum`."""
         self._backward_x.execute()
-        _exchange(spectrum, first, self._gathered, False)
+        exchange(spectrum, first, self._gathered, False)
 
     def backward_yz(self, spectrum: np.ndarray) -> np.ndarray:
         """The values of a slab of x planes of `spectrum`, which is overwritten."""
@@ -64,7 +64,7 @@ class Slabs:
 
 
 @kernel
-def _exchange(spectrum: np.ndarray, first: int, slab: np.ndarray, gather: bool) -> None:
+def exchange(spectrum: np.ndarray, first: int, slab: np.ndarray, gather: bool) -> None:
     nx, components, ny, pitch = spectrum.shape
     for x in range(nx):
         for c in range(components):
