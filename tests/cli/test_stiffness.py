@@ -59,7 +59,7 @@ def test_a_cracked_scan_has_no_stiffness_across_the_crack(cli):
     np.save("a.npy", labels)
     record = cli.json(f"stiffness a.npy {SOLID}")
     matrix = np.array(record["stiffness"])
-    assert record["boundary"] == "interior"
+    assert record["boundary"] == "mixed"
     assert record["percolates"] == {"x": True, "y": False, "z": True}
     assert not matrix[[1, 3, 5]].any()
     assert min(matrix[0, 0], matrix[2, 2]) > 1

@@ -11,10 +11,11 @@ PHASES = {1: Isotropic(70, 0.3), 2: Isotropic(10, 0.2)}
 LABELS = np.random.default_rng(0).integers(1, 3, (12, 10, 8))  # the solver cycles these axes
 
 
+@pytest.mark.parametrize("boundary", ["periodic", "mixed"])
 @pytest.mark.parametrize("load", VOIGT)
-def test_the_fields_average_to_the_load_and_its_strain_and_obey_hookes_law(load):
+def test_the_fields_average_to_the_load_and_its_strain_and_obey_hookes_law(load, boundary):
     volume = Volume(LABELS, (1, 2, 1.5))
-    result = voxprop.stiffness(volume, PHASES, boundary="periodic", tol=1e-6, load=load)
+    result = voxprop.stiffness(volume, PHASES, boundary=boundary, tol=1e-6, load=load)
     stress, strain, unit = result.fields.stress, result.fields.strain, np.eye(6)[VOIGT.index(load)]
     assert stress.mean((0, 1, 2)) == pytest.approx(unit, abs=1e-4)
     assert result.matrix @ strain.mean((0, 1, 2)) == pytest.approx(unit, abs=1e-3)
@@ -32,7 +33,7 @@ def test_layers_in_series_carry_one_stress(axis):
     assert np.allclose(fields.stress[..., axis], 1, atol=1e-4)
 
 
-@pytest.mark.parametrize("boundary", ["periodic", "interior"])
+@pytest.mark.parametrize("boundary", ["periodic", "mixed", "interior"])
 def test_a_bar_carries_the_whole_load_and_no_other(boundary):
     labels = np.zeros((8, 10, 12), np.uint8)
     labels[2:6, :, 3:6] = labels[0, 4, 0] = 1

@@ -27,8 +27,6 @@ POISSON_RATIOS = (0.1, 0.45)
 CELL_EDGES = (12, 100)
 # Loose pieces carry nothing and are left out. Many of them mean that the solid is falling apart.
 MOST_LOOSE = 0.02
-# What the treatment of a scan's faces costs on crops of materials whose tensor is known.
-INTERIOR_ERROR = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +34,8 @@ class Prediction:
     """A Voigt stiffness in the unit of `E`, with an interval for each component.
 
     From the model, `lower` and `upper` are conformal 90% intervals, and `error` is their half-width
-    in relative Frobenius norm. From the solver they follow from its own `error`, at least 3% for a
-    scan, and `reason` says why the model did not answer.
+    in relative Frobenius norm. From the solver they follow from its own `error` and
+    `boundary_error`, and `reason` says why the model did not answer.
     Neither covers the image's resolution or the sample's size.
     """
 
@@ -88,8 +86,7 @@ def predict(
     if source == "solver":
         solved = stiffness(volume, phases, boundary=asked, threads=threads, progress=progress)
         matrix, error, notes, boundary = solved.matrix, solved.error, solved.notes, solved.boundary
-        if boundary != "periodic":
-            error = max(error, INTERIOR_ERROR)
+        error, fractions = error + (solved.boundary_error or 0), solved.fractions
         margin = np.where(matrix == 0, 0, error * np.linalg.norm(matrix))
     lower, upper, shape = matrix - margin, matrix + margin, volume.labels.shape
     return Prediction(

@@ -236,12 +236,12 @@ def _finite_elements(
     bulk = lam + 2 / 3 * mu
     softness = np.minimum(bulk / bulk.max(), mu)
     firm = softness >= CONTRAST_LIMIT
-    if not firm[1:].all():
-        if np.trace(_carried(joined_pieces(firm[phase], periodic))) < np.trace(carried) - 0.5:
-            raise InputError(
-                f"the load must pass through a phase over {1 / CONTRAST_LIMIT:,.0f} times softer "
-                "than the stiffest; make that phase void, or stiffer"
-            )
+    firm_carried = carried if firm[1:].all() else _carried(joined_pieces(firm[phase], periodic))
+    if np.trace(firm_carried) < np.trace(carried) - 0.5:
+        raise InputError(
+            f"the load must pass through a phase over {1 / CONTRAST_LIMIT:,.0f} times softer "
+            "than the stiffest; make that phase void, or stiffer"
+        )
     softest = float(softness[firm].min())
     spectrum = Spectrum(softest, voids=not firm[phase].all())
 

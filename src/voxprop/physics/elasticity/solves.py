@@ -53,7 +53,7 @@ class Solution:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """The two regions of a volume under mixed conditions, and whether the result is the second's."""
+    """The two regions of a volume under mixed conditions, and which one the result is of."""
 
     whole: Average
     interior: Average
