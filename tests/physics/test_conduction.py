@@ -56,6 +56,14 @@ def direct(k, edges, ends):
     return left.T @ left / k.size
 
 
+def measured(shape):
+    return [axis for axis in range(3) if shape[axis] > 1 or max(shape) == 1]
+
+
+def plates(axis):
+    return ["fixed" if other == axis else "closed" for other in range(3)]
+
+
 small = {
     "shape": st.tuples(*[st.integers(1, 6)] * 3),
     "edges": st.tuples(*[st.sampled_from([1.0, 1.5, 7.0])] * 3),
@@ -71,7 +79,18 @@ def test_it_equals_a_direct_solve(boundary, shape, edges, seed, poor):
     ends = ["fixed" if boundary == "uniform" and n > 1 else "periodic" for n in shape]
     exact = direct(np.array(table)[labels], np.array(edges), ends)
     found = conductivity(Volume(labels, edges), dict(enumerate(table)), boundary=boundary, tol=1e-6)
-    assert np.linalg.norm(found.matrix - exact) <= 2e-6 * np.linalg.norm(exact) + 1e-12
+    off = (found.matrix - exact)[np.ix_(measured(shape), measured(shape))]
+    assert np.linalg.norm(off) <= 2e-6 * np.linalg.norm(exact) + 1e-12
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(**small, poor=st.sampled_from([0.0, 1e-6, 0.3]))
+def test_mixed_equals_a_direct_solve_between_plates(shape, edges, seed, poor):
+    labels, table = np.random.default_rng(seed).choice([0, 1, 2, 2], shape), [poor, 1.0, 40.0]
+    found = conductivity(Volume(labels, edges), dict(enumerate(table)), boundary="mixed", tol=1e-6)
+    for axis in measured(shape):
+        exact = direct(np.array(table)[labels], np.array(edges), plates(axis))[axis, axis]
+        assert found.matrix[axis, axis] == pytest.approx(exact, rel=2e-6, abs=1e-12)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -80,16 +99,16 @@ def test_tortuosity_equals_a_direct_solve_or_is_infinite(shape, edges, seed):
     mask = np.random.default_rng(seed).random(shape) < 0.55
     mask.flat[0] = True
     found = tortuosity(Volume(mask, edges), 1, tol=1e-6)
-    for axis, name in enumerate("xyz"):
-        ends = ["fixed" if other == axis else "closed" for other in range(3)]
-        exact = direct(mask * 1.0, np.array(edges), ends)[axis, axis]
-        assert found.factors[name] == pytest.approx(
+    assert [*found.factors] == ["xyz"[axis] for axis in measured(shape)]
+    for axis in measured(shape):
+        exact = direct(mask * 1.0, np.array(edges), plates(axis))[axis, axis]
+        assert found.factors["xyz"[axis]] == pytest.approx(
             mask.mean() / exact if exact > 1e-12 else np.inf, rel=2e-6
         )
 
 
 @pytest.mark.parametrize("axis", range(3))
-@pytest.mark.parametrize("boundary", ["auto", "periodic"])
+@pytest.mark.parametrize("boundary", ["auto", "periodic", "mixed"])
 def test_layers_conduct_in_series_and_in_parallel(axis, boundary):
     labels = np.moveaxis(np.broadcast_to([1, 1, 2, 2, 2, 1, 1], (4, 5, 7)), 2, axis)
     expected = np.full(3, (4 * 2 + 3 * 50) / 7)
@@ -102,9 +121,9 @@ def test_layers_conduct_in_series_and_in_parallel(axis, boundary):
 def test_a_square_inclusion_follows_obnosov(ratio):
     labels = np.ones((256, 256), np.uint8)
     labels[64:192, 64:192] = 2
-    found = conductivity(labels, {1: 1, 2: ratio}).matrix
+    found = conductivity(labels, {1: 1, 2: ratio}).matrix[:2, :2]
     exact = np.sqrt((1 + 3 * ratio) / (3 + ratio))
-    np.testing.assert_allclose(found, np.diag([exact, exact, 0.75 + ratio / 4]), 2e-3, 1e-4)
+    np.testing.assert_allclose(found, np.diag([exact, exact]), 2e-3, 1e-4)
 
 
 def test_cast_iron_matches_chfem():
@@ -128,7 +147,7 @@ def test_a_battery_cathode_matches_taufactor():
     assert found.factors == {"z": pytest.approx(2.0772, rel=2e-3)}
 
 
-@pytest.mark.parametrize("boundary", ["periodic", "interior", "uniform"])
+@pytest.mark.parametrize("boundary", ["periodic", "mixed", "interior", "uniform"])
 @pytest.mark.parametrize(("share", "poor"), [(0.25, 0), (0.6, 0), (0.1, 1e-9), (0.3, 1e-3)])
 def test_the_tolerance_bounds_the_error(boundary, share, poor):
     labels, phases = blobs((31, 36, 33), share), {0: poor, 1: 1.0}
@@ -143,13 +162,13 @@ def test_the_interior_of_a_crop_has_the_tensor_of_its_material(poor):
     cell = blobs((12, 12, 12), 0.55, width=(1.0, 1.0, 2.0))
     cell = np.array([np.roll(plane, x, axis=1) for x, plane in enumerate(cell)])
     exact = conductivity(cell, {0: poor, 1: 1}, boundary="periodic").matrix
-    found = conductivity(np.tile(cell, (5, 5, 5))[:53, 2:56, 1:56], {0: poor, 1: 1})
-    assert found.boundary == "interior"
+    crop = np.tile(cell, (5, 5, 5))[:53, 2:56, 1:56]
+    found = conductivity(crop, {0: poor, 1: 1}, boundary="interior")
     assert abs(exact[0, 2]) > 0.05 * exact[0, 0]
     assert distance(found.matrix, exact) < 0.02
 
 
-@pytest.mark.parametrize("boundary", ["periodic", "interior"])
+@pytest.mark.parametrize("boundary", ["periodic", "mixed", "interior"])
 def test_nothing_crosses_a_crack(boundary):
     labels = blobs((24, 24, 24), 0.8)
     labels[:, 11] = 0
@@ -159,12 +178,10 @@ def test_nothing_crosses_a_crack(boundary):
     assert "along y" in found.notes[0]
 
 
-@pytest.mark.parametrize("boundary", ["periodic", "interior"])
-def test_oblique_stripes_conduct_only_along_themselves(boundary):
+def test_oblique_stripes_conduct_only_along_themselves():
     x, y = np.indices((40, 40))
-    labels = (x + y) % 40 > 3 if boundary == "periodic" else abs(x + y - 32) > 1
-    found = conductivity(labels, {1: 1}, boundary=boundary)
-    np.testing.assert_allclose(found.matrix @ [1, 1, 0], 0, atol=1e-9)
+    found = conductivity((x + y) % 40 > 3, {1: 1}, boundary="periodic")
+    np.testing.assert_allclose(found.matrix[:2, :2] @ [1, 1], 0, atol=1e-9)
     assert found.matrix[0, 0] > 0.3 and "oblique" in found.notes[0]
 
 
@@ -182,9 +199,10 @@ def test_a_dead_end_adds_volume_and_no_flow():
 def test_the_fields_carry_the_result(shape):
     volume = Volume(blobs(shape, 0.8), (2, 3, 5))
     found = conductivity(volume, {1: 7}, boundary="periodic", tol=1e-6, fields="xyz")
-    for axis, name in enumerate("xyz"):
-        fields = found.fields[name]
-        np.testing.assert_allclose(fields.flux.mean(axis=(1, 2, 3)), found.matrix[axis], atol=5e-3)
+    axes = measured(shape)
+    for axis, fields in zip(axes, found.fields.values(), strict=True):
+        means = fields.flux.mean(axis=(1, 2, 3))
+        np.testing.assert_allclose(means[axes], found.matrix[axis, axes], atol=5e-3)
         assert np.isnan(fields.potential[volume.labels == 0]).all()
     through = tortuosity(volume, 1, tol=1e-6, fields="y")
     fields, length = through.fields["y"], 3 * shape[1]
@@ -193,10 +211,11 @@ def test_the_fields_carry_the_result(shape):
     assert 0 < last < 0.1 and 0.9 < first < 1
 
 
-def test_threads_change_nothing():
+@pytest.mark.parametrize("boundary", ["periodic", "mixed"])
+def test_threads_change_nothing(boundary):
     volume = Volume(blobs((128, 96, 96), width=3))
-    one = conductivity(volume, {0: 1, 1: 9}, boundary="periodic", tol=0.1, threads=1)
-    three = conductivity(volume, {0: 1, 1: 9}, boundary="periodic", tol=0.1, threads=3)
+    one = conductivity(volume, {0: 1, 1: 9}, boundary=boundary, tol=0.1, threads=1)
+    three = conductivity(volume, {0: 1, 1: 9}, boundary=boundary, tol=0.1, threads=3)
     assert np.array_equal(one.matrix, three.matrix)
 
 

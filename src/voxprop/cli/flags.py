@@ -4,7 +4,7 @@ import argparse
 import re
 
 _KEYWORD = re.compile(r'`(\w+)(?:=("?)([^`]*?)\2)?`')
-_PLURALS = {"phases": "phase", "densities": "density"}
+_PLURALS = {"phases": "phase", "densities": "density", "axes": "axis"}
 
 
 def as_flags(text: str, args: argparse.Namespace | None) -> str:

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     if args.device not in (None, "cpu"):
         raise InputError("--model runs only on the cpu; leave out --model or --device")
     boundary, passes = vars(args).get("boundary"), vars(args).get("line_passes")
-    if args.report or args.fields or boundary in ("periodic", "interior") or passes:
+    if args.report or args.fields or boundary in ("periodic", "mixed", "interior") or passes:
         raise InputError(
             "--model measures nothing, and gives no fields; leave out --model, or leave out "
             "--boundary, --line-passes, --report and --fields"

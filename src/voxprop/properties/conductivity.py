@@ -1,7 +1,7 @@
 """The effective conductivity tensor."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -9,15 +9,15 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.physics.conduction.bounds import wiener_bounds
-from voxprop.physics.conduction.homogenisation import homogenise
+from voxprop.physics.conduction.homogenisation import homogenise, measured_axes
 from voxprop.physics.conduction.network import Fields
 from voxprop.physics.conduction.request import BYTES_A_VOXEL
 from voxprop.physics.phases import assign_materials
-from voxprop.properties.base import Options, measurement
+from voxprop.properties.base import measurement
 from voxprop.properties.display import Bounds, Picture, Table, number_text
 from voxprop.properties.options import Materials, boundary_option
 from voxprop.properties.result import Result, absent_notes, boundary_row, solver_rows
-from voxprop.properties.transport import flux_pictures, fluxes_and_potentials
+from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane
 from voxprop.runtime.progress import Progress
 from voxprop.volume import Volume
 
@@ -43,14 +43,18 @@ def assign_conductivities(labels: Iterable[int], phases: Mapping[int, float]) ->
 class Conductivity(Result):
     """Its quantities are `K_xx` to `K_xy`, and the principal values `K_1` >= `K_2` >= `K_3`.
 
+    What lies across the plane of a 2D image is not measured, and is NaN: for a plane of x and y,
+    the row and column of z, and `K_3`.
+
     Attributes
     ----------
     matrix : ndarray, shape (3, 3)
         In the unit of `k`.
     phases, fractions : dict
-        Each label's conductivity and volume fraction.
+        Each label's conductivity and volume fraction; with `interior`, under the window.
     steps, percolates : tuple
-        For x, y and z: the iterations, and whether a conducting path runs along it.
+        For x, y and z: the iterations, and whether a conducting path runs along it, or None
+        across a 2D image.
     fields : dict of str to Fields
         The potential and flux under a unit gradient along each axis that was asked for.
     boundary, device : str
@@ -62,7 +66,7 @@ class Conductivity(Result):
     phases: dict[int, float]
     fractions: dict[int, float]
     steps: tuple[int, ...]
-    percolates: tuple[bool, ...]
+    percolates: tuple[bool | None, ...]
     fields: dict[str, Fields]
     device: str
 
@@ -72,6 +76,9 @@ class Conductivity(Result):
     def roles(self) -> dict[int, str]:
         return {label: f"k={k:g}" if k else "insulator" for label, k in self.phases.items()}
 
+    def label_fractions(self) -> dict[int, float]:
+        return self.fractions
+
     def method(self) -> dict[str, str]:
         solver = solver_rows(self, "finite volumes", sum(self.steps))
         return boundary_row(self) | solver | {"convention": CONVENTION}
@@ -79,10 +86,11 @@ class Conductivity(Result):
     def tables(self) -> list[Table]:
         # Couplings far below their row's and column's diagonal are rounding, and are shown as 0.
         noise = 1e-6 * np.sqrt(abs(np.outer(self.matrix.diagonal(), self.matrix.diagonal())))
-        shown = self.matrix * (abs(self.matrix) > noise)
-        rows = [[name, *map(number_text, row)] for name, row in zip("xyz", shown, strict=True)]
-        principal = ["principal values", *map(number_text, (self.K_1, self.K_2, self.K_3))]
-        return [Table([["conductivity", *"xyz"], *rows]), Table([principal], header=False)]
+        shown, axes = self.matrix * (abs(self.matrix) > noise), measured_axes(self.shape)
+        header = ["conductivity", *("xyz"[axis] for axis in axes)]
+        rows = [["xyz"[axis], *map(number_text, shown[axis, axes])] for axis in axes]
+        principal = map(number_text, (self.K_1, self.K_2, self.K_3)[: len(axes)])
+        return [Table([header, *rows]), Table([["principal values", *principal]], header=False)]
 
     def details(self) -> dict[str, Any]:
         return {
@@ -103,13 +111,17 @@ class Conductivity(Result):
         return {**self.quantities, "boundary": self.boundary}
 
     def targets(self) -> dict[str, float]:
-        return {f"K{i + 1}{j + 1}": self.matrix[i, j] for i, j in sorted(_ENTRIES)}
+        """A study has the same six for every sample, so a 2D image stands for its prism."""
+        side_by_side = wiener_bounds(self.fractions, self.phases)[1] * np.eye(3)
+        prism = np.where(np.isnan(self.matrix), side_by_side, self.matrix)
+        return {f"K{i + 1}{j + 1}": prism[i, j] for i, j in sorted(_ENTRIES)}
 
     def headline(self) -> dict[str, float]:
-        return {name: self.quantities[name] for name in ("K_xx", "K_yy", "K_zz")}
+        names = (f"K_{2 * 'xyz'[axis]}" for axis in measured_axes(self.shape))
+        return {name: self.quantities[name] for name in names}
 
     def options_for_parts(self) -> dict[str, Any]:
-        return {"boundary": "uniform" if self.boundary == "uniform" else "interior"}
+        return {"boundary": "uniform" if self.boundary == "uniform" else "mixed"}
 
     def pictures(self) -> list[Picture]:
         caption = "Each flux is under a unit fall of the potential per length along its axis."
@@ -120,17 +132,13 @@ class Conductivity(Result):
         return fluxes_and_potentials(self.fields)
 
 
-def _for_fields(volume: Volume, _: Options) -> Options:
-    return {"fields": "".join(a for a, n in zip("xyz", volume.labels.shape, strict=True) if n > 1)}
-
-
 @measurement(
     phases=CONDUCTING.option(),
     boundary=boundary_option(
         "uniform", more="; uniform sets uniform-gradient Dirichlet conditions"
     ),
     bytes_per_voxel=BYTES_A_VOXEL,
-    for_fields=_for_fields,
+    for_fields=lambda *_: {"fields": "xyz"},
 )
 def conductivity(
     volume: Volume,
@@ -151,8 +159,9 @@ def conductivity(
         The labels.
     phases : dict of int to float
         Each label's conductivity `k`, in any unit. Label 0 insulates unless named.
-    boundary : {"auto", "periodic", "interior", "uniform"}
-        As for `stiffness`. `uniform` sets uniform-gradient Dirichlet conditions on every face.
+    boundary : {"auto", "periodic", "mixed", "interior", "uniform"}
+        As for `stiffness`. `mixed` puts the sample between two plates, with closed sides, along
+        each axis in turn. `uniform` sets uniform-gradient Dirichlet conditions on every face.
     tol, threads, device, progress
         As for `stiffness`.
     fields : str
@@ -163,18 +172,24 @@ def conductivity(
     Conductivity
         In the unit of `k`.
     """
-    fractions = volume.fractions()
-    materials = assign_conductivities(fractions, phases)
+    materials = assign_conductivities(volume.counts(), phases)
+    axes, fields = measured_axes(volume.labels.shape), in_plane(volume, fields)
     solved = homogenise(volume, materials, boundary, tol, threads or 1, device, fields, progress)
-    quantities = {f"K_{'xyz'[i]}{'xyz'[j]}": float(solved.matrix[i, j]) for i, j in _ENTRIES}
-    principal = np.linalg.eigvalsh(solved.matrix).clip(0)[::-1].tolist()
-    quantities |= {f"K_{rank}": value for rank, value in enumerate(principal, 1)}
+    matrix, principal, block = np.full((3, 3), np.nan), np.full(3, np.nan), np.ix_(axes, axes)
+    matrix[block] = solved.matrix[block]
+    principal[: len(axes)] = np.linalg.eigvalsh(matrix[block]).clip(0)[::-1]
+    quantities = {f"K_{'xyz'[i]}{'xyz'[j]}": float(matrix[i, j]) for i, j in _ENTRIES}
+    quantities |= {f"K_{rank}": value for rank, value in enumerate(principal.tolist(), 1)}
+    measured: dict[str, Any] = {
+        "matrix": matrix,
+        "percolates": tuple(solved.percolates[a] if a in axes else None for a in range(3)),
+        "notes": solved.notes + absent_notes(phases, materials),
+    }
     return Conductivity(
-        **vars(replace(solved, notes=solved.notes + absent_notes(phases, materials))),
+        **vars(solved) | measured,
         volume=volume,
         quantities=quantities,
         units=dict.fromkeys(quantities, "the unit of k"),
         phases=materials,
-        fractions=fractions,
         device=device,
     )

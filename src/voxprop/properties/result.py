@@ -146,6 +146,10 @@ class Result:
         """What each label was taken for."""
         return {}
 
+    def label_fractions(self) -> Mapping[int, float]:
+        """Each label's volume fraction, in the region that the quantities describe."""
+        return self.volume.fractions()
+
     def method(self) -> dict[str, str]:
         """How it was measured, as rows of text under the volume's description."""
         return {}

@@ -7,9 +7,11 @@ from typing import Any, cast
 
 import numpy as np
 
+from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces
 from voxprop.physics.conduction.network import Fields, pool_for, solve_load_case
+from voxprop.physics.conduction.plates import plate_ends
 from voxprop.physics.conduction.request import BYTES_A_VOXEL, Request
 from voxprop.physics.devices import running_on
 from voxprop.physics.phases import Labels, each_label, phase_mask, phase_name
@@ -18,7 +20,7 @@ from voxprop.properties.base import measurement
 from voxprop.properties.display import Picture, Table, number_text
 from voxprop.properties.options import Option, check_axes, label_option
 from voxprop.properties.result import Result, absent_notes, solver_rows
-from voxprop.properties.transport import flux_pictures, fluxes_and_potentials
+from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume import Volume
 
@@ -85,6 +87,12 @@ class Tortuosity(Result):
             "steps": self.steps,
         }
 
+    def targets(self) -> dict[str, float]:
+        """A study has the same ones for every sample, so a 2D image stands for its prism."""
+        axes = self.origin.options["axes"]
+        factors = {f"tau_{axis}": self.factors.get(axis, 1.0) for axis in axes}
+        return factors | {f"D_{axis}": self.diffusivity.get(axis, self.fraction) for axis in axes}
+
     def headline(self) -> dict[str, float]:
         return {f"tau_{axis}": factor for axis, factor in self.factors.items()}
 
@@ -128,7 +136,7 @@ def tortuosity(
     label : int or sequence of int
         The phase that conducts. Several labels conduct as one phase, their union.
     axes : str
-        The axes to solve along.
+        The axes to solve along. That across a 2D image is left out.
     tol : float
         The largest relative distance to the converged factors of this grid.
     threads, device, fields, progress
@@ -143,6 +151,12 @@ def tortuosity(
     ----------
     Cooper et al., SoftwareX 5 (2016), 203, doi:10.1016/j.softx.2016.09.002.
     """
+    if not (measured := in_plane(volume, axes)):
+        raise InputError(
+            f"there is nothing to measure along {axes!r}; give `axes` along which the image is "
+            f"more than one voxel thick, from {in_plane(volume, 'xyz')!r}"
+        )
+    axes, fields = measured, in_plane(volume, fields)
     check_memory(volume, axes, tol, device, len(fields))
     label = cast(Labels, label)  # as the option's check leaves it
     joining = joining_faces(pieces(phase_mask(volume, label), periodic=False))
@@ -159,7 +173,7 @@ def check_memory(volume: Volume, axes: str, tol: float, device: str, fields: int
 
 def _request(volume: Volume, along: str, tol: float, device: str) -> Request:
     shape, edges = volume.labels.shape, volume.voxel_size
-    ends = ["fixed" if name == along else "closed" for name in "xyz"]
+    ends = plate_ends("xyz".index(along))
     # With one conductor, single precision serves within these limits and saves a fifth.
     slender = max(shape) * max(edges) / min(edges) > 2048
     return Request(shape, edges, ends, device, np.float64 if slender or tol < 1e-4 else np.float32)

@@ -1,11 +1,19 @@
-"""What the results of conduction and diffusion share: their fields."""
+"""What the results of conduction and diffusion share: their axes and fields."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
+from voxprop.physics.conduction.homogenisation import measured_axes
 from voxprop.physics.conduction.network import Fields
 from voxprop.properties.display import FieldSlices, Picture
+from voxprop.volume import Volume
+
+
+def in_plane(volume: Volume, axes: str) -> str:
+    """The letters of `axes`, without that of the axis across a 2D image."""
+    measured = ("xyz"[axis] for axis in measured_axes(volume.labels.shape))
+    return "".join(name for name in measured if name in axes)
 
 
 def flux_pictures(fields: Mapping[str, Fields], caption: str) -> list[Picture]:

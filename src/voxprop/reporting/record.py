@@ -27,8 +27,14 @@ def volume_record(file: str | None, volume: Volume) -> dict[str, Any]:
     } | ({"colours": volume.colours} if volume.colours else {})
 
 
+def region_record(result: Result) -> dict[str, Any]:
+    """The `volume_record` of a result, with the fractions of the region that it describes."""
+    fractions = dict(result.label_fractions())
+    return volume_record(result.origin.file, result.volume) | {"fractions": fractions}
+
+
 def result_record(result: Result) -> dict[str, Any]:
-    record = volume_record(result.origin.file, result.volume)
+    record = region_record(result)
     record |= {"error": result.error, "uncertainty": result.uncertainty}
     if result.sampling:
         record["sampling_by_quantity"] = result.sampling.uncertainty()

@@ -89,5 +89,5 @@ def _row(
         for source in ("boundary", "sampling")
         if (share := shares.get(source)) is not None
     }
-    fractions = {f"fraction_{label}": share for label, share in result.volume.fractions().items()}
+    fractions = {f"fraction_{label}": share for label, share in result.label_fractions().items()}
     return {**result.columns(), **errors, **fractions, "notes": " ".join(result.notes)}

@@ -7,7 +7,7 @@ from typing import Any
 
 from voxprop.properties import Result
 from voxprop.properties.display import Table
-from voxprop.reporting.record import volume_record
+from voxprop.reporting.record import region_record
 
 SIZE_QUESTION = "Is the sample large enough?"
 _MEANINGS = {
@@ -60,8 +60,7 @@ def volume_fields(record: Mapping[str, Any], roles: Mapping[int, str]) -> dict[s
 
 def facts(result: Result) -> dict[str, str]:
     """What was measured, and how."""
-    record = volume_record(result.origin.file, result.volume)
-    return volume_fields(record, result.roles()) | result.method()
+    return volume_fields(region_record(result), result.roles()) | result.method()
 
 
 def percent(share: float) -> str:

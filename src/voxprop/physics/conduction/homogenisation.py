@@ -1,40 +1,73 @@
 """Homogenisation: from a volume of isotropic phases to its effective conductivity."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import orth
 
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
-from voxprop.morphology.faces import reaching_faces
-from voxprop.physics import scan
-from voxprop.physics.boundary import choose_boundary, refuse_layers, without_repeats
+from voxprop.morphology.faces import joining_faces, reaching_faces
+from voxprop.physics.boundary import choose_boundary, without_repeats
+from voxprop.physics.conduction import plates
 from voxprop.physics.conduction.bounds import wiener_bounds
-from voxprop.physics.conduction.network import Fields, pool_for, solve_load_case
+from voxprop.physics.conduction.network import Fields, Network, pool_for, solve_load_case
 from voxprop.physics.conduction.request import Request
-from voxprop.physics.conduction.window import Window
+from voxprop.physics.conduction.window import Windows, interior_fractions
 from voxprop.physics.devices import running_on
 from voxprop.physics.phases import phase_numbers
+from voxprop.physics.scan import blocked_note
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume.core import Volume
 
 CONTRAST_LIMIT = 1e9
+ATTEMPTS = 6  # at ever tighter tolerances
 
 
 @dataclass(frozen=True, eq=False)
 class Homogenised:
-    """The solver's part of a `Conductivity`, which says what each field is."""
+    """The solver's part of a `Conductivity`, which says what each field is.
+
+    Along an axis of one voxel, it is that of the prism which has the image as its section.
+    """
 
     matrix: np.ndarray
     boundary: str
+    fractions: dict[int, float]
     error: float
+    boundary_error: float | None
     steps: tuple[int, ...]
     percolates: tuple[bool, ...]
     notes: tuple[str, ...]
     fields: dict[str, Fields]
+
+
+@dataclass(frozen=True, eq=False)
+class _Problem:
+    """`phase` indexes `table`. Nothing varies along the `flat` axes, which need no solve."""
+
+    phase: np.ndarray
+    table: list[float]
+    edges: Sequence[float]
+    flat: np.ndarray
+    device: str
+    threads: int
+    fields: str
+    progress: Progress | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Solution:
+    """The tensor without the flat axes; `other` is the scan's second one, if it has that."""
+
+    matrix: np.ndarray
+    error: float
+    steps: np.ndarray
+    fields: dict[str, Fields]
+    other: np.ndarray | None = None
 
 
 def homogenise(
@@ -48,58 +81,169 @@ def homogenise(
     progress: Progress | None,
 ) -> Homogenised:
     """`materials` has each label of the volume. The other arguments are those of `conductivity`."""
-    labels = volume.labels if boundary == "uniform" or fields else without_repeats(volume.labels)
-    chosen = boundary == "auto"
+    edges, section = volume.voxel_size, without_repeats(volume.labels)
+    labels = volume.labels if boundary == "uniform" or fields else section
     boundary, notes = choose_boundary(labels, boundary)
-    boundary = "interior" if boundary == "mixed" else boundary
     # Along an axis on which nothing varies, the phases conduct side by side.
-    flat = np.equal((labels if boundary == "uniform" else without_repeats(labels)).shape, 1)
-    ends = [
-        "closed" if level else _ends(boundary, n)
-        for n, level in zip(labels.shape, flat, strict=True)
-    ]
-    Request(labels.shape, volume.voxel_size, ends, device).check_memory(len(fields))
+    flat = np.equal((labels if boundary == "uniform" else section).shape, 1)
+    is_scan = boundary in ("mixed", "interior")
+    for ends in (
+        map(plates.plate_ends, np.flatnonzero(~flat)) if is_scan else [_ends(boundary, flat)]
+    ):
+        Request(labels.shape, edges, ends, device).check_memory(len(fields))
     phase, table = _phases(labels, materials)
-    parallel = wiener_bounds(volume.fractions(), materials)[1]
+    fractions = whole = volume.fractions()
+    inner = interior_fractions(section, list(whole)) if is_scan else whole
+    series, parallel = wiener_bounds(whole, materials)
+    other_parallel = wiener_bounds(inner, materials)[1]
     kept = {
-        name: _parallel_fields(np.array(table, np.float32)[phase], axis, volume.voxel_size[axis])
+        name: _parallel_fields(np.array(table, np.float32)[phase], axis, edges[axis])
         for axis, name in enumerate("xyz")
         if name in fields and flat[axis] and parallel
     }
-    phase, carried, cracked = _connected(phase, boundary, flat, volume.voxel_size)
+    if boundary == "interior":
+        fractions, parallel, other_parallel = inner, other_parallel, parallel
 
-    spanned = carried.diagonal() > 1e-12
-    loaded = ~flat & (spanned | (boundary == "uniform" and phase.any()))
+    if is_scan:
+        joining, carried = _joining(phase, flat)
+        solve = partial(_solve_scan, joining, carried, boundary == "interior", series)
+    else:
+        phase, carried = _connected(phase, boundary, flat, edges)
+        solve = partial(_solve_box, boundary, carried)
+    problem = _Problem(phase, table, edges, flat, device, threads, fields, progress)
+    with running_on(device, threads):
+        found = _within(tol, partial(solve, problem))
+
+    matrix = found.matrix + np.diag(flat * parallel)
+    boundary_error = 0.0 if boundary == "periodic" else None
+    if found.other is not None:
+        difference = matrix - found.other - np.diag(flat * other_parallel)
+        seen = np.ix_(*[measured_axes(volume.labels.shape)] * 2)
+        size = np.linalg.norm(matrix[seen])
+        boundary_error = float(np.linalg.norm(difference[seen]) / size) if size else 0.0
+    percolates = tuple(np.where(flat, parallel > 0, carried.diagonal() > 1e-12).tolist())
+    return Homogenised(
+        matrix=matrix,
+        boundary=boundary,
+        fractions=fractions,
+        error=found.error,
+        boundary_error=boundary_error,
+        steps=tuple(found.steps.tolist()),
+        percolates=percolates,
+        notes=_notes(percolates, boundary, carried, flat) + notes,
+        fields=dict(sorted((kept | found.fields).items())),
+    )
+
+
+def measured_axes(shape: Sequence[int]) -> list[int]:
+    """All but those along which the image has one voxel, such as z of a 2D image."""
+    return [axis for axis, count in enumerate(shape) if count > 1] or [0, 1, 2]
+
+
+def _within(tol: float, solve: Callable[[float], _Solution]) -> _Solution:
+    """Solve again, more tightly, while a small principal value magnifies the error past `tol`."""
+    found = solve(aim := tol / math.sqrt(3))
+    for _ in range(ATTEMPTS):
+        if found.error <= tol:
+            break
+        aim *= 0.3 * tol / found.error
+        earlier, found = found, solve(aim)
+        is_last = np.array_equal(found.matrix, earlier.matrix) and aim < 1e-12  # lost in rounding
+        found = replace(found, steps=found.steps + earlier.steps)
+        if is_last:
+            break
+    return found
+
+
+def _magnification(matrix: np.ndarray, rank: int) -> float:
+    """How much larger the relative error of a principal value can be than that of the entries.
+
+    That is 1 over the least eigenvalue, among the `rank` largest, with the diagonal scaled to 1.
+    """
+    loaded = matrix.diagonal() > 0
+    scales = np.sqrt(matrix.diagonal()[loaded])
+    values = np.linalg.eigvalsh(matrix[np.ix_(loaded, loaded)] / np.outer(scales, scales))
+    return 1 / min(values[values > 1e-12][-rank:], default=1.0)
+
+
+def _solve_box(boundary: str, carried: np.ndarray, problem: _Problem, aim: float) -> _Solution:
+    """Periodic or uniform-gradient conditions: one network, and its cases' mutual energies."""
+    phase, uniform = problem.phase, boundary == "uniform"
+    loaded = ~problem.flat & (phase.any() if uniform else carried.diagonal() > 1e-12)
     cases = np.flatnonzero(loaded).tolist()
-    if boundary != "periodic":  # there a piece may cross a seam without winding around the cell
-        ends = [end if on else "closed" for end, on in zip(ends, loaded, strict=True)]
-    window = Window(phase.shape, volume.voxel_size, ends) if boundary == "interior" else None
-    matrix, errors, steps = np.zeros((3, 3)), np.zeros(3), [0, 0, 0]
-    if cases:
-        with pool_for(phase.size, threads) as pool, running_on(device, threads):
-            request = Request(phase.shape, volume.voxel_size, ends, device)
-            network = request.network(phase, table, pool)
-            for done, axis in enumerate(cases):
-                show = part_of(progress, done, len(cases))
-                solve = window.solve_load_case if window else solve_load_case
-                # The tensor's error is positive semi-definite, so its trace bounds its norm.
-                _, errors[axis], steps[axis] = solve(network, axis, tol / math.sqrt(3), show)
-                if "xyz"[axis] in fields:
-                    kept["xyz"[axis]] = network.fields()
-            matrix = window.matrix() if window else network.energies()
+    energies, excesses, steps, kept = np.ones(3), np.zeros(3), np.zeros(3, int), {}
+    if not cases:
+        return _Solution(np.zeros((3, 3)), 0.0, steps, kept)
+    # In a cell, a piece may cross a seam without winding around it, so no seam is closed.
+    request = Request(phase.shape, problem.edges, _ends(boundary, problem.flat), problem.device)
+    with pool_for(phase.size, problem.threads) as pool:
+        network = request.network(phase, problem.table, pool)
+        for done, axis in enumerate(cases):
+            show = part_of(problem.progress, done, len(cases))
+            energies[axis], excesses[axis], steps[axis] = solve_load_case(network, axis, aim, show)
+            kept |= _kept(network, axis, problem)
+        matrix = network.energies()
+    if not uniform:
+        matrix = carried @ matrix @ carried
+    if not (matrix := (matrix + matrix.T) / 2).any():
+        return _Solution(matrix, 0.0, steps, kept)
+    # The tensor's error is positive semi-definite, with the excesses on its diagonal. So their sum
+    # bounds its norm, and the three can add up along a principal direction that is tilted.
+    magnified = _magnification(matrix, len(cases) if uniform else round(np.trace(carried)))
+    worst = np.divide(excesses, energies, out=np.zeros(3), where=energies > 0).max()
+    error = max(excesses.sum() / np.linalg.norm(matrix), worst * (3 * magnified - 2))
+    return _Solution(matrix, float(error), steps, kept)
 
-    if boundary != "uniform":
-        matrix = carried @ matrix @ carried if cracked is None else _across(matrix, cracked)
-    matrix = (matrix + matrix.T) / 2 + np.diag(flat * parallel)
-    percolates = tuple(np.where(flat, parallel > 0, spanned).tolist())
-    notes = _notes(percolates, boundary, carried, flat, cracked is not None) + notes
-    if window and cases:
-        if chosen:
-            refuse_layers(phase, table, matrix.diagonal())
-        notes += scan.cautions(phase > 0, [end != "closed" for end in ends])
-    error = float(errors.sum() / np.linalg.norm(matrix)) if cases else 0.0
-    kept = dict(sorted(kept.items()))
-    return Homogenised(matrix, boundary, error, tuple(steps), percolates, notes, kept)
+
+def _solve_scan(
+    joining: np.ndarray,
+    carried: np.ndarray,
+    interior: bool,
+    series: float,
+    problem: _Problem,
+    aim: float,
+) -> _Solution:
+    """Mixed uniform conditions: a network for each axis, of the pieces that join its plates."""
+    shape, axes = problem.phase.shape, np.flatnonzero(carried.diagonal()).tolist()
+    windows, steps, kept = Windows(shape, problem.edges), np.zeros(3, int), {}
+    cases: dict[int, plates.Case] = {}
+    moved: dict[int, plates.Case] = {}
+    if not axes:
+        return _Solution(np.zeros((3, 3)), 0.0, steps, kept, np.zeros((3, 3)))
+    with pool_for(problem.phase.size, problem.threads) as pool:
+        for done, axis in enumerate(axes):
+            request = Request(shape, problem.edges, plates.plate_ends(axis), problem.device)
+            network = request.network(problem.phase * (joining >> axis & 1), problem.table, pool)
+            show = part_of(problem.progress, done, len(axes))
+            cases[axis], moved[axis], steps[axis] = plates.solve_between_plates(
+                network, axis, windows, interior, aim / 2, show
+            )
+            kept |= _kept(network, axis, problem)
+            del network
+    tensors = [partial(plates.whole_tensor, least=series), plates.interior_tensor]
+    tensor, other = tensors[::-1] if interior else tensors
+    if (matrix := tensor(cases)) is None:
+        raise InputError(
+            "the middle of the volume is too small or too loosely connected to define a "
+            'conductivity; use a larger volume, or `boundary="mixed"`'
+        )
+    error = sum(_distance(matrix, tensor(cases | {axis: moved[axis]})) for axis in axes)
+    return _Solution(matrix, error, steps, kept, other(cases))
+
+
+def _distance(matrix: np.ndarray, other: np.ndarray | None) -> float:
+    """The largest relative difference of the conductivity in any direction in which it is not 0."""
+    if other is None:
+        return 1.0
+    values, vectors = np.linalg.eigh(matrix)
+    conducts = values > 1e-13 * values[-1]
+    scaled = vectors[:, conducts] / np.sqrt(values[conducts])
+    return float(np.linalg.norm(scaled.T @ (other - matrix) @ scaled, 2)) if conducts.any() else 0.0
+
+
+def _kept(network: Network, axis: int, problem: _Problem) -> dict[str, Fields]:
+    name = "xyz"[axis]
+    return {name: network.fields()} if name in problem.fields else {}
 
 
 def _phases(labels: np.ndarray, materials: Mapping[int, float]) -> tuple[np.ndarray, list[float]]:
@@ -114,40 +258,37 @@ def _phases(labels: np.ndarray, materials: Mapping[int, float]) -> tuple[np.ndar
     return phase_numbers(labels, by_label), table.tolist()
 
 
+def _joining(phase: np.ndarray, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`joining_faces` of the conductors; and the projector on the axes that they join."""
+    joining = np.array(7, np.uint8) if phase.all() else joining_faces(pieces(phase > 0, False))
+    joined = np.bitwise_or.reduce(joining, None) >> np.arange(3) & 1
+    return joining, np.diag(1.0 * joined * ~flat)
+
+
 def _connected(
     phase: np.ndarray, boundary: str, flat: np.ndarray, edges: Sequence[float]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """The phases without the pieces that carry nothing; the projector on the directions in which
-    they percolate, `flat` axes aside; and the normal of an oblique crack, if a scan has one.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The phases without the pieces that carry nothing; and the projector on the directions in
+    which they percolate, `flat` axes aside.
     """
     if phase.all():
-        return phase, np.diag(1.0 - flat), None
+        return phase, np.diag(1.0 - flat)
     found = pieces(phase > 0, boundary == "periodic")
     spans = {piece: span * ~flat * edges / max(edges) for piece, span in found.spans.items()}
     spans = {piece: span for piece, span in spans.items() if abs(span).max() > 1e-12}
     basis = orth(np.vstack([np.zeros(3), *spans.values()]).T, 1e-9)
-    carried, normal = basis @ basis.T, None
+    carried = basis @ basis.T
     carried[abs(carried) < 1e-12] = 0
     if boundary == "uniform":
-        return phase * reaching_faces(found, np.flatnonzero(~flat).tolist()), carried, None
-    if boundary == "interior":
-        plane = scan.oblique_crack(found, (flat | (carried.diagonal() > 0.5)).tolist())
-        normal = None if plane is None else np.cross(*(plane * edges))
+        return phase * reaching_faces(found, np.flatnonzero(~flat).tolist()), carried
     keep = np.zeros(found.count + 1, bool)
     keep[list(spans)] = True
-    return phase * keep[found.labels], carried, normal
+    return phase * keep[found.labels], carried
 
 
-def _ends(boundary: str, count: int) -> str:
-    """Fixed faces would clamp a thin scan, so it is wrapped along such an axis."""
-    thin = boundary == "interior" and count < scan.THINNEST
-    return "periodic" if boundary == "periodic" or thin else "fixed"
-
-
-def _across(matrix: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    """The tensor in series with an insulating plane."""
-    flux = matrix @ normal
-    return matrix - np.outer(flux, flux) / (normal @ flux) if normal @ flux > 0 else matrix
+def _ends(boundary: str, flat: np.ndarray) -> list[str]:
+    kind = "periodic" if boundary == "periodic" else "fixed"
+    return ["closed" if level else kind for level in flat]
 
 
 def _parallel_fields(k: np.ndarray, axis: int, edge: float) -> Fields:
@@ -158,12 +299,12 @@ def _parallel_fields(k: np.ndarray, axis: int, edge: float) -> Fields:
 
 
 def _notes(
-    percolates: Sequence[bool], boundary: str, carried: np.ndarray, flat: np.ndarray, cracked: bool
+    percolates: Sequence[bool], boundary: str, carried: np.ndarray, flat: np.ndarray
 ) -> tuple[str, ...]:
     if not all(percolates):
         held = "all flux there passes through the faces that the Dirichlet conditions hold"
         effect = held if boundary == "uniform" else "the conductivity there is zero"
-        return scan.blocked_note("The conducting phase", percolates, effect)
-    if cracked or np.trace(carried) + flat.sum() < 2.5:
+        return blocked_note("The conducting phase", percolates, effect)
+    if np.trace(carried) + flat.sum() < 2.5:
         return ("An oblique gap cuts every conducting path, so nothing flows across it.",)
     return ()

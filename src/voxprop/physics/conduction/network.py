@@ -91,6 +91,7 @@ class Network:
         pool: ThreadPool,
         operators: MakeOperators | None = None,
     ) -> None:
+        self._pool = pool
         self._unit, self._length = max(conductivities), min(edges)
         # The outermost axis takes two empty planes, so it should be the longest.
         self._order = sorted(range(3), key=lambda axis: -phase.shape[axis])
@@ -183,6 +184,11 @@ class Network:
         self._on.to_black(self._red, self._black, -1.0, self._gradient)
         return self._energy(self._red, self._black)
 
+    def recompute_energy(self) -> float:
+        """That of the present case, free of the rounding of the steps."""
+        self._complete(self._case, self._red, self._black)
+        return self._energy(self._red, self._black) * self._scale
+
     def precondition(self) -> float:
         self._to_red(self._gradient, mean=False)
         self._on.correct(self._red)
@@ -212,34 +218,63 @@ class Network:
         self._direction[:] = 0
         return self._energies
 
-    def slabs(self) -> Iterator[tuple[tuple[slice, ...], np.ndarray]]:
-        """The present case, slab by slab: an index into the volume, and the values there.
+    def moments(self, factors: Sequence[np.ndarray]) -> np.ndarray:
+        """Sums over the voxels of the present case, weighted by a factor along each axis.
 
-        These have shape (4, x, y, z): the potential, which falls to 0 along the load, and the flux.
+        `factors` has an array of shape (m, voxels) for each of x, y and z. The result has shape
+        (5, m, m, m): for the conductors' indicator, the potential, and the flux along each axis.
         """
+        x, y, z = (factors[axis] for axis in self._order)
+        slabs, sample = self._sampler()
+        sums = np.zeros((len(slabs), 5, len(x), len(y), len(z)))
+
+        def add(_: int, start: int, stop: int) -> None:
+            for slab, total in zip(slabs[start:stop], sums[start:stop], strict=True):
+                values = sample(slab)
+                conducts = np.isfinite(values[:, :1])
+                np.copyto(values[:, :1], 0, where=~conducts)
+                planes = np.concatenate([y @ conducts.astype(float), y @ values], axis=1) @ z.T
+                total[:] = np.tensordot(x[:, slab], planes, 1).swapaxes(0, 1)
+
+        self._pool.share(len(slabs), add)
+        back = np.argsort(self._order)
+        offset, scales = self._units()
+        total = sums.sum(axis=0)
+        total[1:] *= scales[:, None, None, None]
+        total[1] += offset * total[0]
+        return total[[0, 1, *back + 2]].transpose(0, *back + 1)
+
+    def fields(self) -> Fields:
+        """Those of the present case."""
+        back = np.argsort(self._order)
+        values = np.empty((4, *np.array(self._voxels)[back]), np.float32)
+        ordered = values.transpose(0, *np.add(self._order, 1))
+        (offset, scales), (slabs, sample) = self._units(), self._sampler()
+        for slab in slabs:
+            sampled = sample(slab) * scales[:, None, None]
+            sampled[:, 0] += offset
+            ordered[:, slab] = sampled[:, [0, *back + 1]].swapaxes(0, 1)
+        return Fields(values[0], values[1:])
+
+    def _sampler(self) -> tuple[list[slice], Callable[[slice], np.ndarray]]:
+        """The slabs of planes, and what gives `stencil.sample` of one, shape (planes, 4, y, z)."""
         self._complete(self._case, self._red, self._black)
         red, black = self._on.on_host(self._red), self._on.on_host(self._black)
         grid = self._weights, self._kind, red, black, self._strides
         corner = int(np.dot([layers.inner.start for layers in self._layers], self._strides))
-        back = np.argsort(self._order)
-        areas = self._edges.prod() / self._edges
-        extent = self._voxels[self._case] * self._edges[self._case]
-        thickness = 1 + SLAB // math.prod(self._voxels[1:])
-        for first in range(0, self._voxels[0], thickness):
-            out = np.empty((min(thickness, self._voxels[0] - first), 4, *self._voxels[1:]))
-            for x, plane in enumerate(out, first):
-                stencil.sample(*grid, corner + x * self._strides[0], plane)
-            out[:, 0] = (extent - out[:, 0]) * self._length
-            out[:, 1:] = (out[:, 1:] * (self._unit / areas)[:, None, None])[:, back]
-            index = tuple(slice(first, first + len(out)) if a == 0 else slice(None) for a in back)
-            yield index, out.swapaxes(0, 1).transpose(0, *back + 1)
+        count, thickness = self._voxels[0], 1 + SLAB // math.prod(self._voxels[1:])
 
-    def fields(self) -> Fields:
-        """Those of the present case."""
-        values = np.empty((4, *np.array(self._voxels)[np.argsort(self._order)]), np.float32)
-        for index, slab in self.slabs():
-            values[:, *index] = slab
-        return Fields(values[0], values[1:])
+        def sample(slab: slice) -> np.ndarray:
+            out = np.empty((slab.stop - slab.start, 4, *self._voxels[1:]))
+            stencil.sample(*grid, corner + slab.start * self._strides[0], out)
+            return out
+
+        return [slice(x, min(x + thickness, count)) for x in range(0, count, thickness)], sample
+
+    def _units(self) -> tuple[float, np.ndarray]:
+        """The offset of a potential that falls to 0 along the load, and a sample's four scales."""
+        extent = self._voxels[self._case] * self._edges[self._case] * self._length
+        return extent, np.array([-self._length, *self._unit * self._edges / self._edges.prod()])
 
     def _complete(self, case: int, red: Vector, black: Vector) -> None:
         """Set a case's ghosts and its red nodes, from its free black ones."""
@@ -277,5 +312,6 @@ def solve_load_case(
     for steps, (energy, excess) in enumerate(network.solve(axis), 1):  # noqa: B007
         if excess <= tol * (energy - excess):
             break
-        progress(converged_share(excess / energy, tol))
+        if energy > 0:
+            progress(converged_share(excess / energy, tol))
     return energy, excess, steps

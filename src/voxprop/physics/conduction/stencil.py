@@ -211,19 +211,21 @@ def sample(
     corner: int,
     out: np.ndarray,
 ) -> None:
-    """Fill out[:, y, z], for a plane from node `corner`: the value, and its flow along each axis.
+    """Fill out[x, :, y, z], for planes from node `corner`: the value, and its flow along each axis.
 
     The flow is the mean of conductance times rise over the voxel's two faces.
     """
-    for y in range(out.shape[1]):
-        for z in range(out.shape[2]):
-            node = corner + y * strides[1] + z
-            colour, free = node & 1, kind[node & 1, node >> 1] == FREE
-            own = black[node >> 1] if colour else red[node >> 1]
-            out[0, y, z] = own if free else np.nan
-            for axis in range(3):
-                up, down = (node + strides[axis]) >> 1, (node - strides[axis]) >> 1
-                above, below = (red[up], red[down]) if colour else (black[up], black[down])
-                flow = weights[axis, colour, node >> 1] * (above - own)
-                flow += weights[axis, 1 - colour, down] * (own - below)
-                out[1 + axis, y, z] = flow / 2
+    for x in range(out.shape[0]):
+        for y in range(out.shape[2]):
+            for z in range(out.shape[3]):
+                node = corner + x * strides[0] + y * strides[1] + z
+                colour, place = np.uint64(node & 1), np.uint64(node >> 1)
+                own = _at(black, place) if colour else _at(red, place)
+                out[x, 0, y, z] = own if kind[colour, place] == FREE else np.nan
+                for axis in range(3):
+                    up, down = (node + strides[axis]) >> 1, (node - strides[axis]) >> 1
+                    above = _at(red, up) if colour else _at(black, up)
+                    below = _at(red, down) if colour else _at(black, down)
+                    flow = weights[axis, colour, place] * (above - own)
+                    flow += weights[axis, np.uint64(1) - colour, np.uint64(down)] * (own - below)
+                    out[x, 1 + axis, y, z] = flow / 2

@@ -1,0 +1,123 @@
+"""A scan under mixed uniform conditions: along each axis, two plates and closed sides.
+
+Each load case equals a periodic solve of the mirrored volume (Pahr and Zysset, Biomechanics and
+Modeling in Mechanobiology 7, 2008), and its energy is the conductivity between those plates.
+"""
+
+import math
+from collections.abc import Mapping
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from voxprop.physics.conduction.network import Network
+from voxprop.physics.conduction.window import Means, Windows
+from voxprop.runtime.progress import Progress, converged_share
+
+CONDITION_LIMIT = 50.0  # of the mean gradients; above it they do not determine a tensor
+# The means are first order in the solution's error, which is the root of the excess energy. They
+# are taken twice, this far apart in that energy, and their change is extrapolated with a margin.
+LEAST_FALL = 30.0
+MARGIN = 5.0
+
+
+class Case(NamedTuple):
+    """A load case's energy, and its means over the whole sample and over the interior."""
+
+    energy: float
+    whole: Means
+    interior: Means
+
+
+def plate_ends(axis: int) -> list[str]:
+    """The `ends` of a `Network` between plates across `axis`."""
+    return ["fixed" if other == axis else "closed" for other in range(3)]
+
+
+def solve_between_plates(
+    network: Network, axis: int, windows: Windows, interior: bool, tol: float, progress: Progress
+) -> tuple[Case, Case, int]:
+    """Solve a case until its energy, and the whole's or the `interior`'s means, are within `tol`.
+
+    Returns the case, the same moved by its estimated error, and the steps.
+    """
+    due, earlier, errors = math.inf, None, np.zeros((2, 2, 3))
+    for steps, (energy, excess) in enumerate(network.solve(axis), 1):  # noqa: B007
+        if excess > min(due, tol * (energy - excess)):
+            progress(converged_share(excess / energy, tol / LEAST_FALL) if energy > 0 else 0)
+            continue
+        means, due = np.array(windows.means(network, axis)), excess / LEAST_FALL
+        if earlier:
+            errors = (earlier[0] - means) * MARGIN * math.sqrt(excess / earlier[1])
+            off, size = (np.linalg.norm(each[int(interior)], axis=1) for each in (errors, means))
+            if (off <= tol * size).all():
+                break
+            due = min(due, excess * np.min((tol * size / off.clip(1e-300)).clip(1e-3, 1)) ** 2)
+        earlier = (means, excess) if excess > 0 else None
+    else:  # the residual is lost in rounding
+        means = np.array(windows.means(network, axis))
+        if earlier:
+            errors = (earlier[0] - means) * min(1, MARGIN * math.sqrt(excess / earlier[1]))
+    energy = network.recompute_energy()
+    found = Case(energy, *map(Means._make, means))
+    return found, Case(energy - excess, *map(Means._make, means + errors)), steps
+
+
+def whole_tensor(cases: Mapping[int, Case], least: float) -> np.ndarray:
+    """The energies on the diagonal, and the couplings of <flux> <gradient>^-1. Shape (3, 3).
+
+    Closed sides hinder a flux that is tilted against them, so the energies are below that tensor's
+    diagonal. Beside them, its couplings would imply too small a principal value. They are reduced
+    until none is below that tensor's own, nor below the bound `least`.
+    """
+    energies = np.array([case.energy for case in cases.values()])
+    # The energy is the mean flux along the load, to second order in the solution's error.
+    gradients, fluxes = _columns({axis: case.whole for axis, case in cases.items()})
+    np.fill_diagonal(fluxes, energies)
+    block = np.diag(energies)
+    if (free := _quotient(gradients, fluxes)) is None:
+        return _embedded(block, cases)
+    for pair in combinations(range(len(cases)), 2):
+        lowest = max(least, np.linalg.eigvalsh(free[np.ix_(pair, pair)])[0])
+        limit = math.sqrt((energies[list(pair)] - lowest).clip(0).prod())
+        block[pair] = block[pair[::-1]] = np.clip(free[pair], -limit, limit)
+    # Three couplings together can undercut what each of them keeps.
+    room = energies - max(least, min(np.linalg.eigvalsh(free)[0], energies.min() / 2))
+    if len(cases) == 3 and room.min() > 0:
+        couplings = block - np.diag(energies)
+        excess = -np.linalg.eigvalsh(couplings / np.sqrt(np.outer(room, room)))[0]
+        block = np.diag(energies) + couplings / max(1, excess)
+    return _embedded(block, cases)
+
+
+def interior_tensor(cases: Mapping[int, Case]) -> np.ndarray | None:
+    """<flux> <gradient>^-1 under the window, shape (3, 3), or None if that is no conductivity."""
+    block = _quotient(*_columns({axis: case.interior for axis, case in cases.items()}))
+    if block is None:
+        return None
+    values, vectors = np.linalg.eigh(block)
+    if values[0] < -0.05 * values[-1]:
+        return None
+    return _embedded(vectors * values.clip(0) @ vectors.T, cases)
+
+
+def _columns(means: Mapping[int, Means]) -> tuple[np.ndarray, np.ndarray]:
+    """The gradients and the fluxes along the loaded axes, with a column for each case."""
+    gradients, fluxes = np.array(list(means.values()))[..., list(means)].transpose(1, 2, 0)
+    return gradients, fluxes
+
+
+def _quotient(gradients: np.ndarray, fluxes: np.ndarray) -> np.ndarray | None:
+    """The symmetric part of fluxes / gradients, or None if the gradients are nearly dependent."""
+    sizes = np.linalg.norm(gradients, axis=0)
+    if not sizes.all() or np.linalg.cond(gradients / sizes) > CONDITION_LIMIT:
+        return None
+    block = np.linalg.solve(gradients.T, fluxes.T)
+    return (block + block.T) / 2
+
+
+def _embedded(block: np.ndarray, cases: Mapping[int, Case]) -> np.ndarray:
+    matrix = np.zeros((3, 3))
+    matrix[np.ix_(list(cases), list(cases))] = block
+    return matrix
