@@ -16,10 +16,10 @@ from voxprop.physics.conduction import plates
 from voxprop.physics.conduction.bounds import wiener_bounds
 from voxprop.physics.conduction.network import Fields, Network, pool_for, solve_load_case
 from voxprop.physics.conduction.request import Request
-from voxprop.physics.conduction.window import Windows, interior_fractions
+from voxprop.physics.conduction.window import Windows, hann_weights
 from voxprop.physics.devices import running_on
 from voxprop.physics.phases import phase_numbers
-from voxprop.physics.scan import blocked_note
+from voxprop.physics.scan import blocked_note, fractions_under
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume.core import Volume
 
@@ -93,7 +93,7 @@ def homogenise(
         Request(labels.shape, edges, ends, device).check_memory(len(fields))
     phase, table = _phases(labels, materials)
     fractions = whole = volume.fractions()
-    inner = interior_fractions(section, list(whole)) if is_scan else whole
+    inner = fractions_under(section, [*map(hann_weights, section.shape)]) if is_scan else whole
     series, parallel = wiener_bounds(whole, materials)
     other_parallel = wiener_bounds(inner, materials)[1]
     kept = {

@@ -73,14 +73,3 @@ def hann_weights(count: int) -> np.ndarray:
     at_faces = np.sin(np.pi * np.arange(count + 1) / count) ** 2
     weights = at_faces[1:] + at_faces[:-1] if count >= THINNEST else np.ones(count)
     return weights / weights.sum()
-
-
-def interior_fractions(labels: np.ndarray, present: Sequence[int]) -> dict[int, float]:
-    """The share of the window's weight on each of the labels `present`, which ascend."""
-    order = np.argsort(labels.shape)
-    labels = labels.transpose(order[::-1] if labels.shape[order[0]] > 1 else order)
-    x, y, z = map(hann_weights, labels.shape)
-    across, shares = np.outer(y, z).ravel(), np.zeros(len(present))
-    for weight, plane in zip(x, labels, strict=True):
-        shares += weight * np.bincount(np.searchsorted(present, plane.ravel()), across, len(shares))
-    return dict(zip(present, shares.tolist(), strict=True))
