@@ -2,7 +2,8 @@
 
 A message is a literal of two words or more that stands, itself, in one of these places:
 
-- as an argument of the exception in a `raise`;
+- as an argument of the exception in a `raise`, or of a class whose name ends in `Error`;
+- as the first argument of an `Option`, which is its help;
 - under a name that ends in one of `ERRORS` or `NOTES`: assigned, appended or passed by keyword to
   it, or given to or returned by a function of that name.
 
@@ -16,9 +17,11 @@ import importlib.util
 from collections.abc import Iterator
 from functools import cache
 
-RAISED = frozenset({"raise statement"})
-ERRORS = RAISED | {"cause", "hint", "message", "remedy", "require_memory"}
-NOTES = frozenset({"convention", "estimators", "help", "note", "notes", "summary"})
+RAISED = frozenset({"raise statement", "require_memory"})
+ERRORS = RAISED | {"cause", "hint", "message", "remedy"}
+NOTES = frozenset(
+    {"caption", "cautions", "convention", "estimators", "help", "note", "notes", "summary", "title"}
+)
 
 
 @cache
@@ -105,6 +108,10 @@ class _Unworded(ast.NodeTransformer):
         match node:
             case ast.Raise(exc=ast.Call() as call) if self._is_place("raise statement"):
                 call.args = [_blank(argument) for argument in call.args]
+            case ast.Call(ast.Name(kind)) if kind.endswith("Error") and self._is_place("message"):
+                node.args = [_blank(argument) for argument in node.args]
+            case ast.Call(ast.Name("Option"), [first, *_]) if self._is_place("help"):
+                node.args[0] = _blank(first)
             case ast.Call(func=ast.Attribute(name, "append" | "extend") | name):
                 if self._is_place(name):
                     node.args = [_blank(argument) for argument in node.args]
@@ -128,11 +135,11 @@ def _blank(node: ast.expr) -> ast.expr:
     """An expression without the words that make up its value."""
     match node:
         case ast.Constant(str(text)) if len(text.split()) > 1:
-            return ast.Constant("...")
+            return ast.Constant(b"")  # bytes, which a second pass leaves alone
         case ast.JoinedStr(parts) if any(" " in str(_literal(part)) for part in parts):
             values = [part.value for part in parts if isinstance(part, ast.FormattedValue)]
             active = {ast.dump(v) for v in values if any(map(_has_effect, ast.walk(v)))}
-            return ast.Constant("".join(["...", *sorted(active)]))
+            return ast.Constant("".join(sorted(active)).encode())
         case ast.Tuple() | ast.List():
             node.elts = [_blank(item) for item in node.elts]
         case ast.Dict():
