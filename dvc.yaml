@@ -1,50 +1,61 @@
-# `plan` cuts params.yaml and the source into one job file for each other stage: the settings that
-# it reads and a fingerprint of the code that it runs. A stage depends on both through that file.
-vars:
-  - package: src/voxprop
-
+# Each stage declares the keys of params.yaml that it reads, and depends on a job file from `plan`:
+# its resolved settings, and a fingerprint of the code that it runs.
+#
+# `uses` is composed with params.yaml. For each study/dataset it has the dataset's `name`, and its
+# `source`, which is `generator` or `folder`. Where a stage's keys depend on the settings, as the
+# descriptors that a dataset needs do, one key of `uses` holds their digest.
 stages:
   plan:
     cmd: python -m voxprop.pipeline plan
     deps:
       - conf
+      - params.yaml
       - constraints.txt
-      - ${package}
+      - src/voxprop
     params:
-      - params.yaml:
+      - profile
+      - run
     outs:
       - data/${profile}/plan
 
   generate:
-    foreach: ${run.datasets}
+    foreach: ${uses.datasets}
     do:
-      cmd: python -m voxprop.pipeline generate ${item}
+      cmd: python -m voxprop.pipeline generate ${key}
       deps:
-        - data/${profile}/plan/${item}/generate.json
+        - data/${profile}/plan/${key}/generate.json
+      params:
+        - dataset.${item.name}.${item.source}
+        - uses.datasets.${key}.samples
       outs:
-        - data/${profile}/structures/${item}
+        - data/${profile}/structures/${key}
 
   label:
-    foreach: ${run.datasets}
+    foreach: ${uses.datasets}
     do:
-      cmd: python -m voxprop.pipeline label ${item}
+      cmd: python -m voxprop.pipeline label ${key}
       deps:
-        - data/${profile}/plan/${item}/label.json
-        - data/${profile}/structures/${item}
+        - data/${profile}/plan/${key}/label.json
+        - data/${profile}/structures/${key}
+      params:
+        - dataset.${item.name}.labeller
+        - dataset.${item.name}.${item.materials}
       outs:
-        - data/${profile}/labels/${item}
-        - data/${profile}/seconds/${item}/label.json
+        - data/${profile}/labels/${key}
+        - data/${profile}/seconds/${key}/label.json
 
   describe:
-    foreach: ${run.datasets}
+    foreach: ${uses.datasets}
     do:
-      cmd: python -m voxprop.pipeline describe ${item}
+      cmd: python -m voxprop.pipeline describe ${key}
       deps:
-        - data/${profile}/plan/${item}/describe.json
-        - data/${profile}/structures/${item}
+        - data/${profile}/plan/${key}/describe.json
+        - data/${profile}/structures/${key}
+      params:
+        - uses.datasets.${key}.descriptors
       outs:
-        - data/${profile}/features/${item}
-        - data/${profile}/seconds/${item}/describe.json
+        - data/${profile}/features/${key}
+        - data/${profile}/seconds/${key}/describe.json
 
   tune:
     foreach: ${run.studies}
@@ -55,6 +66,12 @@ stages:
         - data/${profile}/structures/${item}
         - data/${profile}/labels/${item}
         - data/${profile}/features/${item}
+      params:
+        - study.${item}.seed
+        - study.${item}.split
+        - study.${item}.targets
+        - method.${item}
+        - uses.models.${item}
       outs:
         - data/${profile}/tuned/${item}
         - data/${profile}/runs/${item}/tune
@@ -68,6 +85,13 @@ stages:
         - data/${profile}/labels/${item}
         - data/${profile}/features/${item}
         - data/${profile}/tuned/${item}
+      params:
+        - study.${item}.seed
+        - study.${item}.split
+        - study.${item}.targets
+        - study.${item}.evaluate
+        - method.${item}
+        - uses.models.${item}
       outs:
         - data/${profile}/predictions/${item}
         - data/${profile}/runs/${item}/evaluate
@@ -84,6 +108,14 @@ stages:
         - data/${profile}/features/${item}
         - data/${profile}/tuned/${item}
         - data/${profile}/predictions/${item}
+      params:
+        - study.${item}.seed
+        - study.${item}.split
+        - study.${item}.targets
+        - study.${item}.train
+        - study.${item}.unit
+        - method.${item}
+        - uses.models.${item}
       outs:
         - models/${profile}/${item}
 
@@ -95,9 +127,14 @@ stages:
         - data/${profile}/plan/${item}/report.json
         - data/${profile}/structures/${item}
         - data/${profile}/labels/${item}
+        - data/${profile}/features/${item}
         - data/${profile}/tuned/${item}
         - data/${profile}/predictions/${item}
         - data/${profile}/seconds/${item}
+      params:
+        - study.${item}.title
+        - study.${item}.unit
+        - study.${item}.report
       outs:
         - reports/${profile}/${item}/report.md: {cache: false}
         - reports/${profile}/${item}/summary.csv: {cache: false}
@@ -111,21 +148,6 @@ stages:
         - reports/${profile}/${item}/figures: {cache: false}
         - data/${profile}/scores/${item}/r2.csv: {template: bar_horizontal, x: r2, y: case}
 
-  ship:
-    foreach: ${run.ship}
-    do:
-      cmd: python -m voxprop.pipeline ship ${item}
-      deps:
-        - data/${profile}/plan/${item}/ship.json
-      outs:
-        - data/${profile}/structures/${item}
-        - data/${profile}/labels/${item}
-        - data/${profile}/features/${item}
-        - data/${profile}/seconds/${item}
-        - data/${profile}/runs/${item}
-        - models/${profile}/${item}
-        - reports/${profile}/${item}: {cache: false}
-
   # Last, so that a server that has gone holds up no work. It has no output for DVC to restore,
   # so it runs after every change of server.
   track:
@@ -133,3 +155,6 @@ stages:
     deps:
       - data/${profile}/plan/mlflow/track.json
       - data/${profile}/runs
+    params:
+      - run.studies
+      - stores.mlflow

@@ -1,7 +1,48 @@
+format: 2
 seal:
   profile: quick
-  conf: sha256:1882e0c1eae08f79
-  settings: sha256:cb89ae725becc60a
+  conf: sha256:fbb7bf63018e53f9
+  settings: sha256:36687035332b0432
+  overridden: 0b588a=d548 9f4dd5=78c3 8b5ff3=f535 9da9dc=45ea 74f506=4830 4ef868=6a82
+    2a376c=fe8f 2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8
+    19b028=efa4 401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea dca74a=78df
+    8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f 82a14b=f535 ff0fd9=fbc2
+    2b5f84=1d87 ca24fa=28ec 9e7403=1b04 cad222=263a 47a5e6=0f79 43453b=d9c2 5c1a55=9639
+    fa0893=6be1 e3b968=6be1 884fe3=6be1 d5e1b5=6be1 7c460a=6be1 793b4b=2169 a1f120=8f35
+    515cb2=f535 129dee=263a 15b4da=cad8 84e9e7=aa88 6ac9ac=bcf8 bae89f=9dc0 c09849=d350
+    247e55=2a1b 965b19=f13f 46dd60=4d09 4e2ede=b9e6 eae0fa=1586 9eea74=1862 6a9689=49f3
+    52c325=606c 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b
+    a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 538d94=4624
+    a6d56b=1ef2 57bf43=6be1 7f424c=2a1b becd9d=9dc0 4a3044=6bad 646731=2a1b 3bbbe9=2a1b
+    b4a385=6bad bc7ffa=c98e 3e6382=6bad a668b6=c98e b31f59=c98e a52652=6bad 86621e=4c0d
+    528b4f=cf3f 9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0 022782=0cab
+    bdd17f=fbc2 e5c0fa=85cc f353ce=c22b d8b56d=870a b25c62=6bad 71074b=8593 4bcf8b=33fe
+    b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c
+    527ee2=5765 cf1373=9f11 d6b7a9=08e8 3214d0=bbdc
+uses:
+  datasets:
+    stiffness/rtp:
+      name: rtp
+      source: generator
+      materials: materials
+      samples: sha256:4c91f891
+      descriptors: sha256:c63efb7c
+    electrode/electrodes:
+      name: electrodes
+      source: generator
+      materials: materials
+      samples: sha256:245bf04b
+      descriptors: sha256:fa1ffbad
+    thermal/plates:
+      name: plates
+      source: generator
+      materials: materials
+      samples: sha256:80ccdf35
+      descriptors: sha256:945cd6ee
+  models:
+    stiffness: sha256:39ac1a9b
+    electrode: sha256:f8ecf473
+    thermal: sha256:47df8204
 run:
   studies:
   - stiffness
@@ -11,7 +52,6 @@ run:
   - stiffness/rtp
   - electrode/electrodes
   - thermal/plates
-  ship: []
 stores:
   mlflow: null
   optuna: null
@@ -69,7 +109,7 @@ study:
       - C56
       - C66
     split:
-      path: voxprop.evaluation.splits:cross_validation
+      path: split.cross_validation
       options:
         folds: 5
         validation: 0.16
@@ -104,31 +144,31 @@ study:
       - full
     scan: null
     report:
-    - path: voxprop.studies.stiffness.conclusions:verdicts
-    - path: voxprop.pipeline.report.scores:tables
+    - path: section.stiffness.verdicts
+    - path: section.tables
       options:
         metric: r2
         title: R² averaged over components
         omit:
         - tda_ridge
-        paper: voxprop.studies.stiffness.published:PAPER
-    - path: voxprop.pipeline.report.scores:tables
+        paper: published.stiffness
+    - path: section.tables
       options:
         metric: mae
         title: Mean absolute error in GPa
         omit:
         - tda_ridge
-        paper: voxprop.studies.stiffness.published:PAPER
-    - path: voxprop.studies.stiffness.protocol:protocol
-    - path: voxprop.pipeline.report.scores:signed_ranks
+        paper: published.stiffness
+    - path: section.stiffness.protocol
+    - path: section.signed_ranks
       options:
         methods:
         - tda
         - voxprop
         omit:
         - tda_ridge
-        paper: voxprop.studies.stiffness.published:PAPER
-    - path: voxprop.pipeline.report.pictures:parity
+        paper: published.stiffness
+    - path: section.parity
       options:
         methods:
         - tpc
@@ -136,7 +176,7 @@ study:
         - cnn
         - tda
         - voxprop
-    - path: voxprop.pipeline.report.scores:variants
+    - path: section.variants
       options:
         title: What `tda` needs
         text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
@@ -146,7 +186,7 @@ study:
           tda_euler: Euler profile only
           tda_three: the three axes, without the four diagonals
           tda_ridge: ridge regression in place of CatBoost
-    - path: voxprop.pipeline.report.scores:variants
+    - path: section.variants
       options:
         title: The CNN's augmentation
         text: A flip changes the sign of eight couplings. Left alone, each is as often
@@ -154,13 +194,13 @@ study:
         base: cnn
         variants:
           cnn_unsigned: flips that leave the targets alone
-    - path: voxprop.pipeline.report.scores:variants
+    - path: section.variants
       options:
         title: Sensitivity of CatBoost
         text: The paper's table S9. *Rows in italics are its own*, over five folds
           and from CatBoost's defaults.
         base: tda
-        paper: voxprop.studies.stiffness.published:PAPER
+        paper: published.stiffness
         variants:
           tda_seed2: partition seed 2
           tda_seed3: partition seed 3
@@ -169,7 +209,7 @@ study:
           tda_longer: at most 2,000 trees
           tda_depth4: depth 4
           tda_depth8: depth 8
-    - path: voxprop.pipeline.report.scores:variants
+    - path: section.variants
       options:
         title: Sensitivity of the CNN
         text: The paper's section S9 finds *0.963 to 0.987* on the diagonal groups,
@@ -181,8 +221,8 @@ study:
           cnn_seed3: seed 3
           cnn_slow: a third of the learning rate
           cnn_fast: three times the learning rate
-    - path: voxprop.studies.stiffness.protocol:scan
-    - path: voxprop.studies.stiffness.ablations:ablations
+    - path: section.stiffness.scan
+    - path: section.stiffness.ablations
       options:
         base: voxprop
         topology: with_tda
@@ -192,14 +232,14 @@ study:
           no_geometry: without sections, surface and Euler number
           no_symmetry: without the cube's symmetry
           with_tda: with the `tda` descriptor as well
-    - path: voxprop.studies.stiffness.ablations:learning_curve
+    - path: section.stiffness.learning_curve
       options:
         methods:
         - tenth
         - quarter
         - half
         - voxprop
-    - path: voxprop.studies.stiffness.ablations:error_and_cost
+    - path: section.stiffness.error_and_cost
       options:
         methods:
         - porosity
@@ -216,11 +256,11 @@ study:
         - 5
         - 8
         count: 20
-    - path: voxprop.studies.stiffness.ablations:shipped
-    - path: voxprop.pipeline.report.pictures:distributions
-    - path: voxprop.pipeline.report.pictures:structures
-    - path: voxprop.pipeline.report.records:searches
-    - path: voxprop.studies.stiffness.protocol:cost
+    - path: section.stiffness.shipped
+    - path: section.stiffness.distributions
+    - path: section.structures
+    - path: section.searches
+    - path: section.stiffness.cost
       options:
         count: 6
   electrode:
@@ -244,9 +284,9 @@ study:
       - tpb
       tpb_active:
       - tpb_active
-    scale: voxprop.studies.electrode.scaling:Scale
+    scale: scale.electrode
     split:
-      path: voxprop.evaluation.splits:holdout
+      path: split.holdout
       options:
         test: 0.2
         validation: 0.15
@@ -270,7 +310,7 @@ study:
     - methods:
       - voxprop
     report:
-    - path: voxprop.studies.electrode.scores:overview
+    - path: section.electrode.overview
       options:
         methods:
           ninden: the paper's network, on nine persistence images.
@@ -280,7 +320,7 @@ study:
           with_topology: '`voxprop` with counts of the diagrams'' bars as well.'
           no_coarse: '`voxprop` without the coarse grid.'
           fractions: the same model on the three volume fractions.
-    - path: voxprop.studies.electrode.sections:cost
+    - path: section.electrode.cost
       options:
         methods:
           ninden:
@@ -292,29 +332,29 @@ study:
           - diagrams
           fractions:
           - fractions
-    - path: voxprop.studies.electrode.scores:five_metrics
+    - path: section.electrode.five_metrics
       options:
         methods:
         - ninden
         - voxprop
-    - path: voxprop.studies.electrode.scores:parity
+    - path: section.electrode.parity
       options:
         methods:
         - ninden
         - voxprop
         - fractions
-    - path: voxprop.studies.electrode.scores:ablations
+    - path: section.electrode.ablations
       options:
         base: ninden
         variants:
         - without_pore
         - without_ysz
         - without_ni
-    - path: voxprop.studies.electrode.sections:search
+    - path: section.electrode.search
       options:
         method: ninden
-    - path: voxprop.studies.electrode.sections:dataset
-    - path: voxprop.studies.electrode.sections:savings
+    - path: section.electrode.dataset
+    - path: section.electrode.savings
       options:
         method: ninden
   thermal:
@@ -325,7 +365,7 @@ study:
       K22:
       - K22
     split:
-      path: voxprop.evaluation.splits:repeated_draws
+      path: split.repeated_draws
       options:
         size: 35
         draws: 5
@@ -351,7 +391,7 @@ study:
     - methods:
       - voxprop
     report:
-    - path: voxprop.studies.thermal.scores:errors
+    - path: section.thermal.errors
       options:
         methods:
           mean: the mean of the training plates
@@ -359,13 +399,13 @@ study:
           code2vect: the paper's method
           catboost: CatBoost on the same three weights
           voxprop: a coarse solve, corrected from the spectrum and the geometry
-    - path: voxprop.studies.thermal.scores:learning_curves
-    - path: voxprop.pipeline.report.scores:signed_ranks
+    - path: section.thermal.learning_curves
+    - path: section.signed_ranks
       options:
         methods:
         - code2vect
         - voxprop
-    - path: voxprop.studies.thermal.scores:ablations
+    - path: section.thermal.ablations
       options:
         methods:
           code2vect_plain: '`code2vect` untuned: degree 2, no penalty, four neighbours'
@@ -373,16 +413,58 @@ study:
           no_spectrum: '`voxprop` without the spectrum'
           willis: the Willis estimate as it is
           coarse: the coarse solve as it is
-    - path: voxprop.studies.thermal.sections:plates
-    - path: voxprop.studies.thermal.sections:topology
-    - path: voxprop.studies.thermal.sections:refinement
-    - path: voxprop.studies.thermal.sections:speed
-    - path: voxprop.pipeline.report.records:searches
-    - path: voxprop.pipeline.report.records:cost
+    - path: section.thermal.plates
+    - path: section.thermal.topology
+    - path: section.thermal.refinement
+    - path: section.thermal.speed
+    - path: section.searches
+    - path: section.cost
+  shipped:
+    title: Stiffness of one solid with true voids
+    unit: E of the solid
+    seed: 0
+    targets:
+      full:
+      - C11
+      - C12
+      - C13
+      - C14
+      - C15
+      - C16
+      - C22
+      - C23
+      - C24
+      - C25
+      - C26
+      - C33
+      - C34
+      - C35
+      - C36
+      - C44
+      - C45
+      - C46
+      - C55
+      - C56
+      - C66
+    split:
+      path: split.holdout
+      options:
+        test: 0.2
+        validation: 0.2
+        repeats: 1
+        seed: 0
+    evaluate:
+    - methods:
+      - voxprop
+    train:
+    - methods:
+      - voxprop
+    report:
+    - path: section.shipped.card
 dataset:
   rtp:
     generator:
-      path: voxprop.structures.rtp:generate
+      path: generator.rtp
       options:
         size: 40
     samples: 300
@@ -403,7 +485,7 @@ dataset:
         boundary: periodic
   td:
     generator:
-      path: voxprop.structures.td:generate
+      path: generator.td
       options:
         size: 80
     samples: 600
@@ -424,7 +506,7 @@ dataset:
         boundary: periodic
   attd:
     generator:
-      path: voxprop.structures.attd:generate
+      path: generator.attd
       options:
         size: 80
     samples: 600
@@ -445,13 +527,14 @@ dataset:
         boundary: periodic
   electrodes:
     generator:
-      path: voxprop.structures.electrodes:volume
+      path: generator.electrodes
       options:
         size: 40
     samples: 250
     seed: 0
     tuning_samples: 80
     tuning_seed: 1
+    materials: {}
     labeller:
       path: property.electrode
       options:
@@ -461,7 +544,7 @@ dataset:
         tol: 0.01
   plates:
     generator:
-      path: voxprop.structures.plates:generate
+      path: generator.plates
       options:
         size: 512
     samples: 140
@@ -478,7 +561,7 @@ dataset:
         boundary: uniform
   plates_varied:
     generator:
-      path: voxprop.structures.plates:varied
+      path: generator.plates_varied
       options:
         size: 1024
     samples: 400
@@ -493,62 +576,179 @@ dataset:
       materials: true
       options:
         boundary: uniform
+  mixed:
+    generator:
+      path: generator.mixed
+    parts:
+      known:
+        role: scored
+        families:
+        - rtp
+        - voronoi
+        - zeolite
+        - rtp
+        - diamond
+        - cubic
+        - spline
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 80
+        - 100
+        samples: 2310
+        seed: 2
+      known_grains:
+        role: scored
+        families:
+        - boxes
+        - creased
+        sizes:
+        - 24
+        - 32
+        - 32
+        - 40
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        samples: 560
+        seed: 6
+      fresh:
+        role: fresh
+        families:
+        - rtp
+        - voronoi
+        - zeolite
+        - rtp
+        - diamond
+        - cubic
+        - spline
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 80
+        - 100
+        samples: 350
+        seed: 3
+      fresh_grains:
+        role: fresh
+        families:
+        - boxes
+        - creased
+        sizes:
+        - 24
+        - 32
+        - 32
+        - 40
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        samples: 120
+        seed: 9
+      unseen:
+        role: unseen
+        families:
+        - tpms
+        - spheres
+        - spheres
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 80
+        - 100
+        samples: 180
+        seed: 11
+    labeller:
+      path: labeller.any_solid
+      options:
+        nu:
+        - 0.1
+        - 0.45
+        boundary: periodic
+        tol: 0.01
 descriptor:
   porosity:
-    path: voxprop.descriptors.porosity:compute
+    path: descriptor.porosity
     options: {}
   tpc:
-    path: voxprop.descriptors.tpc:compute
+    path: descriptor.tpc
     options: {}
   fabric:
-    path: voxprop.descriptors.fabric:compute
+    path: descriptor.fabric
     options: {}
   tda:
-    path: voxprop.descriptors.tda:compute
+    path: descriptor.tda
     options: {}
   tda_undirected:
-    path: voxprop.descriptors.tda_undirected:compute
+    path: descriptor.tda_undirected
     options: {}
   tensors:
-    path: voxprop.descriptors.tensors:compute
+    path: descriptor.tensors
     materials: true
   voxels:
-    path: voxprop.studies.stiffness.voxels:compute
+    path: descriptor.voxels
   diagrams:
-    path: voxprop.descriptors.diagrams:compute
+    path: descriptor.diagrams
     options:
       labels:
         ni: 1
         ysz: 2
         pore: 0
   morphology:
-    path: voxprop.descriptors.morphology:compute
+    path: descriptor.morphology
     options:
       labels:
         ni: 1
         ysz: 2
         pore: 0
   fractions:
-    path: voxprop.descriptors.morphology:fractions
+    path: descriptor.electrode_fractions
     options:
       labels:
         ni: 1
         ysz: 2
         pore: 0
   plate:
-    path: voxprop.descriptors.plate:compute
+    path: descriptor.plate
     materials: true
     options:
       cells: 128
   alpha:
-    path: voxprop.descriptors.alpha:compute
+    path: descriptor.alpha
     options:
       cells: 64
+  any_solid:
+    path: descriptor.any_solid
+    options:
+      nu:
+      - 0.1
+      - 0.45
 model:
   mean:
-    path: voxprop.training.mean:Mean
+    path: model.mean
   catboost:
-    path: voxprop.training.boosting:CatBoost
+    path: model.catboost
     settings:
       iterations: 200
       early_stopping_rounds: 25
@@ -570,9 +770,9 @@ model:
         high: 20.0
         log: true
   ridge:
-    path: voxprop.training.ridge:Ridge
+    path: model.ridge
   densenet:
-    path: voxprop.studies.stiffness.cnn:CNN
+    path: model.cnn
     settings:
       blocks:
       - 1
@@ -588,7 +788,7 @@ model:
       learning_rate: 0.01
       anneal: true
   tensor:
-    path: voxprop.training.tensor_model:TensorModel
+    path: model.tensor
     settings:
       members: 1
       steps: 600
@@ -618,7 +818,7 @@ model:
         low: 0.0
         high: 1.0
   ninden:
-    path: voxprop.studies.electrode.ninden:Ninden
+    path: model.ninden
     settings:
       pixels: 32
       epochs: 25
@@ -685,7 +885,7 @@ model:
         low: 1
         high: 5
   ratio:
-    path: voxprop.training.ratio:Ratio
+    path: model.ratio
     settings:
       iterations: 300
       early_stopping_rounds: 30
@@ -694,11 +894,11 @@ model:
       border_count: 31
       rsm: 0.3
   formula:
-    path: voxprop.studies.thermal.correction:Formula
+    path: model.plate_formula
     settings:
       estimate: maxwell
   correction:
-    path: voxprop.studies.thermal.correction:Correction
+    path: model.plate_correction
     settings:
       estimate: coarse
       features:
@@ -706,7 +906,7 @@ model:
       - spectrum
       - geometry
   image_code2vect:
-    path: voxprop.studies.thermal.topological:ImageCode2Vect
+    path: model.image_code2vect
     settings:
       pixels: 20
       modes: 3
@@ -733,7 +933,7 @@ model:
         low: 0.25
         high: 2.0
   image_catboost:
-    path: voxprop.studies.thermal.topological:ImageCatBoost
+    path: model.image_catboost
     settings:
       pixels: 20
       modes: 3
@@ -742,6 +942,14 @@ model:
       early_stopping_rounds: 30
       depth: 3
       learning_rate: 0.05
+  shipped:
+    path: model.shipped
+    settings:
+      seed: 0
+      members: 4
+      width: 128
+      steps: 4000
+      weight_decay: 0.15
 method:
   stiffness:
     mean:
@@ -936,7 +1144,7 @@ method:
         target: tpb_active
         folds: 1
         protocol:
-          path: voxprop.studies.electrode.search:run
+          path: search.two_phase
           options:
             once:
             - c
@@ -1145,119 +1353,11 @@ method:
       like: voxprop
       split:
         size: 100
-ship:
   shipped:
-    datasets:
-      known:
-        role: known
-        families:
-        - rtp
-        - voronoi
-        - zeolite
-        - rtp
-        - diamond
-        - cubic
-        - spline
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 2310
-        seed: 2
-      known_grains:
-        role: known
-        families:
-        - boxes
-        - creased
-        sizes:
-        - 24
-        - 32
-        - 32
-        - 40
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        samples: 560
-        seed: 6
-      fresh:
-        role: fresh
-        families:
-        - rtp
-        - voronoi
-        - zeolite
-        - rtp
-        - diamond
-        - cubic
-        - spline
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 350
-        seed: 3
-      fresh_grains:
-        role: fresh
-        families:
-        - boxes
-        - creased
-        sizes:
-        - 24
-        - 32
-        - 32
-        - 40
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        samples: 120
-        seed: 9
-      unseen:
-        role: unseen
-        families:
-        - tpms
-        - spheres
-        - spheres
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 180
-        seed: 11
-    nu:
-    - 0.1
-    - 0.45
-    tol: 0.01
-    calibration: 0.2
-    settings:
-      seed: 0
-      members: 4
-      width: 128
-      steps: 4000
-      weight_decay: 0.15
+    voxprop:
+      descriptors:
+      - any_solid
+      model: shipped
 compute:
   scheduler: null
   workers: null

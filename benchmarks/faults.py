@@ -30,7 +30,7 @@ from voxprop.runtime.files import is_alive
 
 # Over the smoke profile. The report has no section that tells times, which would differ.
 SMALL = """
-run: {studies: [thermal], datasets: [thermal/plates]}
+run: {studies: [thermal, shipped]}
 compute: {workers: 1}
 dataset: {plates: {samples: 16, tuning_samples: 16}}
 method: {thermal: {code2vect: {search: {trials: 4, random_trials: 2, folds: 2}}}}
@@ -39,10 +39,10 @@ study:
     evaluate: [{methods: [mean, maxwell, code2vect, catboost, voxprop]}]
     train: [{methods: [mean, code2vect, voxprop]}]
     report:
-      - path: voxprop.studies.thermal.scores:errors
+      - path: section.thermal.errors
         options: {methods: {mean: a, maxwell: b, code2vect: c, catboost: d, voxprop: e}}
-      - path: voxprop.pipeline.report.records:searches
-ship: {shipped: {settings: {members: 1, steps: 20}}}
+      - path: section.searches
+model: {shipped: {settings: {members: 1, steps: 20}}}
 """
 GENERATE = "voxprop generate rtp -n 40 --size 24 -o cells"
 SCREEN = "voxprop screen cells --phase 1:E=70,nu=0.33 --threads 1 --verify 5 -o ranked.csv"

@@ -1,7 +1,7 @@
 # The td structures, elongated along z.
 attd:
   generator:
-    path: voxprop.structures.attd:generate
+    path: generator.attd
     options: {size: 80}
   samples: 600
   seed: 0

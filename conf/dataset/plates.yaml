@@ -1,7 +1,7 @@
 # The thermal paper's plates, at porosity 0.5. Its report has the refinement study behind the size.
 plates:
   generator:
-    path: voxprop.structures.plates:generate
+    path: generator.plates
     options: {size: 1024}
   samples: 400
   seed: 0

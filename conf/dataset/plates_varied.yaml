@@ -1,7 +1,7 @@
 # Plates of varying porosity, with elongated and oriented pores.
 plates_varied:
   generator:
-    path: voxprop.structures.plates:varied
+    path: generator.plates_varied
     options: {size: 1024}
   samples: 400
   seed: 0

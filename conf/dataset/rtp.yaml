@@ -1,7 +1,7 @@
 # Random trigonometric phase, elongated along z.
 rtp:
   generator:
-    path: voxprop.structures.rtp:generate
+    path: generator.rtp
     options: {size: 80}
   samples: 500
   seed: 0

@@ -1,7 +1,7 @@
 # Topologically diverse: Voronoi, zeolite-like, diamond, cubic and spline structures in turn.
 td:
   generator:
-    path: voxprop.structures.td:generate
+    path: generator.td
     options: {size: 80}
   samples: 600
   seed: 0

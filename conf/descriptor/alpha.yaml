@@ -1,3 +1,3 @@
 alpha:
-  path: voxprop.descriptors.alpha:compute
+  path: descriptor.alpha
   options: {cells: 64}

@@ -1,11 +1,11 @@
 diagrams:
-  path: voxprop.descriptors.diagrams:compute
+  path: descriptor.diagrams
   options: &phases {labels: {ni: 1, ysz: 2, pore: 0}}
 
 morphology:
-  path: voxprop.descriptors.morphology:compute
+  path: descriptor.morphology
   options: *phases
 
 fractions:
-  path: voxprop.descriptors.morphology:fractions
+  path: descriptor.electrode_fractions
   options: *phases

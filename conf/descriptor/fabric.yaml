@@ -1,3 +1,3 @@
 fabric:
-  path: voxprop.descriptors.fabric:compute
+  path: descriptor.fabric
   options: {}

@@ -1,4 +1,4 @@
 plate:
-  path: voxprop.descriptors.plate:compute
+  path: descriptor.plate
   materials: true
   options: {cells: 128}

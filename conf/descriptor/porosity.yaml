@@ -1,3 +1,3 @@
 porosity:
-  path: voxprop.descriptors.porosity:compute
+  path: descriptor.porosity
   options: {}

@@ -1,3 +1,3 @@
 tda:
-  path: voxprop.descriptors.tda:compute
+  path: descriptor.tda
   options: {}

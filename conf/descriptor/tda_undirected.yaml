@@ -1,3 +1,3 @@
 tda_undirected:
-  path: voxprop.descriptors.tda_undirected:compute
+  path: descriptor.tda_undirected
   options: {}

@@ -1,3 +1,3 @@
 tensors:
-  path: voxprop.descriptors.tensors:compute
+  path: descriptor.tensors
   materials: true

@@ -1,3 +1,3 @@
 tpc:
-  path: voxprop.descriptors.tpc:compute
+  path: descriptor.tpc
   options: {}

@@ -1,2 +1,2 @@
 voxels:
-  path: voxprop.studies.stiffness.voxels:compute
+  path: descriptor.voxels

@@ -1,4 +1,4 @@
-"""DVC loads this before it composes params.yaml, which gives `dvc exp run` the seal resolver."""
+"""DVC loads this before it composes params.yaml, which gives `dvc exp run` its resolvers."""
 
 from pathlib import Path
 

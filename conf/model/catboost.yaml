@@ -1,6 +1,6 @@
-# CatBoost's own parameters. A setting is a value, or a range that a method's search explores.
+# CatBoost's own parameters. A hyperparameter is a value, or a range that a method's search explores.
 catboost:
-  path: voxprop.training.boosting:CatBoost
+  path: model.catboost
   settings:
     iterations: 600
     early_stopping_rounds: 50

@@ -1,6 +1,6 @@
-# The settings of training.cnn.Settings: a narrow DenseNet on volumes of half the edge.
+# A narrow DenseNet on volumes of half the edge.
 densenet:
-  path: voxprop.studies.stiffness.cnn:CNN
+  path: model.cnn
   settings:
     blocks: [1, 2]
     growth: 16

@@ -1,7 +1,7 @@
 # The ranges are the paper's tables 3 and 4, but for the widths, which are exponents of two. The
 # profile `paper` has its widths too.
 ninden:
-  path: voxprop.studies.electrode.ninden:Ninden
+  path: model.ninden
   settings:
     pixels: 32
     epochs: 25
@@ -24,5 +24,5 @@ ninden:
     t_mult: {default: 2, low: 1, high: 5}
 
 ratio:
-  path: voxprop.training.ratio:Ratio
+  path: model.ratio
   settings: {iterations: 300, early_stopping_rounds: 30, depth: 4, learning_rate: 0.05, border_count: 31, rsm: 0.3}

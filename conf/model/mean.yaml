@@ -1,2 +1,2 @@
 mean:
-  path: voxprop.training.mean:Mean
+  path: model.mean

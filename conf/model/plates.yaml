@@ -1,14 +1,14 @@
 formula:
-  path: voxprop.studies.thermal.correction:Formula
+  path: model.plate_formula
   settings: {estimate: maxwell}
 
 correction:
-  path: voxprop.studies.thermal.correction:Correction
+  path: model.plate_correction
   settings: {estimate: coarse, features: [estimate, spectrum, geometry]}
 
 # The paper's 20 x 20 pixels and three modes. It gives none of the settings that are searched.
 image_code2vect:
-  path: voxprop.studies.thermal.topological:ImageCode2Vect
+  path: model.image_code2vect
   settings:
     pixels: 20
     modes: 3
@@ -19,7 +19,7 @@ image_code2vect:
     power: {default: 1.0, low: 0.25, high: 2.0}
 
 image_catboost:
-  path: voxprop.studies.thermal.topological:ImageCatBoost
+  path: model.image_catboost
   settings:
     pixels: 20
     modes: 3

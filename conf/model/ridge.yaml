@@ -1,2 +1,2 @@
 ridge:
-  path: voxprop.training.ridge:Ridge
+  path: model.ridge

@@ -1,6 +1,6 @@
 # The settings of training.tensor_fit.Settings.
 tensor:
-  path: voxprop.training.tensor_model:TensorModel
+  path: model.tensor
   settings:
     members: 2
     steps: 1200

@@ -3,7 +3,7 @@
 profile: paper
 
 run:
-  ship: []
+  studies: [stiffness, electrode, thermal]
 
 dataset:
   td: {samples: 2376, tuning_samples: 2376}

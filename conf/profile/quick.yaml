@@ -3,8 +3,8 @@
 profile: quick
 
 run:
+  studies: [stiffness, electrode, thermal]
   datasets: [stiffness/rtp, electrode/electrodes, thermal/plates]
-  ship: []
 
 dataset:
   rtp: {samples: 300, tuning_samples: 80, generator: {options: {size: 40}}}

@@ -3,12 +3,19 @@
 profile: smoke
 
 run:
-  datasets: [stiffness/rtp, electrode/electrodes, thermal/plates]
+  datasets: [stiffness/rtp, electrode/electrodes, thermal/plates, shipped/mixed]
 
 dataset:
   rtp: {samples: 20, tuning_samples: 10, generator: {options: {size: 16}}}
   electrodes: {samples: 24, tuning_samples: 0, generator: {options: {size: 20}}}
   plates: {samples: 16, tuning_samples: 0, generator: {options: {size: 128}}}
+  mixed:
+    parts:
+      known: {families: [rtp, spline], sizes: [16], samples: 40}
+      known_grains: {families: [boxes], sizes: [16], samples: 4}
+      fresh: {samples: 8}
+      fresh_grains: {samples: 0}
+      unseen: {samples: 4}
 
 descriptor:
   tda: {options: {image_size: 4, profile_grid: 2}}
@@ -21,6 +28,7 @@ model:
   densenet: {settings: {epochs: 2}}
   ninden: {settings: {pixels: 8, epochs: 2, batches: 2}}
   ratio: {settings: {iterations: 8}}
+  shipped: {settings: {members: 2, width: 16, steps: 100, batch: 16}}
 
 method:
   stiffness:
@@ -58,14 +66,5 @@ study:
       - methods: [mean, maxwell, code2vect, catboost, voxprop, voxprop_4]
     train:
       - methods: [voxprop]
-
-ship:
   shipped:
-    calibration: 0.4
-    datasets:
-      known: {families: [rtp, spline], sizes: [16], samples: 40}
-      known_grains: {families: [boxes], sizes: [16], samples: 4}
-      fresh: {samples: 8}
-      fresh_grains: {samples: 0}
-      unseen: {samples: 4}
-    settings: {members: 2, width: 16, steps: 100, batch: 16}
+    split: {options: {validation: 0.4}}

@@ -11,9 +11,9 @@ electrode:
     tau_pore: [tau_pore]
     tpb: [tpb]
     tpb_active: [tpb_active]
-  scale: voxprop.studies.electrode.scaling:Scale
+  scale: scale.electrode
   split:
-    path: voxprop.evaluation.splits:holdout
+    path: split.holdout
     options: {test: 0.2, validation: 0.15, repeats: 10, seed: 0}
   evaluate:
     - methods: [ninden, without_pore, without_ysz, without_ni, voxprop]
@@ -22,7 +22,7 @@ electrode:
   train:
     - methods: [ninden, voxprop]
   report:
-    - path: voxprop.studies.electrode.scores:overview
+    - path: section.electrode.overview
       options:
         methods:
           ninden: the paper's network, on nine persistence images.
@@ -33,21 +33,21 @@ electrode:
           with_topology: "`voxprop` with counts of the diagrams' bars as well."
           no_coarse: "`voxprop` without the coarse grid."
           fractions: the same model on the three volume fractions.
-    - path: voxprop.studies.electrode.sections:cost
+    - path: section.electrode.cost
       options:
         methods:
           ninden: [diagrams]
           voxprop: [morphology]
           with_topology: [morphology, diagrams]
           fractions: [fractions]
-    - path: voxprop.studies.electrode.scores:five_metrics
+    - path: section.electrode.five_metrics
       options: {methods: [ninden, voxprop]}
-    - path: voxprop.studies.electrode.scores:parity
+    - path: section.electrode.parity
       options: {methods: [ninden, voxprop, fractions]}
-    - path: voxprop.studies.electrode.scores:ablations
+    - path: section.electrode.ablations
       options: {base: ninden, variants: [without_pore, without_ysz, without_ni]}
-    - path: voxprop.studies.electrode.sections:search
+    - path: section.electrode.search
       options: {method: ninden}
-    - path: voxprop.studies.electrode.sections:dataset
-    - path: voxprop.studies.electrode.sections:savings
+    - path: section.electrode.dataset
+    - path: section.electrode.savings
       options: {method: ninden}

@@ -9,7 +9,7 @@ stiffness:
     offdiagonal: [C14, C15, C16, C24, C25, C26, C34, C35, C36, C45, C46, C56]
     full: [C11, C12, C13, C14, C15, C16, C22, C23, C24, C25, C26, C33, C34, C35, C36, C44, C45, C46, C55, C56, C66]
   split:
-    path: voxprop.evaluation.splits:cross_validation
+    path: split.cross_validation
     options: {folds: 5, validation: 0.16, seed: 0}
   # Blocks of methods; `datasets`, `targets` and `folds` narrow a block down.
   evaluate:
@@ -26,6 +26,7 @@ stiffness:
     - {methods: [tda], datasets: [rtp], targets: [full]}
     - {methods: [voxprop], targets: [full]}
   scan:
+    path: scan.tda
     method: tda
     dataset: rtp
     target: full
@@ -39,17 +40,17 @@ stiffness:
       - {cone_height: 2, cone_radius: 6, ball_radius: 4}
     resolutions: {euler: [4, 6, 8, 10], persistence: [6, 8, 10, 12, 16]}
   report:
-    - path: voxprop.studies.stiffness.conclusions:verdicts
-    - path: voxprop.pipeline.report.scores:tables
-      options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], paper: &paper voxprop.studies.stiffness.published:PAPER}
-    - path: voxprop.pipeline.report.scores:tables
+    - path: section.stiffness.verdicts
+    - path: section.tables
+      options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], paper: &paper published.stiffness}
+    - path: section.tables
       options: {metric: mae, title: Mean absolute error in GPa, omit: [tda_ridge], paper: *paper}
-    - path: voxprop.studies.stiffness.protocol:protocol
-    - path: voxprop.pipeline.report.scores:signed_ranks
+    - path: section.stiffness.protocol
+    - path: section.signed_ranks
       options: {methods: [tda, voxprop], omit: [tda_ridge], paper: *paper}
-    - path: voxprop.pipeline.report.pictures:parity
+    - path: section.parity
       options: {methods: [tpc, fabric, cnn, tda, voxprop]}
-    - path: voxprop.pipeline.report.scores:variants
+    - path: section.variants
       options:
         title: What `tda` needs
         text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
@@ -59,13 +60,13 @@ stiffness:
           tda_euler: Euler profile only
           tda_three: the three axes, without the four diagonals
           tda_ridge: ridge regression in place of CatBoost
-    - path: voxprop.pipeline.report.scores:variants
+    - path: section.variants
       options:
         title: The CNN's augmentation
         text: A flip changes the sign of eight couplings. Left alone, each is as often wrong as right.
         base: cnn
         variants: {cnn_unsigned: flips that leave the targets alone}
-    - path: voxprop.pipeline.report.scores:variants
+    - path: section.variants
       options:
         title: Sensitivity of CatBoost
         text: The paper's table S9. *Rows in italics are its own*, over five folds and from CatBoost's defaults.
@@ -79,7 +80,7 @@ stiffness:
           tda_longer: at most 2,000 trees
           tda_depth4: depth 4
           tda_depth8: depth 8
-    - path: voxprop.pipeline.report.scores:variants
+    - path: section.variants
       options:
         title: Sensitivity of the CNN
         text: >-
@@ -91,8 +92,8 @@ stiffness:
           cnn_seed3: seed 3
           cnn_slow: a third of the learning rate
           cnn_fast: three times the learning rate
-    - path: voxprop.studies.stiffness.protocol:scan
-    - path: voxprop.studies.stiffness.ablations:ablations
+    - path: section.stiffness.scan
+    - path: section.stiffness.ablations
       options:
         base: voxprop
         topology: with_tda
@@ -102,12 +103,12 @@ stiffness:
           no_geometry: without sections, surface and Euler number
           no_symmetry: without the cube's symmetry
           with_tda: with the `tda` descriptor as well
-    - path: voxprop.studies.stiffness.ablations:learning_curve
+    - path: section.stiffness.learning_curve
       options: {methods: [tenth, quarter, half, voxprop]}
-    - path: voxprop.studies.stiffness.ablations:error_and_cost
+    - path: section.stiffness.error_and_cost
       options: {methods: [porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop], steps: [1, 2, 3, 5, 8], count: 20}
-    - path: voxprop.studies.stiffness.ablations:shipped
-    - path: voxprop.pipeline.report.pictures:distributions
-    - path: voxprop.pipeline.report.pictures:structures
-    - path: voxprop.pipeline.report.records:searches
-    - {path: "voxprop.studies.stiffness.protocol:cost", options: {count: 6}}
+    - path: section.stiffness.shipped
+    - path: section.stiffness.distributions
+    - path: section.structures
+    - path: section.searches
+    - {path: section.stiffness.cost, options: {count: 6}}

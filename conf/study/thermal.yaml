@@ -5,7 +5,7 @@ thermal:
   targets:
     K22: [K22]
   split:
-    path: voxprop.evaluation.splits:repeated_draws
+    path: split.repeated_draws
     options: {size: 35, draws: 20, test: 0.5, validation: 0.0, seed: 0}
   evaluate:
     - methods: [mean, maxwell, code2vect, catboost, voxprop]
@@ -18,7 +18,7 @@ thermal:
   train:
     - methods: [code2vect, voxprop]
   report:
-    - path: voxprop.studies.thermal.scores:errors
+    - path: section.thermal.errors
       options:
         methods:
           mean: the mean of the training plates
@@ -26,10 +26,10 @@ thermal:
           code2vect: the paper's method
           catboost: CatBoost on the same three weights
           voxprop: a coarse solve, corrected from the spectrum and the geometry
-    - path: voxprop.studies.thermal.scores:learning_curves
-    - path: voxprop.pipeline.report.scores:signed_ranks
+    - path: section.thermal.learning_curves
+    - path: section.signed_ranks
       options: {methods: [code2vect, voxprop]}
-    - path: voxprop.studies.thermal.scores:ablations
+    - path: section.thermal.ablations
       options:
         methods:
           code2vect_plain: "`code2vect` untuned: degree 2, no penalty, four neighbours"
@@ -37,9 +37,9 @@ thermal:
           no_spectrum: "`voxprop` without the spectrum"
           willis: the Willis estimate as it is
           coarse: the coarse solve as it is
-    - path: voxprop.studies.thermal.sections:plates
-    - path: voxprop.studies.thermal.sections:topology
-    - path: voxprop.studies.thermal.sections:refinement
-    - path: voxprop.studies.thermal.sections:speed
-    - path: voxprop.pipeline.report.records:searches
-    - path: voxprop.pipeline.report.records:cost
+    - path: section.thermal.plates
+    - path: section.thermal.topology
+    - path: section.thermal.refinement
+    - path: section.thermal.speed
+    - path: section.searches
+    - path: section.cost

@@ -14,10 +14,11 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 import yaml
 
-from voxprop.pipeline import settings, tracking
+from voxprop.pipeline import settings
+from voxprop.pipeline.tracking import local
 
 ROOT = Path(__file__).parents[2]
-os.environ.update(tracking.OFFLINE)  # before any test imports MLflow
+os.environ.update(local.OFFLINE)  # before any test imports MLflow
 
 
 @dataclass
@@ -143,13 +144,3 @@ def closed():
     with socket.socket() as holder:
         holder.bind(("127.0.0.1", 0))
         yield holder.getsockname()[1]
-
-
-@pytest.fixture
-def project(tmp_path, monkeypatch):
-    """A folder with conf/ alone, made the working directory."""
-    shutil.copytree(ROOT / "conf", tmp_path / "conf")
-    monkeypatch.chdir(tmp_path)
-    for name in ("DVC_ROOT", "VOXPROP_CACHE"):
-        monkeypatch.delenv(name, raising=False)
-    return tmp_path

@@ -11,12 +11,10 @@ import sqlite3
 import subprocess
 import sys
 import time
-import venv
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
-import diskcache
 import numpy as np
 import psutil
 import pyfftw
@@ -26,14 +24,14 @@ import yaml
 from voxprop import cli, structures
 from voxprop.errors import InputError
 from voxprop.pipeline import __main__ as pipeline
-from voxprop.pipeline import environment, project, running, settings, store
+from voxprop.pipeline import project, running, settings, store
 from voxprop.runtime import faults, fourier
 from voxprop.runtime.files import is_alive, replacing
 
 ROOT = Path(__file__).parents[2]
 LABELS = Path("data/smoke/labels/thermal/plates")
 SMALL = [
-    *("run.studies=[thermal]", "run.datasets=[thermal/plates]", "run.ship=[]"),
+    *("run.studies=[thermal]", "run.datasets=[thermal/plates]"),
     *("compute.workers=1", "dataset.plates.samples=6"),
     *("dataset.plates.generator.path=toy:generate", "dataset.plates.labeller.path=toy:compute"),
 ]
@@ -126,7 +124,7 @@ def generated(tmp_path_factory):
     (folder / "toy.py").write_text(TOY)
     stages = yaml.safe_load((folder / "dvc.yaml").read_text())["stages"]
     stages = {name: stages[name] for name in ("plan", "generate", "label")}
-    stages["plan"] |= {"always_changed": False, "params": ["profile"]}
+    stages["plan"] |= {"always_changed": False, "deps": ["conf"]}
     (folder / "dvc.yaml").write_text(yaml.safe_dump({"stages": stages}))
     with pytest.MonkeyPatch.context() as patch:
         enter(folder, patch)
@@ -283,12 +281,26 @@ def test_a_damaged_object_of_dvcs_cache_is_never_restored(study):
     assert objects() == before
 
 
-def test_dvcs_store_of_hashes_does_not_retry_for_ever_on_a_full_disk(tmp_path, monkeypatch):
-    hashes = diskcache.Cache(tmp_path)
-    hashes._sql("BEGIN")  # its own BEGIN now fails at once, as on a full disk
+def test_dvc_does_not_retry_for_ever_on_a_full_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
-    with pytest.raises(OSError, match="No space"), running._no_spinning(str(tmp_path)):
-        hashes["a"] = 1
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(OSError, match="No space"), running._while_there_is_space(str(tmp_path)):
+        for _ in range(1000):
+            time.sleep(0.01)
+    signal.signal(signal.SIGINT, before)
+
+
+def test_dvc_lock_cut_at_any_line_is_readable_after_the_repair(study):
+    from dvc.dvcfile import Lockfile
+
+    lines = Path("dvc.lock").read_text().splitlines(keepends=True)
+    whole = 0
+    for count in range(len(lines) + 1):
+        Path("dvc.lock").write_text("".join(lines[:count]))
+        if running._is_whole(Path("dvc.lock")):
+            Lockfile.validate(yaml.safe_load("".join(lines[:count])))
+            whole += 1
+    assert 0 < whole < len(lines) and running._is_whole(Path("dvc.lock"))
 
 
 def test_a_full_disk_spares_params_yaml(study, caplog):
@@ -388,42 +400,30 @@ def test_generate_keeps_what_it_made_and_names_what_it_could_not(tmp_path, monke
     assert "4 of 8 failed" in line and all(f"{index:05d}.npy" in line for index in errors)
 
 
-def test_make_points_a_copied_environment_at_its_own_folder(tmp_path, monkeypatch):
-    old, new = tmp_path / "old", tmp_path / "it's a copy"
-    venv.create(old / ".venv", symlinks=True)
-    (site,) = old.glob(".venv/lib/*/site-packages")
-    (site / "_editable_impl_voxprop.pth").write_text(str(old / "src"))
-    (site / "libraries.pth").write_text(str(Path(psutil.__file__).parents[1]))
-    ignored = shutil.ignore_patterns("__pycache__", "*.npz")
-    shutil.copytree(ROOT / "src", old / "src", ignore=ignored)
+def test_make_builds_a_copied_environment_again(tmp_path, monkeypatch):
+    (old := tmp_path / "old").mkdir()
     for name in ("Makefile", "pyproject.toml", "constraints.txt"):
         shutil.copy2(ROOT / name, old)
-    (old / ".venv/installed").touch()
-    body = "import sys, voxprop; print(sys.prefix, voxprop.__file__)\n"
-    (script := old / ".venv/bin/where").write_text(f"#!{old}/.venv/bin/python\n{body}")
-    script.chmod(0o755)
-    monkeypatch.delenv("PYTHONPATH", raising=False)
-
-    def where(root):
-        return f"{root}/.venv {root}/src/voxprop/__init__.py\n"
-
-    enter(shutil.copytree(old, new, symlinks=True), monkeypatch)
-    assert run(".venv/bin/where") == (0, where(old))
-    assert "now points here" in run("make", "install")[1]
-    assert run("sh", "-c", ". .venv/bin/activate && where") == (0, where(new))
-    assert run("make", "install") == (0, "")
-    monkeypatch.chdir(moved := new.rename(tmp_path / "moved"))
-    run("make", "install")
-    assert run(".venv/bin/where") == (0, where(moved))
-    assert run(script) == (0, where(old))
+    # Stands in for `python -m venv .venv`, and that one's pip.
+    (tmp_path / "python").write_text(
+        'mkdir -p .venv/bin; printf "#!/bin/sh\\n" > '
+        ".venv/bin/python; chmod +x .venv/bin/python; echo built"
+    )
+    install = ("make", "install", f"PYTHON=sh {tmp_path / 'python'}")
+    enter(old, monkeypatch)
+    assert [run(*install), run(*install)] == [(0, "built\n"), (0, "")]
+    (old / ".venv/stale").touch()
+    monkeypatch.chdir(new := shutil.copytree(old, tmp_path / "it's a copy", symlinks=True))
+    assert [run(*install), run(*install)] == [(0, "built\n"), (0, "")]
+    assert (old / ".venv/stale").exists() and not (new / ".venv/stale").exists()
 
 
 def test_another_checkouts_source_runs_only_if_it_is_equal(tmp_path, monkeypatch):
     for name in ("ours", "theirs"):
         (tmp_path / name / "src/voxprop").mkdir(parents=True)
         (tmp_path / name / "src/voxprop/a.py").write_text("a = 1")
-    monkeypatch.setattr(environment, "PACKAGE", tmp_path / "theirs/src/voxprop")
-    environment.refuse_another_checkout(tmp_path / "ours")
+    monkeypatch.setattr(running, "PACKAGE", tmp_path / "theirs/src/voxprop")
+    running.refuse_another_checkout(tmp_path / "ours")
     (tmp_path / "ours/src/voxprop/a.py").write_text("a = 2")
     with pytest.raises(InputError, match="make install"):
-        environment.refuse_another_checkout(tmp_path / "ours")
+        running.refuse_another_checkout(tmp_path / "ours")

@@ -91,7 +91,7 @@ def test_no_fit_sees_its_test_fold_or_a_tuning_structure(run_stage):
 def test_tuned_settings_reach_the_folds_and_the_final_model(run_stage, project):
     best = {"depth": 9, "learning_rate": 0.5, "l2_leaf_reg": 7}
     file = project / "data/quick/tuned/stiffness/best.json"
-    store.write_json(file, {"searches": {"rtp/tpc": {"settings": best}}})
+    store.write_json(file, {"searches": {"rtp/tpc": {"settings": best}}, "skipped": []})
     for stage in ("evaluate", "train"):
         assert all(best.items() <= fit["settings"].items() for fit in run_stage(stage))
 

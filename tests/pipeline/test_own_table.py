@@ -20,7 +20,7 @@ def read(tmp_path):
 
     def run(text, **options):
         (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        dataset = OwnDataset("scans", table="t.csv", **options)
+        dataset = OwnDataset(folder="scans", labeller=None, table="t.csv", **options)
         return inventory(dataset, ["E_GPa", "k"], tmp_path)
 
     return run

@@ -1,7 +1,10 @@
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
+from dvc.repo import Repo
+from omegaconf import OmegaConf
 
 from voxprop.errors import InputError
 from voxprop.pipeline import plan, settings
@@ -31,7 +34,7 @@ def test_every_profile_has_its_own_name_and_plans(profile):
     params = settings.compose([f"profile={profile}"], ROOT)
     assert params["profile"] == profile
     run = params["run"]
-    stages = 3 * len(run["datasets"]) + 4 * len(run["studies"]) + len(run["ship"]) + 1
+    stages = 3 * len(params["uses"]["datasets"]) + 4 * len(run["studies"]) + 1
     assert len(plan.jobs(params)) == stages
 
 
@@ -46,8 +49,41 @@ def test_every_profile_has_its_own_name_and_plans(profile):
 )
 def test_a_setting_reaches_only_the_stages_that_read_it(default, override, stages):
     changed = {key for key, job in jobs(override).items() if job != default[key]}
-    assert {stage for stage, _ in changed} == stages | {"report"}
-    assert {stage for stage, subject in changed if "thermal" in subject} == {"report"}
+    assert {stage for stage, _ in changed} == stages | ({"report"} if stages else set())
+    assert all(subject.startswith("stiffness") for _, subject in changed)
+
+
+@pytest.fixture(scope="module")
+def declarations(tmp_path_factory):
+    """Each stage and parameter key, as DVC reads them from dvc.yaml."""
+    folder = tmp_path_factory.mktemp("declared")
+    shutil.copy(ROOT / "dvc.yaml", folder)
+    OmegaConf.save(settings.compose(root=ROOT), folder / "params.yaml")
+    with Repo.init(folder, no_scm=True) as repo:
+        return [(stage.name, key) for stage in repo.index.stages for key in stage.params[0].params]
+
+
+@pytest.mark.parametrize(
+    ("override", "declared"),
+    [
+        ("+dataset.rtp.labeller.options.tol=0.01", {"label": "dataset.rtp.labeller"}),
+        ("dataset.rtp.materials.1.E=80", {"label": "dataset.rtp.materials", "describe": "uses"}),
+        ("dataset.plates.generator.options.size=64", {"generate": "dataset.plates.generator"}),
+        ("dataset.plates.samples=99", {"generate": "uses.datasets.thermal/plates.samples"}),
+        ("descriptor.alpha.options.cells=8", {"describe": "uses.datasets.thermal/plates.desc"}),
+        ("model.ratio.settings.depth=2", dict.fromkeys(FITTING, "uses.models.electrode")),
+        ("study.thermal.title=Plates", {"report": "study.thermal.title"}),
+    ],
+)
+def test_dvc_yaml_declares_a_setting_for_the_stages_that_read_it(declarations, override, declared):
+    def values(*overrides):
+        params = OmegaConf.create(settings.compose(overrides, ROOT))
+        return {(stage, key): OmegaConf.select(params, key) for stage, key in declarations}
+
+    before = values()
+    changed = [key for key, value in values(override).items() if value != before[key]]
+    assert len(changed) == len(declared)  # so of one study alone
+    assert all(key.startswith(declared[stage.partition("@")[0]]) for stage, key in changed)
 
 
 def test_where_work_runs_reaches_no_stage_that_computes(default):
@@ -56,8 +92,6 @@ def test_where_work_runs_reaches_no_stage_that_computes(default):
     assert [key for key, job in plan.jobs(params).items() if job != default[key]] == [
         ("track", "mlflow")
     ]
-    del params["stores"]  # as in a study folder of version 0.1
-    assert plan.jobs(params) == default
 
 
 def test_a_stage_depends_only_on_the_code_that_it_runs(default):
@@ -85,7 +119,8 @@ def test_the_fingerprint_covers_all_code_that_really_runs():
             function, files = resolve(call["path"]), set()
             if stage == "generate":
                 size = 128 if subject.startswith("thermal") else 24
-                arguments, options = [], call["options"] | {"size": size, "seed": 0, "index": 0}
+                small = {"size": size} if call["options"] else {"families": ["rtp"], "sizes": [16]}
+                arguments, options = [], call["options"] | small | {"seed": 0, "index": 0}
             else:
                 arguments, options = [as_volume(structure)], call["options"]
             sys.setprofile(lambda frame, *_, files=files: files.add(frame.f_code.co_filename))
@@ -134,15 +169,19 @@ def test_a_descriptor_can_take_the_datasets_materials():
 @pytest.mark.parametrize(
     ("override", "message"),
     [
-        ("+dataset.rtp.sampels=3", "dataset.rtp: .*sampels"),
-        ("+compute.wokers=3", "compute: .*wokers"),
-        ("+depth=3", "params.yaml: .*depth"),
+        ("+dataset.rtp.sampels=3", "dataset.rtp.sampels is not a known setting"),
+        ("+compute.wokers=3", "compute.wokers is not"),
+        ("+depth=3", "^depth is not"),
+        ("dataset.rtp.samples=many", "dataset.rtp.samples: .*integer"),
+        ("+model.catboost.settings.depth.lgo=true", "depth.lgo is not"),
+        ("+method.stiffness.half.model=ridge", "stiffness.half: it shares the model"),
+        ("+method.stiffness.tda.search.metric=r3", "search.metric: .*r2"),
         ("dataset.rtp.tuning_seed=0", "also the seed of scored"),
         ("dataset.rtp.tuning_samples=0", "no structures for that"),
         ("method.stiffness.tda.descriptors=[tad]", "no descriptor 'tad'"),
         ("+method.stiffness.tda.fit_on=shear", "lacks components"),
         ("model.catboost.path=voxprop.training.trees:Trees", "no module voxprop.training.trees"),
-        ("run.datasets=[rtp]", "no study to run 'rtp'"),
+        ("run.datasets=[rtp]", "no study 'rtp'"),
     ],
 )
 def test_wrong_settings_are_refused_before_any_work(override, message):

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from voxprop.errors import InputError
-from voxprop.pipeline import settings
+from voxprop.pipeline import plan, settings
 
 ROOT = Path(__file__).parents[2]
 
@@ -70,3 +70,25 @@ def test_a_wrong_override_gets_one_line(project, override):
     with pytest.raises(InputError, match=r"^conf/ does not compose[^\n]*$"):
         settings.write([override])
     assert not (project / "params.yaml").exists()
+
+
+def test_an_edit_that_the_profile_overrides_gets_a_notice(project, caplog):
+    settings.write(["profile=standard"])
+    edit(project / "conf/dataset/rtp.yaml", "samples: 500", "samples: 400")
+    edit(project / "conf/dataset/td.yaml", "samples: 600", "samples: 400")
+    for _ in range(2):
+        settings.write(["profile=quick"])
+    assert caplog.messages == [
+        "conf/dataset/rtp.yaml: the edit to dataset.rtp.samples has no effect, "
+        "as conf/profile/quick.yaml overrides it"
+    ]
+
+
+def test_a_dataset_added_in_params_by_hand_reaches_dvc(project):
+    settings.write()
+    edit(project / "params.yaml", "  - thermal/plates\n", "  - thermal/plates_varied # mine\n")
+    with pytest.raises(InputError, match="make repro"):
+        plan.write(settings.read())
+    settings.write()
+    assert "thermal/plates_varied" in settings.read()["uses"]["datasets"]
+    assert "# mine" in (project / "params.yaml").read_text()

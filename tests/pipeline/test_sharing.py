@@ -10,8 +10,10 @@ import pytest
 import yaml
 
 from voxprop.errors import InputError
-from voxprop.pipeline import plan, runs, search, settings, sharing
-from voxprop.pipeline.tracking import Tracker
+from voxprop.pipeline import plan, settings, sharing
+from voxprop.pipeline.search import trials as search
+from voxprop.pipeline.tracking import runs
+from voxprop.pipeline.tracking.tracker import Tracker
 from voxprop.studies.electrode import search as two_phase
 
 SPACE = {"x": {"default": 2.0, "low": 0.1, "high": 10}, "n": {"default": 3, "low": 1, "high": 5}}
@@ -48,7 +50,7 @@ def test_a_password_never_reaches_params(project, monkeypatch):
     assert not (project / "params.yaml").exists()
 
 
-def test_only_urls_that_serve_are_taken():
+def test_only_valid_urls_are_taken():
     for name, url in [
         ("mlflow", "ann:hunter2@127.0.0.1:5000"),
         ("mlflow", "sqlite:///other.db"),
@@ -56,8 +58,10 @@ def test_only_urls_that_serve_are_taken():
         ("optuna", "optuna.db"),
         ("optuna", "sqlite:///:memory:"),
     ]:
-        assert f"stores.{name} is no URL" in refusal(sharing.stores, {"stores": {name: url}})
-    assert "its keys are" in refusal(sharing.stores, {"stores": "https//ann:hunter2"})
+        assert f"stores.{name} is not a valid URL" in refusal(
+            sharing.stores, {"stores": {name: url}}
+        )
+    assert "stores: " in refusal(sharing.stores, {"stores": "https//ann:hunter2"})
     for url in "postgresql+psycopg://ann@127.0.0.1:5432/db?passfile=p", "sqlite:////a b/c:d@e.db":
         stores = {"mlflow": "https://[::1]:5000/team/", "optuna": url}
         assert vars(sharing.stores({"stores": stores})) == stores
@@ -65,7 +69,7 @@ def test_only_urls_that_serve_are_taken():
 
 
 def test_the_plan_refuses_a_store_that_does_not_answer(project, closed):
-    params = settings.compose(["run={studies: [thermal], datasets: [thermal/plates], ship: []}"])
+    params = settings.compose(["run.studies=[thermal]"])
     (project / "text.db").write_text("no database " * 20)
     for name, url, cause in [
         ("mlflow", f"http://127.0.0.1:{closed}", "Connection refused"),

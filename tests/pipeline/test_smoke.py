@@ -22,18 +22,19 @@ import yaml
 import voxprop
 from voxprop.cli import ui
 from voxprop.errors import InputError
-from voxprop.pipeline import runs, store, tracking
+from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.runs import Record
 from voxprop.pipeline.stages import track
-from voxprop.pipeline.tracking import Tracker
+from voxprop.pipeline.tracking import local, runs
+from voxprop.pipeline.tracking.runs import Record
+from voxprop.pipeline.tracking.tracker import Tracker
 from voxprop.training.applied import StudyModel
 from voxprop.training.model import Table
 
 REPORT = "reports/smoke/stiffness"
 METHODS = ("mean", "porosity", "tpc", "fabric", "cnn", "tda_undirected", "tda", "voxprop")
 TARGETS = ("uniaxial", "poisson", "shear", "offdiagonal", "full")
-STIFFNESS = ("run.studies=[stiffness]", "run.datasets=[stiffness/rtp]", "run.ship=[]")
+STIFFNESS = ("run.studies=[stiffness]",)
 PARENT = Record("a/parent", {"depth": 3, "sizes": (1, 2)}, {"r2": float("nan")})
 CHILDREN = [Record("child", {"fold": n}, {}, {"loss": [3, 2]}, {"a.csv": "text"}) for n in range(2)]
 # Labels as usual, but with HOLD set it stops at the sixth structure, where the test kills it.
@@ -77,7 +78,7 @@ def results(copy):
 def logged(copy, server=None, study="stiffness"):
     from mlflow import MlflowClient
 
-    client = MlflowClient(server or tracking.uri(copy.root))
+    client = MlflowClient(server or local.uri(copy.root))
     found = client.search_runs([client.get_experiment_by_name(f"{study}-smoke").experiment_id])
     assert {run.info.status for run in found} == {"FINISHED"}
     parents = {r.info.run_id: r for r in found if "mlflow.parentRunId" not in r.data.tags}
@@ -97,7 +98,7 @@ def resumed(checkout, first):
     """A copy, with one worker, that was killed while labelling and run again; and its output."""
     copy = checkout(first.root)
     (copy.root / "src/voxprop/pipeline/labels/held.py").write_text(HELD_LABELLER)
-    copy.edit("conf/dataset/rtp.yaml", "labels.stiffness:", "labels.held:")
+    copy.edit("conf/dataset/rtp.yaml", "property.stiffness", "voxprop.pipeline.labels.held:compute")
     command, held = (
         ["make", "repro", "PROFILE=smoke", f"SET=compute.workers=1 {' '.join(STIFFNESS)}"],
         copy.root / "held",
@@ -149,9 +150,15 @@ def test_it_ends_in_a_report(first):
     lock = yaml.safe_load((folder / "dvc.lock").read_text())["stages"]
     assert lock["evaluate@stiffness"]["outs"][0]["path"] == "data/smoke/predictions/stiffness"
     params = yaml.safe_load((first.root / "params.yaml").read_text())
-    params = {key: params[key] for key in params.keys() - {"compute", "stores", "seal"}}
-    assert yaml.safe_load((folder / "params.yaml").read_text()) == params
-    assert lock["plan"]["params"]["params.yaml"] == params and params["profile"] == "smoke"
+    kept = yaml.safe_load((folder / "params.yaml").read_text())
+    assert kept.pop("profile") == "smoke" and [*kept["study"], *kept["dataset"]] == [
+        "stiffness",
+        "rtp",
+    ]
+    assert kept.keys() == {"study", "dataset", "descriptor", "method", "model"}
+    assert all(kept[group].items() <= params[group].items() for group in kept)
+    labeller = lock["label@stiffness/rtp"]["params"]["params.yaml"]["dataset.rtp.labeller"]
+    assert labeller == params["dataset"]["rtp"]["labeller"]
     for name in ("report.md", "params.yaml", "dvc.lock"):
         assert str(first.root.parent) not in (folder / name).read_text()
 
@@ -180,13 +187,13 @@ def test_the_electrode_study_ends_in_a_report(first):
     assert len(list((first.root / "models/smoke/electrode/electrodes/voxprop").iterdir())) == 8
 
 
-def test_the_ship_stage_gives_a_model_that_predict_takes(first):
-    model = first.root / "models/smoke/shipped/stiffness.npz"
+def test_the_shipped_study_gives_a_model_that_predict_takes(first):
+    model = first.root / "models/smoke/shipped/mixed/voxprop/full/stiffness.npz"
     cell = voxprop.generate("spline", size=16, seed=77, index=0)
     assert voxprop.predict(cell, {1: voxprop.Isotropic(1, 0.3)}, model=model).matrix[0, 0] > 0
-    trials = pd.read_csv(first.root / "reports/smoke/shipped/trials.csv")
+    trials = pd.read_csv(first.root / "reports/smoke/shipped/tables/trials.csv")
     assert set(trials.test) == {"fresh", "unseen", "left out"}
-    assert "Profile `smoke`" in model.with_name("card.md").read_text()
+    assert "Profile `smoke`" in (first.root / "reports/smoke/shipped/card.md").read_text()
 
 
 def test_a_second_run_does_nothing(first):
@@ -197,7 +204,9 @@ def test_a_second_run_does_nothing(first):
 
 
 def test_dvc_reads_the_metrics_and_plots(first):
-    assert "rtp.tda.full.r2" in first.run("dvc", "metrics", "show")
+    lines = first.run("dvc", "metrics", "show").strip().splitlines()
+    assert len(lines) == 5 and max(map(len, lines)) <= 80
+    assert lines[0].split() == ["Path", "mae", "method", "r2"]
     plots = json.loads(first.run("dvc", "plots", "show", "--json"))
     assert "errors" not in plots
     assert {"data/smoke/scores/stiffness/r2.csv", f"{REPORT}/figures/parity_rtp.png"} <= set(
@@ -236,7 +245,7 @@ def check_every_fold(copy, client, parents, children):
 def test_no_process_attempts_an_outside_connection(first):
     assert first.network() == []
     watched = "\n".join(first.network("watching"))
-    assert all(word in watched for word in ("dvc", "pipeline label", "pipeline ship", "loky"))
+    assert all(word in watched for word in ("dvc", "pipeline label", "pipeline tune", "loky"))
 
 
 def test_the_guard_would_notice_one(first, tmp_path):
@@ -355,6 +364,17 @@ def test_a_moved_folder_computes_nothing_and_its_ui_serves_old_artifacts(moved):
     assert moved.network() == []
 
 
+def test_dvc_status_names_a_labellers_setting(moved):
+    before = (moved.root / "params.yaml").read_text()
+    moved.edit("params.yaml", "boundary: periodic", "boundary: periodic\n        tol: 0.01")
+    status = json.loads(moved.run("dvc", "status", "--json"))
+    (moved.root / "params.yaml").write_text(before)
+    assert status.keys() == {"plan", "label@stiffness/rtp"}
+    assert status["label@stiffness/rtp"] == [
+        {"changed deps": {"params.yaml": {"dataset.rtp.labeller": "modified"}}}
+    ]
+
+
 def test_a_catboost_setting_recomputes_no_label_or_descriptor(moved):
     copy = moved
     before, earlier = results(copy), len(logged(copy)[1])
@@ -371,7 +391,7 @@ def test_a_catboost_setting_recomputes_no_label_or_descriptor(moved):
     assert not copy.root.with_name("a folder").exists()  # no artifact went to the old place
     name = re.search(r"Ran experiment\(s\): (\S+)", output)[1]
     compared = json.loads(copy.run("dvc", "metrics", "diff", "--all", "--json", name))
-    r2 = compared["data/smoke/scores/stiffness/metrics.json"]["rtp.tda.full.r2"]
+    r2 = compared["data/smoke/scores/stiffness/metrics.json"]["r2"]
     assert r2["old"] == r2["new"]
 
 

@@ -12,8 +12,9 @@ import pytest
 
 from voxprop.cli import ui
 from voxprop.errors import InputError
-from voxprop.pipeline import search, store
-from voxprop.pipeline.tracking import Record, Tracker
+from voxprop.pipeline import store
+from voxprop.pipeline.search import trials as search
+from voxprop.pipeline.tracking.tracker import Record, Tracker
 
 SPACE = {
     "x": {"default": 2.0, "low": 0.1, "high": 10, "log": True},
@@ -95,6 +96,21 @@ def test_a_folder_that_moves_before_its_first_artifact_keeps_them_itself(project
     monkeypatch.setenv("DVC_ROOT", str(shutil.move(project / "old", project / "new")))
     Tracker("study").log(PARENT, CHILDREN[:1])
     assert [file.parents[4].name for file in project.rglob("a.csv")] == ["new"]
+
+
+def test_a_folder_whose_path_looks_like_a_url_keeps_its_own_stores(project, monkeypatch):
+    monkeypatch.setenv("DVC_ROOT", str(project / "old"))
+    (project / "old").mkdir()
+    Tracker("study").log(PARENT, CHILDREN[:1])
+    odd = shutil.move(project / "old", project / "a%20b?c")
+    monkeypatch.setenv("DVC_ROOT", str(odd))
+    tried("odd", 1, [])
+    (tracker := Tracker("study")).log(PARENT, CHILDREN[1:2])
+    assert {path.name for path in project.iterdir()} == {"conf", odd.name}
+    assert (odd / "optuna.db").stat().st_size and len(list(odd.rglob("a.csv"))) == 2
+    for run in tracker.client.search_runs([tracker.experiment], "run_name = 'child'"):
+        file = tracker.client.download_artifacts(run.info.run_id, "a.csv")
+        assert Path(file).read_text() == "text"
 
 
 def test_the_ui_listens_on_loopback_without_telemetry(project, monkeypatch):

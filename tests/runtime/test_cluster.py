@@ -90,7 +90,10 @@ def run(scheduler, *calls, modules=(), **compute):
 def test_labels_equal_the_pools_though_a_worker_is_killed(tmp_path, monkeypatch):
     def labels(name, executor):
         monkeypatch.setenv("VOXPROP_CACHE", f"cache-{name}")
-        draw = {"options": {"size": 16}, "parts": {"scored": {"samples": 12, "seed": 3}}}
+        draw = {
+            "options": {"size": 16},
+            "parts": {"scored": {"role": "scored", "samples": 12, "seed": 3}},
+        }
         solve = {"materials": {"1": {"E": 70, "nu": 0.33}}, "boundary": "periodic"}
         job = partial(Job, name, subject="cells", executor=executor)
         with executor:

@@ -8,7 +8,7 @@ ninden:
     target: tpb_active
     folds: 1
     protocol:
-      path: voxprop.studies.electrode.search:run
+      path: search.two_phase
       options: {once: [c, sigma, power], later: [activation, t_mult], refined: 5}
 
 # The paper's ablations.

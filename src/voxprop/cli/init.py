@@ -105,6 +105,7 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
         raise InputError(f"the settings would take {unsafe[0]} for a variable; avoid ${{ in it")
     dataset = OwnDataset(
         **paths,
+        labeller=None,
         file_column=args.file_column,
         group_column=args.group,
         decimal=args.decimal,
@@ -117,7 +118,7 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
             dataset, args.target or [], args.boundary, args.unit, progress
         )
     files[f"dataset/{configuring.DATASET}"][configuring.DATASET] |= stored
-    project.create(args.folder, own=files, shared=configuring.SHARED)
+    project.create(args.folder, own=files)
     return found
 
 

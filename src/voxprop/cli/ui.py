@@ -18,7 +18,8 @@ def run(args: argparse.Namespace) -> None:
     if not 0 < args.port < 2**16:
         raise InputError(f"{args.port} is no port; give one from 1 to 65535")
 
-    from voxprop.pipeline import sharing, tracking
+    from voxprop.pipeline import sharing
+    from voxprop.pipeline.tracking import local
 
     folders = (Path.cwd(), *Path.cwd().parents)
     study = next((f for f in folders if (f / "dvc.yaml").is_file()), Path())
@@ -38,4 +39,4 @@ def run(args: argparse.Namespace) -> None:
     if server:
         print(f"This study now logs to {server}. These are the runs of its own mlflow.db.")
     print(f"MLflow is starting at http://127.0.0.1:{args.port}; Ctrl-C stops it", flush=True)
-    tracking.serve(root, args.port)
+    local.serve(root, args.port)

@@ -1,4 +1,4 @@
-"""The electrode paper's five metrics, on a scale fitted to the training part and in true units."""
+"""The metrics of a study with a `scale`: on that scale, and in the target's unit."""
 
 import math
 

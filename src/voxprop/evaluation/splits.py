@@ -29,7 +29,7 @@ class Split:
 def cross_validation(
     groups: np.ndarray, *, folds: int = 5, validation: float = 0.16, seed: int = 0
 ) -> list[Split]:
-    """The stiffness paper's protocol: each fold is the test part once, the rest is split 84:16."""
+    """Grouped k-fold cross-validation. `validation` is a share of what is not in the test fold."""
     rank = _shuffled(groups, [seed])
     count = len(set(rank))
     if folds < 2 or count < 2 * folds:
@@ -82,7 +82,7 @@ def holdout(
     repeats: int = 10,
     seed: int = 0,
 ) -> list[Split]:
-    """The electrode paper's protocol: one split by shares of the whole, fitted with many seeds."""
+    """One hold-out split by shares of the whole, fitted `repeats` times with different seeds."""
     if repeats < 1:
         raise InputError(f"cannot fit {repeats} times; give at least one repeat")
     scored = _pick(groups, test, [seed, 7])

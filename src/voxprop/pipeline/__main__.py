@@ -8,13 +8,12 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 
 from voxprop.errors import ConvergenceError, InputError
 from voxprop.runtime import faults
 
-STAGES = ("generate", "label", "describe", "tune", "evaluate", "train", "report", "ship", "track")
+STAGES = ("generate", "label", "describe", "tune", "evaluate", "train", "report", "track")
 _LOG = logging.getLogger("voxprop")
 
 
@@ -45,6 +44,8 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in summaries.items():
         command = commands.add_parser(name, help=summary)
         command.add_argument("overrides", nargs="*", help="Hydra overrides, such as profile=smoke")
+        if name == "repro":
+            command.add_argument("--study", help="run this study alone")
     commands.add_parser("plan", help="write the job of every stage")
     for stage in STAGES:
         commands.add_parser(stage).add_argument("subject", help="STUDY or STUDY/DATASET")
@@ -52,13 +53,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _guarded(args: argparse.Namespace) -> int:
-    from voxprop.pipeline import environment, running
+    from voxprop.pipeline import running
     from voxprop.runtime.cache import project_root
 
     if "overrides" in args:
         return _run(args)
     with running.stage() if "DVC_STAGE" in os.environ else nullcontext():
-        environment.refuse_another_checkout(Path(), project_root())
+        running.refuse_another_checkout(Path(), project_root())
         return _run(args)
 
 
@@ -66,15 +67,20 @@ def _run(args: argparse.Namespace) -> int:
     if args.command in STAGES:
         _stage(args.command, args.subject)
         return 0
-    from voxprop.pipeline import running, settings
+    from voxprop.pipeline import migration, plan, running, schema, settings
 
+    def write() -> None:
+        migration.upgrade(args.overrides)
+        settings.write(args.overrides)
+        if study:
+            schema.known(study, settings.read()["run"]["studies"], "study")
+
+    study = getattr(args, "study", None)
     if args.command == "repro":
-        return running.repro(partial(settings.write, args.overrides))
+        return running.repro(write, [f"train@{study}", f"report@{study}"] if study else [])
     if args.command == "compose":
-        running.compose(partial(settings.write, args.overrides))
+        running.compose(write)
     else:
-        from voxprop.pipeline import plan
-
         plan.write(settings.read())
     return 0
 

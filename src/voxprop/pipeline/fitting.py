@@ -33,10 +33,10 @@ class Data:
 
     @classmethod
     def read(cls, job: Job, run: Run, part: str) -> "Data":
-        """`all`, the `scored` part, or the `tuning` part less any group that is scored too."""
+        """`all`, the `scored` part, or another part less any group that is scored too."""
         labels = store.read_arrays(job.data("labels") / run["dataset"] / "labels.npz")
         groups, rows = labels["groups"], (labels["parts"] == part) | (part == "all")
-        if part == "tuning":
+        if part not in ("all", "scored"):
             rows &= ~np.isin(groups, groups[labels["parts"] == "scored"])
 
         def table(arrays: dict[str, np.ndarray]) -> Table:
@@ -67,6 +67,9 @@ class Data:
     def hash(self) -> str:
         """A digest of the structures, their features and their targets."""
         return digest([self.groups, self.samples])[:16]
+
+    def rows(self, keep: np.ndarray) -> "Data":
+        return Data(self.names[keep], self.groups[keep], self.samples.rows(keep))
 
     def true(self, rows: np.ndarray, components: list[str]) -> np.ndarray:
         return self.samples.targets.columns(components).values[rows]
@@ -104,12 +107,20 @@ def folds(job: Job, run: Run, data: Data) -> list[Split]:
     ]
 
 
+def final_split(job: Job, run: Run, data: Data) -> Split:
+    """All samples, as the training and validation parts of a model that is saved."""
+    seed, options = job.settings["seed"], job.settings["split"]["options"]
+    share = {key: value for key, value in options.items() if key == "validation"}
+    split = splits.final(data.groups, seed=seed, **share)
+    return splits.reduced(split, data.groups, run["train_share"], seed=seed)
+
+
 def tuned_settings(job: Job, run: Run) -> dict[str, Any]:
-    """The model's settings, with the best that its search found."""
+    """The model's hyperparameters, with the best that its search found."""
     if run["search"] is None:
         return run["settings"]
     found = store.read_json(job.data("tuned") / "best.json")
-    if run["search"] in found.get("skipped", ()):
+    if run["search"] in found["skipped"]:
         return run["settings"]
     best = found["searches"][run["search"]]["settings"]
     return run["settings"] | {key: best[key] for key in run["tuned"]}
@@ -145,7 +156,7 @@ def outcome(
 ) -> dict[str, np.ndarray]:
     """The test part's `true` and `predicted` values, and both on the study's scale if any."""
     found = {"true": data.true(split.test, components), "predicted": predicted}
-    if path := job.settings.get("scale"):
+    if path := job.settings["scale"]:
         scale = resolve(path).fit(data.true(split.train, components))
         found["scaled"] = scale.apply(np.hstack([*found.values()]))
     return found

@@ -8,10 +8,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
 from tqdm import tqdm
 
-from voxprop.pipeline import schema, store
+from voxprop.pipeline import store
 from voxprop.runtime.cache import Arrays, Cache, digest
 from voxprop.runtime.code import fingerprint
 from voxprop.runtime.compute import Compute
@@ -44,8 +43,8 @@ class Job:
 
     @classmethod
     def read(cls, stage: str, subject: str) -> "Job":
-        params = yaml.safe_load(Path("params.yaml").read_text(encoding="utf-8"))
-        executor = Executor(schema.build(Compute, params["compute"], "compute"), Path("data"))
+        params = store.read_yaml(Path("params.yaml"))
+        executor = Executor(Compute(**params["compute"]), Path("data"))
         settings = store.read_json(job_file(params["profile"], stage, subject))["settings"]
         return cls(params["profile"], stage, subject, settings, executor)
 

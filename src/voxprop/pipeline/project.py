@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,23 +10,26 @@ import yaml
 from dulwich import porcelain
 
 from voxprop.errors import InputError
-from voxprop.pipeline import settings
+from voxprop.pipeline import settings, store
 from voxprop.pipeline.schema import Options, known
 
-_COPIED = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore")
+_COPIED = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "dvc.yaml")
 _MADE = (".dvc", ".dvcignore", ".gitignore", "Makefile", "conf", "dvc.yaml", "params.yaml")
-_MAKEFILE = """\
-# make repro [PROFILE=...] [SET='key=value ...']   compose params.yaml from conf/, and run
-# make params [PROFILE=...] [SET=...]              only compose it
+STUDY = "$(if $(STUDY),--study $(STUDY))"
+_MAKEFILE = f"""\
+# make repro [PROFILE=...] [STUDY=...] [SET='key=value ...']   compose params.yaml, and run
+# make params [PROFILE=...] [SET=...]                          only compose it, from conf/
 # Both need the environment that voxprop is installed in to be active.
 .PHONY: repro params
 
 repro:
-\t@python -m voxprop.pipeline repro $(if $(PROFILE),profile=$(PROFILE)) $(SET)
+\t@python -m voxprop.pipeline repro {STUDY} $(if $(PROFILE),profile=$(PROFILE)) $(SET)
 
 params:
 \t@python -m voxprop.pipeline compose $(if $(PROFILE),profile=$(PROFILE)) $(SET)
 """
+# What an own study takes from the built-in conf/, beside the files in own/conf/.
+_SHARED = ("descriptor/tda", "descriptor/tensors", "model/mean", "model/catboost", "model/tensor")
 
 
 def template() -> Path:
@@ -43,12 +46,9 @@ def check_vacant(folder: Path) -> None:
 
 
 def create(
-    folder: Path,
-    profile: str | None = None,
-    own: Mapping[str, Options] | None = None,
-    shared: Sequence[str] = (),
+    folder: Path, profile: str | None = None, own: Mapping[str, Options] | None = None
 ) -> None:
-    """The built-in studies; or the `own` files of conf/, with the `shared` ones that they use.
+    """A folder of the built-in studies, or of an own study with these files in its conf/.
 
     DVC needs Git, and its experiments a commit, so a folder that is no repository becomes one.
     """
@@ -56,12 +56,16 @@ def create(
     source = template()
     with TemporaryDirectory(prefix="voxprop-") as scratch:
         root = Path(scratch)
-        names = [f"conf/{name}.yaml" for name in shared]
-        pattern = "conf/**/*.py" if own else "conf/**/*.*[ly]"
-        names += [file.relative_to(source).as_posix() for file in source.glob(pattern)]
+        names = [f"conf/{name}.yaml" for name in _SHARED]
+        for pattern in ("conf/**/*.py", "conf/compute/*.yaml") if own else ("conf/**/*.*[ly]",):
+            names += [file.relative_to(source).as_posix() for file in source.glob(pattern)]
         texts = {name: (source / name).read_text("utf-8") for name in (*_COPIED, *names)}
-        texts |= {f"conf/{name}.yaml": _dumped(values) for name, values in (own or {}).items()}
-        texts |= {"dvc.yaml": _stages(source / "dvc.yaml"), "Makefile": _MAKEFILE}
+        if own:
+            fixed = Path(__file__).with_name("own")
+            files = fixed.glob("conf/**/*.yaml")
+            texts |= {f.relative_to(fixed).as_posix(): f.read_text("utf-8") for f in files}
+            texts |= {f"conf/{name}.yaml": _dumped(values) for name, values in own.items()}
+        texts["Makefile"] = _MAKEFILE
         if profile:
             known(profile, [file.stem for file in source.glob("conf/profile/*.yaml")], "profile")
             chosen = texts["conf/config.yaml"].replace("profile: quick", f"profile: {profile}")
@@ -69,6 +73,9 @@ def create(
         for name, text in texts.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text, "utf-8")
+        with store.editing(root / "dvc.yaml") as document:
+            # An installed package and the user's volumes are no files of DVC's.
+            document["stages"]["plan"] |= {"deps": ["conf", "params.yaml"], "always_changed": True}
         settings.write(root=root)
         folder.mkdir(parents=True, exist_ok=True)
         for name in _MADE:
@@ -78,13 +85,6 @@ def create(
             files = [str(folder.resolve() / name) for name in (*texts, "params.yaml")]
             porcelain.add(repository, files)
             porcelain.commit(repository, message="Start a voxprop study", sign=False)
-
-
-def _stages(file: Path) -> str:
-    """An installed package and the user's volumes are no files of DVC's, so `plan` always looks."""
-    stages = yaml.safe_load(file.read_text("utf-8"))["stages"]
-    stages["plan"] |= {"deps": ["conf"], "always_changed": True}
-    return yaml.safe_dump({"stages": stages}, sort_keys=False)
 
 
 def _dumped(values: Options) -> str:

@@ -1,58 +1,47 @@
-"""One run in a folder at a time, and the repair of DVC's own files after one that was cut short.
+"""One run in a folder at a time, and the repair of DVC's files after one that was cut short."""
 
-DVC lets go of its lock while a stage runs, and only lists the stage's files in `rwlock`. It writes
-that file and dvc.lock in place.
-"""
-
+import _thread
 import atexit
 import errno
 import hashlib
-import json
 import logging
 import os
 import shutil
-import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
-from types import FrameType
 
 import psutil
-import yaml
-from dvc.config import Config
 from filelock import FileLock, Timeout
 
 from voxprop.errors import InputError
-from voxprop.runtime.faults import full_disk
+from voxprop.pipeline import store
+from voxprop.runtime.faults import causes, full_disk
 from voxprop.runtime.files import is_alive, replacing, sweep
 
-_RWLOCK, _LOCK_FILE, _KEPT = Path(".dvc/tmp/rwlock"), Path("dvc.lock"), Path(".dvc/tmp/kept.lock")
-_CHECKED, _OURS = Path(".dvc/tmp/checked"), "voxprop.lock"
-_BUSY = "another run{} is using this folder; let it end, or work in a copy of the folder"
+PACKAGE = Path(__file__).resolve().parents[1]
+_LOCK_FILE, _KEPT, _CHECKED = Path("dvc.lock"), Path(".dvc/tmp/kept.lock"), Path(".dvc/tmp/checked")
+_BUSY = "another run is using this folder; let it end, or work in a copy of the folder"
 
 
 def compose(write: Callable[[], None]) -> None:
-    """Mend DVC's files and `write` params.yaml, unless a run is reading them."""
-    with _alone():
+    """Repair DVC's files and `write` params.yaml, unless a run is reading them."""
+    with _alone(Path()):
         _prepare(write)
 
 
-def repro(write: Callable[[], None]) -> int:
+def repro(write: Callable[[], None], targets: Sequence[str] = ()) -> int:
     """`compose` and then `dvc repro`, with no other settings composed in between. DVC's status."""
-    with _alone():
-        _prepare(write)
-        from dvc.exceptions import DvcException
-        from dvc.repo import Repo
+    from dvc.exceptions import DvcException
 
+    with _alone(Path()):
+        _prepare(write)
         try:
-            # It waits, or a `dvc status` at a bad time would end the run.
-            with Repo(_wait_for_lock=True) as repo, _no_spinning(repo.site_cache_dir):
-                if not repo.reproduce():
-                    logging.getLogger("dvc").info("Data and pipelines are up to date.")
+            _reproduce(targets)
         except Exception as error:
             with suppress(OSError, InputError):  # so that a plain `dvc repro` can go on too
                 _prepare(lambda: None)
@@ -66,13 +55,26 @@ def repro(write: Callable[[], None]) -> int:
     return 0
 
 
+def _reproduce(targets: Sequence[str]) -> None:
+    from dvc.repo import Repo
+
+    while True:  # or a `dvc status` between two stages would end the run
+        with _unless_locked(), Repo() as repo, _while_there_is_space(repo.site_cache_dir):
+            if not repo.reproduce(targets):
+                logging.getLogger("dvc").info("Data and pipelines are up to date.")
+            return
+
+
 @contextmanager
 def stage() -> Iterator[None]:
-    """Keep DVC's lock for it, so that no `dvc exp run` stashes the files that this stage reads."""
-    _end_with(_holders(Path()))
-    with _lock("lock", -1):
-        _keep_lock_file()
-        yield
+    """Hold DVC's lock, so that no `dvc exp run` stashes the files that this stage reads."""
+    _end_with_dvc()
+    lock = _dvc_lock()
+    while True:
+        with _unless_locked(), lock:
+            _keep_lock_file()
+            yield
+            return
 
 
 @cache
@@ -83,85 +85,114 @@ def experiment(root: Path) -> None:
     """
     with ExitStack() as locked:
         locked.enter_context(_alone(root))
-        _refuse_holders(root)
+        _refuse_stages(root)
         if "exp" in sys.argv and "--temp" not in sys.argv:
             atexit.register(locked.pop_all().close)
 
 
-@contextmanager
-def _no_spinning(folder: str) -> Iterator[None]:
-    """DVC keeps hashes in a diskcache, which takes a full disk for a lock and retries for ever."""
+def refuse_another_checkout(*roots: Path) -> None:
+    """DVC watches this folder's source, so another checkout's may stand in only if it is equal."""
 
-    def look(_: int, frame: FrameType | None) -> None:
-        inside = frame and frame.f_globals.get("__name__") == "diskcache.core"
-        if inside and shutil.disk_usage(folder).free < 2**20:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder)
+    def code(package: Path) -> dict[Path, bytes]:
+        return {file.relative_to(package): file.read_bytes() for file in package.rglob("*.py")}
 
-    usual = signal.signal(signal.SIGPROF, look)
-    signal.setitimer(signal.ITIMER_PROF, 1, 1)  # each second of this process's own computing
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, usual)
-
-
-def _lock(name: str, timeout: float, root: Path = Path()) -> AbstractContextManager:
-    if not (root / ".dvc").is_dir():
-        return nullcontext()
-    # On network disks DVC can lock by hard links instead, and then takes any such file for held.
-    if name != _OURS and Config(str(root / ".dvc"))["core"].get("hardlink_lock"):
-        return nullcontext()
-    return FileLock(root / ".dvc/tmp" / name, timeout)
+    own = [source for root in roots if (source := root.resolve() / "src/voxprop").is_dir()]
+    foreign = own and PACKAGE not in own and PACKAGE.parent.name == "src"
+    if foreign and code(own[0]) != code(PACKAGE):
+        raise InputError(
+            f"the active environment runs the source in {PACKAGE}, and this folder's differs; "
+            "run `make install` here, and then `. .venv/bin/activate`"
+        )
 
 
 @contextmanager
-def _alone(root: Path = Path()) -> Iterator[None]:
+def _alone(root: Path) -> Iterator[None]:
     try:
-        with _lock(_OURS, 0, root):
+        with FileLock(root / ".dvc/tmp/voxprop.lock", 0):
             yield
     except Timeout:
-        raise InputError(_BUSY.format("")) from None
+        raise InputError(_BUSY) from None
+
+
+def _dvc_lock() -> AbstractContextManager:
+    from dvc.repo import Repo
+
+    with Repo() as repo:  # a lock by hard links, for network disks, would outlast a kill
+        return nullcontext() if repo.config["core"].get("hardlink_lock") else repo.lock
+
+
+@contextmanager
+def _unless_locked() -> Iterator[None]:
+    """Leave the block quietly if another DVC process kept the lock for too long."""
+    from dvc.lock import LockError
+
+    try:
+        yield
+    except Exception as error:
+        if not any(isinstance(cause, LockError) for cause in causes(error)):
+            raise
 
 
 def _prepare(write: Callable[[], None]) -> None:
-    _refuse_holders(Path())  # at once, if a stage is running
-    with _lock("lock", 3):
-        _refuse_holders(Path())
-        _mend()
-        write()
+    _refuse_stages(Path())  # at once, without waiting for the lock
+    with _unless_locked(), _dvc_lock():
+        _refuse_stages(Path())
+        _repair()
+        return write()
+    raise InputError(_BUSY)
 
 
-def _holders(root: Path) -> set[int]:
-    """The DVC processes that are in a stage, or were when they were killed."""
-    with suppress(FileNotFoundError, ValueError), _lock("rwlock.lock", -1, root):
-        held = json.loads((root / _RWLOCK).read_bytes())
-        return {holder["pid"] for holder in held.get("write", {}).values()}
-    return set()
-
-
-def _refuse_holders(root: Path) -> None:
-    # A killed run's number may have gone to another process, often so in a container.
-    for pid in _holders(root) - {os.getpid(), *(p.pid for p in psutil.Process().parents())}:
+def _refuse_stages(root: Path) -> None:
+    """A plain `dvc repro` takes no lock of ours, and lets go of its own to start a stage."""
+    for process in psutil.process_iter(["cwd"]):
         with suppress(psutil.Error):
-            if Path(psutil.Process(pid).cwd()).is_relative_to(root.resolve()) and is_alive(pid):
-                raise InputError(_BUSY.format(f", process {pid},"))
+            here = process.info["cwd"] == str(root.resolve())
+            if here and "voxprop.pipeline " in " ".join(process.cmdline()) and _in_stage(process):
+                raise InputError(_BUSY)
 
 
-def _end_with(holders: set[int]) -> None:
+def _in_stage(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return "DVC_STAGE" in process.environ()
+    return False
+
+
+def _end_with_dvc() -> None:
     """A stage that outlived DVC would work for nothing, and keep the next run out."""
 
-    def watch() -> None:
-        while any(map(is_alive, holders)):
+    def watch(pid: int) -> None:
+        while is_alive(pid):
             time.sleep(0.25)
         os._exit(1)
 
-    if holders:
-        threading.Thread(target=watch, daemon=True).start()
+    if dvc := next((p for p in psutil.Process().parents() if not _in_stage(p)), None):
+        threading.Thread(target=watch, args=[dvc.pid], daemon=True).start()
 
 
-def _mend() -> None:
-    _RWLOCK.unlink(missing_ok=True)
+@contextmanager
+def _while_there_is_space(folder: str) -> Iterator[None]:
+    """Interrupt DVC when the disk with its own state is full, where it would retry for ever."""
+    done, full = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        while not done.wait(1):
+            if shutil.disk_usage(folder).free < 2**16:
+                full.set()
+                _thread.interrupt_main()  # DVC ignores it while a stage runs
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    except KeyboardInterrupt:
+        if full.is_set():
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder) from None
+        raise
+    finally:
+        done.set()
+
+
+def _repair() -> None:
+    Path(".dvc/tmp/rwlock").unlink(missing_ok=True)  # as DVC's manual advises after a kill
     sweep(Path())
     # DVC takes the newest file in a folder of its run cache for an entry, and fails on no file.
     for folder in Path(".dvc/cache/runs").glob("*/*"):
@@ -170,7 +201,7 @@ def _mend() -> None:
                 unfinished.unlink()
             folder.rmdir()
     _check_objects()
-    if _LOCK_FILE.exists() and not _is_whole(_LOCK_FILE.read_bytes()):
+    if _LOCK_FILE.exists() and not _is_whole(_LOCK_FILE):
         _LOCK_FILE.replace(aside := _KEPT.with_name("damaged.lock"))
         if _KEPT.exists():
             _KEPT.replace(_LOCK_FILE)
@@ -180,12 +211,10 @@ def _mend() -> None:
 
 def _check_objects() -> None:
     """Delete the damaged ones of those new or changed in DVC's cache, which it restores unread."""
-    if not (objects := Path(".dvc/cache/files/md5")).is_dir():
-        return
     since = _CHECKED.stat().st_mtime if _CHECKED.exists() else 0
     with replacing(_CHECKED) as now:
         now.touch()
-        for file in objects.glob("??/[0-9a-f]*"):
+        for file in Path(".dvc/cache/files/md5").glob("??/[0-9a-f]*"):
             with suppress(OSError):
                 if file.stat().st_ctime >= since:
                     with file.open("rb") as stream:
@@ -194,19 +223,17 @@ def _check_objects() -> None:
                         file.unlink()
 
 
-def _is_whole(content: bytes) -> bool:
-    if _KEPT.exists() and content == _KEPT.read_bytes():
-        return True
-    from dvc.schema import COMPILED_LOCKFILE_SCHEMA
-
+def _is_whole(lock: Path) -> bool:
+    """DVC writes dvc.lock in place. Cut short, it ends inside a line or with an empty entry."""
     try:
-        COMPILED_LOCKFILE_SCHEMA(yaml.safe_load(content))
-    except Exception:  # of YAML, of its encoding, or of the schema
+        stages = store.read_yaml(lock)["stages"].values()
+        filled = all(all((*s.values(), *s.get("params", {}).values())) for s in stages)
+    except Exception:  # of YAML, of its encoding, or of its shape
         return False
-    return content.endswith(b"\n")
+    return filled and lock.read_bytes().endswith(b"\n")
 
 
 def _keep_lock_file() -> None:
-    if _LOCK_FILE.exists() and _KEPT.parent.is_dir():
+    if _LOCK_FILE.exists():
         with replacing(_KEPT) as part:
             part.write_bytes(_LOCK_FILE.read_bytes())

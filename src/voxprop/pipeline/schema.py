@@ -1,96 +1,91 @@
-"""The shape of the settings. A key that nothing reads is an error, so a typo is never ignored."""
+"""The settings' types. A key that nothing reads is an error, so a typo is never ignored."""
 
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import NonNegativeInt as Count
 
 from voxprop.errors import InputError
+from voxprop.evaluation.metrics import METRICS
+from voxprop.runtime.compute import Compute
 
-T = TypeVar("T")
+FORMAT = 2
+"""The version of a study folder's layout, which is `format` in conf/config.yaml."""
+
 Options = dict[str, Any]
+T = TypeVar("T", bound=BaseModel)
 
 
-@dataclass(frozen=True)
-class Params:
-    profile: str
-    run: Options
-    compute: Options
-    study: Options
-    dataset: Options
-    descriptor: Options
-    method: Options
-    model: Options
-    ship: Options
-    seal: Options
-    stores: Options = field(default_factory=dict)
+class Entry(BaseModel):
+    """A mapping in conf/."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-@dataclass(frozen=True)
-class Run:
-    studies: list[str]
-    datasets: list[str]
-    ship: list[str]
-
-
-@dataclass(frozen=True)
-class Stores:
-    """The URLs of an MLflow server and an Optuna database. None is a file in the DVC root."""
-
-    mlflow: str | None = None
-    optuna: str | None = None
-
-
-@dataclass(frozen=True)
-class Call:
-    """A function by import path. With `materials`, the dataset's are among its options."""
+class Call(Entry):
+    """A function, by stable name or import path. With `materials` it gets the dataset's too."""
 
     path: str
-    options: Options = field(default_factory=dict)
+    options: Options = {}
     materials: bool = False
 
 
-@dataclass(frozen=True)
-class Dataset:
-    generator: Options
-    labeller: Options
-    samples: int
+class Part(Entry, extra="allow"):
+    """More structures for a dataset. Further keys are options of its generator.
+
+    No fit sees a part whose `role` is neither `scored` nor `tuning`; a report section can use it.
+    """
+
+    role: str
+    samples: Count
     seed: int
-    tuning_samples: int
-    tuning_seed: int
-    materials: Options = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class OwnDataset:
-    """The user's volumes. Their targets are the labeller's or, without one, the table's.
+class Dataset(Entry):
+    """Generated structures: `samples` to score, and `tuning_samples` to tune hyperparameters on."""
+
+    generator: Call
+    labeller: Call
+    samples: Count = 0
+    seed: int = 0
+    tuning_samples: Count = 0
+    tuning_seed: int = 1
+    parts: dict[str, Part] = {}
+    materials: dict[str, Options] = {}
+
+    @property
+    def all_parts(self) -> dict[str, Part]:
+        """Each part that has structures, by the name that its files start with."""
+        scored = Part(role="scored", samples=self.samples, seed=self.seed)
+        tuning = Part(role="tuning", samples=self.tuning_samples, seed=self.tuning_seed)
+        parts = {"scored": scored, "tuning": tuning} | self.parts
+        return {name: part for name, part in parts.items() if part.samples}
+
+
+class OwnDataset(Entry):
+    """The user's volumes. Their targets are the labeller's or, if that is null, the table's.
 
     Paths are relative to the study's folder, and `reading` has the options of `voxprop.load`.
     """
 
     folder: str
-    reading: Options = field(default_factory=dict)
+    reading: Options = {}
     table: str | None = None
     file_column: str | None = None
     group_column: str | None = None
-    decimal: str | None = None
+    decimal: Literal[".", ","] | None = None
     skip_unmatched: bool = False
-    tuning_share: float = 0.25
+    tuning_share: float = Field(0.25, ge=0, lt=1)
     seed: int = 0
-    materials: Options = field(default_factory=dict)
-    labeller: Options | None = None
+    materials: dict[str, Options] = {}
+    labeller: Call | None
 
 
-@dataclass(frozen=True)
-class Model:
-    """A model class by import path. A setting is a value, or a Range for the search."""
+class Range(Entry):
+    """The values of a hyperparameter that a search tries."""
 
-    path: str
-    settings: Options = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Range:
     default: Any
     low: float | None = None
     high: float | None = None
@@ -98,60 +93,76 @@ class Range:
     choices: list[Any] | None = None
 
 
-@dataclass(frozen=True)
-class Search:
+def is_range(setting: object) -> bool:
+    return isinstance(setting, dict) and bool({"low", "high", "choices"} & set(setting))
+
+
+def _checked(setting: Any) -> Any:
+    if is_range(setting):
+        Range.model_validate(setting)
+    return setting
+
+
+Hyperparameters = dict[str, Annotated[Any, BeforeValidator(_checked)]]
+
+
+class Model(Entry):
+    """A model class, by stable name or import path. A setting is a value or a Range."""
+
+    path: str
+    settings: Hyperparameters = {}
+
+
+class Search(Entry):
     """An Optuna study on the tuning structures of `dataset`, or of each dataset if None.
 
-    `protocol` is a Call that runs the trials in another way than one TPE study.
+    A `protocol` runs the trials in another way than as one TPE study.
     """
 
-    trials: int
+    trials: Count
     target: str
-    metric: str = "r2"
+    metric: Literal[*METRICS] = "r2"  # type: ignore[valid-type]
     folds: int = 2
     random_trials: int = 4
     dataset: str | None = None
-    protocol: Options | None = None
+    protocol: Call | None = None
 
 
-@dataclass(frozen=True)
-class Method:
-    """Descriptors and a model. With `fit_on`, one fit of that target group serves all groups.
-
-    `select` narrows the features to some `parts` or `directions`. `split` overrides options of the
-    study's split, which only a test of sensitivity should do.
-    """
-
-    descriptors: list[str]
-    model: str
-    settings: Options = field(default_factory=dict)
-    search: Options | None = None
-    fit_on: str | None = None
-    train_share: float = 1.0
-    select: Options = field(default_factory=dict)
-    split: Options = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Selection:
+class Selection(Entry):
     parts: list[str] | None = None
     directions: list[list[float]] | None = None
 
 
-@dataclass(frozen=True)
-class Scan:
-    """A method scored for each of `filtrations` and each of the `resolutions` of each part."""
+class Method(Entry):
+    """Descriptors and a model, or a variant that is `like` another method.
 
-    method: str
-    dataset: str
-    target: str
-    folds: int
-    filtrations: list[Options]
-    resolutions: dict[str, list[int]]
+    With `fit_on`, one fit of that target group serves all groups. `select` narrows the features.
+    `split` overrides options of the study's split, which only a sensitivity analysis should do.
+    """
+
+    like: str | None = None
+    descriptors: list[str] = []
+    model: str = ""
+    settings: Hyperparameters = {}
+    search: Search | None = None
+    fit_on: str | None = None
+    train_share: float = 1.0
+    select: Selection = Selection()
+    split: Options = {}
+
+    @model_validator(mode="after")
+    def _is_base_or_variant(self) -> "Method":
+        if self.like is None and not {"descriptors", "model"} <= self.model_fields_set:
+            raise ValueError("it lacks descriptors or a model; give both, or `like`")
+        if self.like and (self.model or self.search or any(map(is_range, self.settings.values()))):
+            raise ValueError(
+                f"it shares the model and search of {self.like}; give it fixed settings only, "
+                "or make it a method of its own"
+            )
+        return self
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(Entry):
     """Methods to run on datasets for target groups, on the first `folds`; None is all of them."""
 
     methods: list[str]
@@ -160,61 +171,79 @@ class Block:
     folds: int | None = None
 
 
-@dataclass(frozen=True)
-class Study:
+class Scan(Entry, extra="allow"):
+    """`path(job, run)` explores a method on tuning structures. Further keys are its options."""
+
+    path: str
+    method: str
+    dataset: str
+    target: str
+
+
+class Study(Entry):
     """`scale` names a class with `fit` and `apply`, on whose scale single targets are scored."""
 
     title: str
     unit: str
     seed: int
     targets: dict[str, list[str]]
-    split: Options
-    evaluate: list[Options]
-    train: list[Options]
-    report: list[Options]
-    scan: Options | None = None
+    split: Call
+    evaluate: list[Block]
+    train: list[Block]
+    report: list[Call]
+    scan: Scan | None = None
     scale: str | None = None
 
 
-@dataclass(frozen=True)
-class Ship:
-    """A model for `voxprop predict`. `datasets` has a Draw for each name."""
+class Run(Entry):
+    """The studies to run, and their datasets as study/dataset."""
 
-    datasets: Options
-    nu: list[float]
-    tol: float
-    calibration: float
-    settings: Options
+    studies: list[str]
+    datasets: list[str]
 
 
-@dataclass(frozen=True)
-class Draw:
-    """Structures to learn from (`known`), or to test on (`fresh`, or `unseen` families)."""
-
-    role: str
-    families: list[str]
-    sizes: list[int]
-    samples: int
-    seed: int
+def _dataset(values: Any) -> Dataset | OwnDataset:
+    own = isinstance(values, dict) and "folder" in values
+    return (OwnDataset if own else Dataset).model_validate(values)
 
 
-def build(kind: type[T], values: Mapping[str, Any], where: str) -> T:
+class Params(Entry):
+    """All of params.yaml. `stores` is checked in sharing.py, and the last two are derived."""
+
+    format: Literal[2]
+    profile: str
+    run: Run
+    compute: Compute
+    study: dict[str, Study]
+    dataset: dict[str, Annotated[Dataset | OwnDataset, BeforeValidator(_dataset)]]
+    descriptor: dict[str, Call]
+    method: dict[str, dict[str, Method]]
+    model: dict[str, Model]
+    stores: Any = None
+    uses: Any = None
+    seal: Any = None
+
+
+def validated(kind: type[T], values: object, *where: str) -> T:
+    """`values` as an entry. A refusal names the key, and never repeats its value."""
     try:
-        return kind(**values)
-    except TypeError as error:
-        cause = str(error).split("() ")[-1].replace("keyword argument", "key")
-        keys = ", ".join(kind.__annotations__)
-        raise InputError(f"{where}: {cause}; its keys are {keys}") from None
+        return kind.model_validate(values)
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda found: found["type"] == "missing")
+    key = ".".join(map(str, (*where, *first["loc"])))
+    if first["type"] == "value_error":
+        raise InputError(f"{key}: {first['ctx']['error']}")
+    if first["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        raise InputError(f"{key} is not a known setting; correct or remove it")
+    raise InputError(f"{key}: {first['msg']}; correct that setting")
 
 
 def known(name: str, names: Iterable[str], what: str) -> str:
     """`name`, if it is among `names` and can serve as a folder and in a command."""
     if name not in names:
         raise InputError(f"there is no {what} {name!r} in the settings; use {', '.join(names)}")
-    if not re.fullmatch(r"\w[\w.-]*", name, flags=re.ASCII):
+    # DVC reads a dot in a parameter's key as a separator.
+    form = r"\w[\w-]*" if what in ("study", "dataset") else r"\w[\w.-]*"
+    if not re.fullmatch(form, name, flags=re.ASCII):
         raise InputError(f"{name!r} cannot name a {what}; use letters, digits and underscores")
     return name
-
-
-def is_range(setting: object) -> bool:
-    return isinstance(setting, dict) and bool({"low", "high", "choices"} & set(setting))

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from voxprop.errors import InputError
-from voxprop.pipeline.schema import Stores, build
+from voxprop.pipeline import store
+from voxprop.pipeline.schema import Entry, validated
 
 MLFLOW_LOGIN = "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"
 _SECRET = re.compile(
@@ -26,21 +25,28 @@ _FORMS = {
 }
 
 
+class Stores(Entry):
+    """The URLs of an MLflow server and an Optuna database. None is a file in the DVC root."""
+
+    mlflow: str | None = None
+    optuna: str | None = None
+
+
 def stores(params: Mapping[str, Any]) -> Stores:
     """The `stores` of the settings. A refusal never repeats what it refuses."""
     values = params.get("stores") or {}
     refuse_passwords([str(values)] if not isinstance(values, dict) else map(str, values.values()))
-    found = build(Stores, values, "stores")
+    found = validated(Stores, values, "stores")
     for name, (form, example) in _FORMS.items():
-        if (url := getattr(found, name)) is not None and not re.fullmatch(form, str(url)):
-            raise InputError(f"stores.{name} is no URL that serves; give {example}, or null")
+        if (url := getattr(found, name)) is not None and not re.fullmatch(form, url):
+            raise InputError(f"stores.{name} is not a valid URL; give {example}, or null")
     return found
 
 
 def current(root: Path = Path()) -> Stores:
     """Those of params.yaml. They change no result, so they are in no job that computes one."""
     file = root / "params.yaml"
-    return stores(yaml.safe_load(file.read_text(encoding="utf-8")) if file.is_file() else {})
+    return stores(store.read_yaml(file) if file.is_file() else {})
 
 
 def refuse_passwords(texts: Iterable[str]) -> None:

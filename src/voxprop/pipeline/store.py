@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 
 from voxprop.errors import InputError
+from voxprop.runtime.files import replacing
 
 VERSION = 1
 
@@ -65,6 +67,24 @@ def write_json(file: Path, values: Mapping[str, Any]) -> None:
 def read_json(file: Path) -> dict[str, Any]:
     with _reading(file):
         return _current(json.loads(file.read_text(encoding="utf-8")), file)
+
+
+def read_yaml(file: Path) -> Any:
+    return yaml.load(file.read_text(encoding="utf-8"), yaml.CSafeLoader)
+
+
+@contextmanager
+def editing(file: Path) -> Iterator[Any]:
+    """A YAML document, which is saved with its comments and layout if the block changes it."""
+    from ruamel.yaml import YAML
+
+    editor = YAML()
+    editor.preserve_quotes, editor.width = True, 1000
+    editor.indent(mapping=2, sequence=4, offset=2)
+    yield (document := editor.load(file))
+    if document != editor.load(file):
+        with replacing(file) as part:
+            editor.dump(document, part)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The settings of a new own study, chosen from a look at its volumes and its table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +10,12 @@ from voxprop.physics.elasticity.coordinates import COMPONENTS
 from voxprop.pipeline.own.inventory import inventory
 from voxprop.pipeline.own.splits import tuning_part
 from voxprop.pipeline.own.table import Sheet
-from voxprop.pipeline.schema import Options, OwnDataset
+from voxprop.pipeline.schema import Call, Options, OwnDataset
 from voxprop.prediction import survey
 from voxprop.volume import load
 
-PROFILE, STUDY, DATASET = "main", "own", "volumes"
-SHARED = (
-    *("descriptor/tda", "descriptor/tensors", "model/mean", "model/catboost", "model/tensor"),
-    *("compute/pool", "compute/local", "compute/slurm"),
-)
-"""The files of conf/ that an own study takes from the built-in ones."""
+STUDY, DATASET = "own", "volumes"
+_SECTIONS = ("own_scores", "parity", "own_data", "searches", "cost")
 _STIFFNESS = {
     "uniaxial": ["C11", "C22", "C33"],
     "poisson": ["C12", "C13", "C23"],
@@ -38,7 +33,7 @@ def configure(
     unit: str,
     progress: Callable[[float], object],
 ) -> tuple[dict[str, Options], dict[str, str]]:
-    """The contents of the files of conf/ by name, and what was found, for the user to check.
+    """The files of conf/ that depend on the data, by name, and a summary for the user.
 
     The table gives the targets if it has any. Else the materials' solver does.
     """
@@ -51,8 +46,8 @@ def configure(
             raise InputError("there is nothing to learn; give --labels with values, or --phase")
         solver = "stiffness" if elastic else "conductivity"
         names, source = list(_SOLVED[solver]), f"the {solver} solver"
-        path, options = f"property.{solver}", {"boundary": boundary}
-        dataset = replace(dataset, labeller={"path": path, "materials": True, "options": options})
+        labeller = Call(path=f"property.{solver}", options={"boundary": boundary}, materials=True)
+        dataset = dataset.model_copy(update={"labeller": labeller})
     tuning = tuning_part(np.array(found.groups), dataset.tuning_share, dataset.seed)
 
     facts = {}
@@ -69,15 +64,13 @@ def configure(
     methods = _methods(tensors=stiffness and porous and cubes)
     groups = _STIFFNESS if stiffness else {name: [name] for name in names}
     files = {
-        "config": _config(),
-        f"dataset/{DATASET}": {DATASET: asdict(replace(dataset, group_column=group))},
+        f"dataset/{DATASET}": {DATASET: dataset.model_dump() | {"group_column": group}},
         "descriptor/phases": {
             "phases": {
-                "path": "voxprop.descriptors.phases:compute",
+                "path": "descriptor.phases",
                 "options": {"labels": list(map(int, seen["fractions"]))},
             }
         },
-        "model/kernel": {"kernel": _KERNEL},
         f"method/{STUDY}/methods": methods,
         f"study/{STUDY}": {STUDY: _study(groups, names, [m for m in methods if m != "tda"], unit)},
     }
@@ -124,15 +117,6 @@ def _is_softer(materials: Options) -> bool:
     return materials.get("0", {"E": 0})["E"] < materials["1"]["E"]
 
 
-_KERNEL = {
-    "path": "voxprop.training.kernel:Kernel",
-    "settings": {
-        "width": {"default": 2.0, "low": 1.0, "high": 4.0, "log": True},
-        "slope": {"default": 0.1, "low": 0.02, "high": 0.5, "log": True},
-    },
-}
-
-
 def _methods(tensors: bool) -> Options:
     """`voxprop` is the method to use, fixed before any is scored."""
     search = {"trials": 8, "target": "full", "metric": "mae", "folds": 3}
@@ -153,42 +137,16 @@ def _methods(tensors: bool) -> Options:
 
 def _study(groups: Options, names: list[str], methods: list[str], unit: str) -> Options:
     scored = [*groups, "full"] if groups is _STIFFNESS else [*groups]
-    sections = "voxprop.pipeline.report"
     return {
         "title": "Your own study",
         "unit": unit,
         "seed": 0,
         "targets": groups | {"full": names},
         "split": {
-            "path": "voxprop.pipeline.own.splits:cross_validation",
+            "path": "split.small_cross_validation",
             "options": {"folds": 5, "validation": 0.16, "seed": 0},
         },
         "evaluate": [{"methods": methods, "targets": scored}],
         "train": [{"methods": ["voxprop"], "targets": ["full"]}],
-        "report": [
-            {"path": f"{sections}.own:scores"},
-            {"path": f"{sections}.pictures:parity"},
-            {"path": f"{sections}.own:data"},
-            {"path": f"{sections}.records:searches"},
-            {"path": f"{sections}.records:cost"},
-        ],
-    }
-
-
-def _config() -> Options:
-    return {
-        "defaults": [
-            "_self_",
-            {"study": [STUDY]},
-            {"dataset": [DATASET]},
-            {"descriptor": ["phases", "tda", "tensors"]},
-            {"model": ["mean", "kernel", "catboost", "tensor"]},
-            {f"method/{STUDY}": ["methods"]},
-            {"compute": "pool"},
-        ],
-        "profile": PROFILE,
-        "seal": "${seal:}",
-        "run": {"studies": [STUDY], "datasets": [f"{STUDY}/{DATASET}"], "ship": []},
-        "stores": {"mlflow": None, "optuna": None},
-        "ship": {},
+        "report": [{"path": f"section.{name}"} for name in _SECTIONS],
     }

@@ -1,5 +1,6 @@
 """Which volumes a dataset has, and the row of the table that belongs to each."""
 
+import inspect
 import os
 import unicodedata
 from collections.abc import Sequence
@@ -11,7 +12,9 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.pipeline import schema
 from voxprop.pipeline.own.table import Sheet
-from voxprop.volume.formats import volumes_in
+from voxprop.runtime.cache import digest, project_root
+from voxprop.volume import load
+from voxprop.volume.formats import files_of, volumes_in
 from voxprop.volume.stored import listed
 
 
@@ -25,6 +28,26 @@ class Inventory:
     left_out: list[str]
 
 
+def jobs(dataset: schema.OwnDataset, targets: list[str]) -> tuple[schema.Options, schema.Options]:
+    """The settings of the generate stage, and those of the label stage if it reads the table."""
+    for option in dataset.reading:
+        schema.known(option, list(inspect.signature(load).parameters)[1:], "reading option")
+    if dataset.labeller is None and dataset.table is None:
+        raise InputError("the dataset has no targets; give it a table or a labeller")
+    found = inventory(dataset, [] if dataset.labeller else targets, project_root())
+    files = (f for name in found.files for f in files_of(project_root() / dataset.folder / name))
+    collect = dataset.model_dump(include={"folder", "reading", "tuning_share", "seed"}) | {
+        "path": "voxprop.pipeline.own.collecting:run",
+        "files": found.files,
+        "groups": found.groups,
+        "left_out": found.left_out,
+        # Sizes and times, as DVC itself goes by: hashing every scan on every run would be slow.
+        "stamp": digest([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])[:16],
+        "named_labels": list(dataset.materials),
+    }
+    return collect, {"names": targets, "values": found.values.tolist()}
+
+
 def inventory(dataset: schema.OwnDataset, targets: Sequence[str], root: Path) -> Inventory:
     """`targets` are the columns to read. The dataset's paths are relative to `root`."""
     folder = root / dataset.folder
@@ -32,8 +55,6 @@ def inventory(dataset: schema.OwnDataset, targets: Sequence[str], root: Path) ->
     if dataset.table is None:
         return Inventory(files, files, np.empty((len(files), 0)), [])
     try:
-        if dataset.decimal not in (None, ".", ","):
-            raise InputError(f"{dataset.decimal!r} is no decimal mark; give a point or a comma")
         sheet = Sheet.read(root / dataset.table, dataset.file_column)
         lines, left_out = _matched(sheet, files, folder, (root / dataset.table).parent)
         if left_out and not dataset.skip_unmatched:

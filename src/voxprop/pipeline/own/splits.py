@@ -16,8 +16,6 @@ def tuning_part(groups: np.ndarray, share: float, seed: int) -> np.ndarray:
             f"{len(names)} independent specimens cannot be split into training, validation and "
             f"test parts; give at least {FEWEST_GROUPS}"
         )
-    if not 0 <= share < 1:
-        raise InputError(f"tuning_share is {share}; give a share from 0 to below 1")
     count = round(share * len(names))
     if min(count, len(names) - count) < FEWEST_GROUPS:
         count = 0

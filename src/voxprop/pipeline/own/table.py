@@ -19,7 +19,7 @@ from voxprop.volume.stored import listed
 FILE_COLUMNS = ("path", "file", "filename", "file_name", "volume", "image", "name", "sample")
 _GROUP = re.compile("(group|specimen)(_?(id|no|nr|number|name))?", re.IGNORECASE)
 _DECIMAL_MARKS = {",": ".", ";": ",", "\t": "."}  # the usual one beside each delimiter
-_PAPER = dict(
+_BY_AXES = dict(
     zip((f"c_{a}_{b}" for a, b in combinations_with_replacement(VOIGT, 2)), COMPONENTS, strict=True)
 )
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -30,7 +30,7 @@ _TITLE_ROWS = 20
 def plain_name(title: str) -> str:
     """A column's title as a name that is safe in settings, paths, Markdown and CSV.
 
-    "σ max (MPa)" gives sigma_max_MPa, and the stiffness paper's C_xx_yz gives C14.
+    "σ max (MPa)" gives sigma_max_MPa, and the stiffness component C_xx_yz gives C14.
     """
     letters = (
         f"_{unicodedata.name(c).split()[-1].lower()}_" if c.isalpha() and not c.isascii() else c
@@ -38,7 +38,7 @@ def plain_name(title: str) -> str:
         if not unicodedata.combining(c)
     )
     name = "_".join(re.findall("[A-Za-z0-9]+", "".join(letters)))[:60]
-    return _PAPER.get(name.lower(), name)
+    return _BY_AXES.get(name.lower(), name)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
-"""Parity plots, distributions of the targets, and pictures of structures."""
+"""Parity plots, and pictures of structures."""
 
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.results import Results
 from voxprop.reporting import parity as parity_plot
-from voxprop.reporting.distributions import components
 from voxprop.reporting.structures import gallery
 
 
@@ -20,26 +19,6 @@ def parity(results: Results, *, methods: list[str] | None = None) -> str:
             figure.suptitle(f"{dataset}: {results.origin(dataset)}".replace("`", ""))
             parts.append(results.figure(f"parity_{dataset}", figure, f"Parity plots of {dataset}"))
     return "\n\n".join(parts)
-
-
-def distributions(results: Results) -> str:
-    """The 21 components of the stiffness in each dataset."""
-    tables = {d: results.predictions[d, "mean", "full"] for d in results.datasets}
-    figure = components({d: table["true"] for d, table in tables.items()}, results.study["unit"])
-    figure.suptitle(f"Profile {results.job.profile}")
-    groups = [group for group in results.study["targets"] if group != "full"]
-    rows = [
-        [d, *(f"{abs(results.predictions[d, 'mean', g]['true']).mean():.3g}" for g in groups)]
-        for d in results.datasets
-    ]
-    return "\n\n".join(
-        [
-            "## The components",
-            f"The paper's section S7. The table has mean magnitudes in {results.study['unit']}.",
-            results.figure("components", figure, "Histograms of the 21 components"),
-            markdown(["dataset", *groups], rows),
-        ]
-    )
 
 
 def structures(results: Results, *, count: int = 5) -> str:

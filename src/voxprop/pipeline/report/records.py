@@ -8,7 +8,7 @@ def searches(results: Results) -> str:
     found = store.read_json(results.job.data("tuned") / "best.json")["searches"]
     if not found:
         return ""
-    header = ["search", "structures", "trials", "objective", "defaults", "best", "best settings"]
+    header = ["search", "structures", "trials", "objective", "defaults", "best", "best values"]
     rows = [
         [
             f"`{name}`",
@@ -21,7 +21,7 @@ def searches(results: Results) -> str:
         ]
         for name, best in found.items()
     ]
-    text = "Optuna's TPE sampler, on structures of its own that are never scored above."
+    text = "Hyperparameters are tuned by Optuna's TPE sampler, on structures that are not scored."
     return f"## Tuning\n\n{text}\n\n{markdown(header, rows)}"
 
 

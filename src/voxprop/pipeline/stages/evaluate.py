@@ -9,10 +9,11 @@ import pandas as pd
 
 from voxprop.evaluation.scaled import score
 from voxprop.evaluation.splits import Split
-from voxprop.pipeline import fits, fitting, runs, store
+from voxprop.pipeline import fits, fitting, store
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.runs import Record
-from voxprop.pipeline.tracking import Tracker
+from voxprop.pipeline.tracking import runs
+from voxprop.pipeline.tracking.runs import Record
+from voxprop.pipeline.tracking.tracker import Tracker
 from voxprop.runtime.cache import Arrays
 
 

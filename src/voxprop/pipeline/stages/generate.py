@@ -1,5 +1,6 @@
 """Write a dataset's structures: those that are scored, and others for tuning."""
 
+from voxprop.errors import InputError
 from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Job, Task
 from voxprop.prediction import survey
@@ -13,13 +14,17 @@ def run(job: Job) -> None:
         return resolve(settings["path"])(job)
     index: dict[str, list[str]] = {"samples": [], "parts": [], "groups": []}
     tasks, facts = [], {}
-    for part, draw in settings["parts"].items():
-        for number in range(draw["samples"]):
-            name = f"{part}-{number:05d}"
-            arguments = {"options": settings["options"], "seed": draw["seed"], "index": number}
+    for prefix, part in settings["parts"].items():
+        options = settings["options"] | part
+        role, count, seed = (options.pop(key) for key in ("role", "samples", "seed"))
+        for number in range(count):
+            name = f"{prefix}-{number:05d}"
+            arguments = {"options": options, "seed": seed, "index": number}
             tasks.append(Task(f"{job.subject}/{name}", settings["path"], arguments))
             index["samples"].append(name)
-            index["parts"].append(part)
+            index["parts"].append(role)
+    if not tasks:
+        raise InputError(f"{job.subject} has no structures; set its samples")
     results = job.map(samples.structure, tasks, len(tasks))
     for result, name in zip(results, index["samples"], strict=True):
         store.write_arrays(folder / f"{name}.npz", **result)

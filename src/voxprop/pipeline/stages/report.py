@@ -37,14 +37,24 @@ def _write(results: Results, scores: Path) -> None:
 
 
 def _for_dvc(results: Results, folder: Path) -> None:
-    """metrics.json for `dvc metrics` and `dvc exp show`, and r2.csv for `dvc plots`."""
+    """metrics.json for `dvc metrics` and `dvc exp show`, and r2.csv for `dvc plots`.
+
+    DVC gives each metric a column, so there are only two: the means over the datasets and target
+    groups of the last method that the study saves.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    metrics: dict = {}
-    for row in results.summary.itertuples():
-        method = metrics.setdefault(row.dataset, {}).setdefault(row.method, {})
-        value = float(f"{row.mean:.6g}") if math.isfinite(row.mean) else None
-        method.setdefault(row.target, {})[row.metric] = value
-    text = json.dumps(metrics, indent=1) + "\n"
+    rows = results.summary
+    saved = [
+        (m, block.get("targets")) for block in results.study["train"] for m in block["methods"]
+    ]
+    scored = [(method, targets) for method, targets in saved if method in rows["method"].values]
+    method, targets = scored[-1] if scored else (rows["method"].iloc[-1], None)
+    rows = rows[rows["method"] == method]
+    if (chosen := rows["target"].isin(targets or [])).any():
+        rows = rows[chosen]
+    means = rows.groupby("metric")["mean"].mean()[["r2", "mae"]]
+    metrics = {k: float(f"{v:.4g}") if math.isfinite(v) else None for k, v in means.items()}
+    text = json.dumps({"method": method, **metrics}, indent=1) + "\n"
     (folder / "metrics.json").write_text(text, encoding="utf-8")
     r2 = results.summary.query("metric == 'r2'").rename(columns={"mean": "r2"})
     r2["case"] = r2["dataset"] + " " + r2["target"] + " " + r2["method"]
@@ -57,10 +67,7 @@ def _provenance(results: Results) -> None:
     subjects = [f"{study}/{dataset}" for dataset in results.datasets]
     names = ["plan", f"tune@{study}", f"evaluate@{study}"]
     names += [f"{stage}@{s}" for s in subjects for stage in ("generate", "label", "describe")]
-    lock = yaml.safe_load(Path("dvc.lock").read_text(encoding="utf-8"))
+    lock = store.read_yaml(Path("dvc.lock"))
     lock["stages"] = {name: entry for name, entry in lock["stages"].items() if name in names}
-    if "params" in (plan := lock["stages"].get("plan", {})):  # a team's hosts are not published
-        settings = plan["params"]["params.yaml"]
-        plan["params"]["params.yaml"] = {k: v for k, v in settings.items() if k in results.params}
     for name, values in {"params.yaml": results.params, "dvc.lock": lock}.items():
         (results.folder / name).write_text(yaml.safe_dump(values, sort_keys=False), "utf-8")

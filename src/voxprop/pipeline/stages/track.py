@@ -2,9 +2,9 @@
 
 import logging
 
-from voxprop.pipeline import runs
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.tracking import Tracker
+from voxprop.pipeline.tracking import runs
+from voxprop.pipeline.tracking.tracker import Tracker
 
 
 def run(job: Job) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from voxprop.evaluation import splits
 from voxprop.pipeline import fits, fitting, store
 from voxprop.pipeline.job import Job, Task
 from voxprop.prediction import saved
@@ -19,19 +18,14 @@ def run(job: Job) -> None:
 
 
 def _train(job: Job, root: Path) -> None:
-    seed = job.settings["seed"]
-    share = {k: v for k, v in job.settings["split"]["options"].items() if k == "validation"}
     tasks: list[Task] = []
     cards = {}
     for run in job.settings["runs"]:
-        dataset, settings = (
-            job.settings["datasets"][run["dataset"]],
-            fitting.tuned_settings(job, run),
-        )
+        dataset = job.settings["datasets"][run["dataset"]]
+        settings = fitting.tuned_settings(job, run)
         data = fitting.Data.read(job, run, "all" if dataset["all_parts"] else "scored")
         origin = store.read_json(job.data("structures") / run["dataset"] / "survey.json")
-        split = splits.final(data.groups, seed=seed, **share)
-        split = splits.reduced(split, data.groups, run["train_share"], seed=seed)
+        split = fitting.final_split(job, run, data)
         tasks += fitting.tasks(job, run, data, settings, [split])
         for target, fit in run["fits"].items():
             folder = root / run["dataset"] / run["method"] / target

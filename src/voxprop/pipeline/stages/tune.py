@@ -1,10 +1,10 @@
-"""Search for each method's settings, on structures that are never scored."""
+"""Tune each method's hyperparameters, on structures that are never scored."""
 
 from collections.abc import Callable
 from typing import Any
 
 from voxprop.evaluation.metrics import HIGHER_IS_BETTER
-from voxprop.pipeline import fitting, search, store
+from voxprop.pipeline import fitting, store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.schema import is_range
 from voxprop.runtime.cache import digest
@@ -67,6 +67,8 @@ def one_study(
     **options: Any,
 ) -> dict[str, Any]:
     """The usual protocol: the defaults, and then TPE. `options` are those of `search.trials`."""
+    from voxprop.pipeline.search import trials as search  # slow, and many studies tune nothing
+
     trials, defaults = [], {key: span["default"] for key, span in space.items()}
     for trial in search.trials(name, space, objective, planned=[defaults], **options):
         trials.append({"settings": dict(sorted(trial.params.items())), "value": trial.values[0]})

@@ -8,9 +8,10 @@ from optuna.importance import FanovaImportanceEvaluator, get_param_importances
 from optuna.trial import FrozenTrial
 
 from voxprop.errors import InputError
-from voxprop.pipeline import runs, search
-from voxprop.pipeline.runs import Record
-from voxprop.pipeline.tracking import Tracker
+from voxprop.pipeline.search import trials as search
+from voxprop.pipeline.tracking import runs
+from voxprop.pipeline.tracking.runs import Record
+from voxprop.pipeline.tracking.tracker import Tracker
 from voxprop.runtime.cache import digest
 
 Space = dict[str, dict[str, Any]]
@@ -88,7 +89,7 @@ def run(
 
 
 def importance(trials: Sequence[FrozenTrial], seed: int) -> dict[str, float]:
-    """Each setting's share of the variance by fANOVA (Hutter et al., ICML 2014), largest first."""
+    """Each hyperparameter's share of the variance, largest first (fANOVA: Hutter et al., 2014)."""
     if len({trial.values[0] for trial in trials}) == 1:
         return dict.fromkeys(trials[0].params, 0.0)
     study = optuna.create_study()

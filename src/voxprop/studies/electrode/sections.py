@@ -25,8 +25,9 @@ def dataset(results: Results, *, pictures: int = 3) -> str:
     figure.suptitle(f"{len(table):,} electrodes, profile {results.job.profile}")
     parts = [
         "## The electrodes",
-        "A phase that is blocked along any axis has no finite tortuosity. Such an electrode is "
-        "left out for that quantity alone, in training and in scoring, and is counted here.",
+        "A phase that does not percolate along every axis has no finite tortuosity. Such an "
+        "electrode is left out for that quantity alone, in training and in scoring, and is counted "
+        "here.",
         markdown(["quantity", "unit", "least", "median", "most", "left out"], rows),
         "The paper's figure 2, with Pearson's r below the diagonal.",
         results.figure("pairs", figure, "Pair plot of the eight quantities"),
@@ -59,19 +60,20 @@ def search(results: Results, *, method: str) -> str:
     figure.suptitle(f"{len(first)} random trials, profile {results.job.profile}")
     return "\n\n".join(
         [
-            "## The search",
+            "## Hyperparameter search",
             f"The objective is {found['metric']} of {found['target']}, on {found['samples']} "
             f"electrodes of its own that are never scored above. The best of {len(first)} random "
             f"trials has {first.max():.3f}, and the best of {len(second)} by TPE "
             f"{second.max():.3f}. "
             "Both are the best of many on one small test part, and so too high. The second phase "
-            "keeps the images, and searches the settings that fANOVA ranks highest within the "
-            "ranges of the best fifth of the first. All quantities use the result. Widths and the "
-            f"encoding are exponents of two. Every trial is in {results.csv('trials', trials)}.",
+            "keeps the images, and searches the hyperparameters that fANOVA ranks highest within "
+            "the ranges of the best fifth of the first. All quantities use the result. Widths and "
+            "the encoding are exponents of two. "
+            f"Every trial is in {results.csv('trials', trials)}.",
             f"fANOVA puts {' and '.join(list(found['importances'])[:2])} first; the paper's figure "
             f"5 has *{' and '.join(paper.MOST_IMPORTANT)}*.",
-            results.figure("fanova", figure, "Importance of each setting"),
-            markdown(["setting", "range", "second phase", "best"], rows),
+            results.figure("fanova", figure, "Importance of each hyperparameter"),
+            markdown(["hyperparameter", "range", "second phase", "best"], rows),
         ]
     )
 

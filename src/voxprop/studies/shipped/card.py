@@ -1,20 +1,19 @@
 """The shipped model's card: what it learnt from, and how it did on what it never saw."""
 
 import math
+import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import yaml
 
 from voxprop.physics.elasticity.materials import Isotropic
 from voxprop.physics.elasticity.tensors import engineering_constants, relative_error
-from voxprop.pipeline.job import Job
-from voxprop.pipeline.report.results import markdown
+from voxprop.pipeline.report.results import Results, markdown
 from voxprop.prediction.stiffness import CELL_EDGES, POISSON_RATIOS, predict
 from voxprop.reporting.trust import error_against_width
 from voxprop.structures import td
-from voxprop.studies.shipped.sandstone import grains, sandstone_scan
+from voxprop.volume import load
 
 _HEADER = ["structures", "answered", "median error", "worst error", "within 10%", "coverage"]
 _TESTS = {
@@ -39,16 +38,17 @@ def scores(rows: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def write(job: Job, model: Path, trials: pd.DataFrame, folder: Path) -> None:
-    """card.md beside the model, and in a report's folder with its figure, table and settings."""
-    settings = job.settings
-    known = [draw for draw in settings["datasets"].values() if draw["role"] == "known"]
+def write(results: Results, model: Path, trials: pd.DataFrame) -> str:
+    """Write card.md in the report's folder. Returns its text, with a figure of every trial."""
+    ((dataset, _), run), *_ = results.runs.items()
+    profile, calibration = results.job.profile, results.study["split"]["options"]["validation"]
+    known = results.params["dataset"][dataset]["parts"].values()
+    known = [draw for draw in known if draw["role"] == "scored"]
     families = dict.fromkeys(family for draw in known for family in draw["families"])
     sizes = [size for draw in known for size in draw["sizes"]]
     parts = [
-        "# Model card: stiffness of one solid with true voids",
-        f"Profile `{job.profile}`. The model behind `voxprop predict` is "
-        f"{settings['settings']['members']} small perceptrons that correct a coarse solve, "
+        f"Profile `{profile}`. The model behind `voxprop predict` is "
+        f"{run['settings']['members']} small perceptrons that correct a coarse solve, "
         f"{model.stat().st_size / 1e6:.2f} MB in all. It takes a periodic cell of "
         "{} to {} cubic voxels a side, any E, and nu from {} to {}.".format(
             *CELL_EDGES, *POISSON_RATIOS
@@ -56,7 +56,7 @@ def write(job: Job, model: Path, trials: pd.DataFrame, folder: Path) -> None:
         f"It was made from {sum(draw['samples'] for draw in known)} generated structures "
         f"({', '.join(families)}; some elongated) of "
         f"{min(sizes)}³ to {max(sizes)}³ voxels, labelled by voxprop's "
-        f"solver with its default element. Of these, {settings['calibration']:.0%} were not learnt "
+        f"solver with its default element. Of these, {calibration:.0%} were not learnt "
         "but calibrate the intervals and the limits past which it declines. The intervals hold "
         "for structures drawn like these; on others their coverage is only measured, below.",
         "Errors are relative Frobenius distances to the solver. Coverage is the share of "
@@ -82,25 +82,19 @@ def write(job: Job, model: Path, trials: pd.DataFrame, folder: Path) -> None:
         if test == "fresh":
             parts.append(markdown(["voxels a side", *_HEADER], map(_line, rows.groupby("size"))))
     parts += _sandstone(model)
-    text = "\n\n".join(parts) + "\n"
-    model.with_name("card.md").write_text(text, encoding="utf-8")
+    text = "\n\n".join(parts)
+    title = "# Model card: stiffness of one solid with true voids"
+    (results.folder / "card.md").write_text(f"{title}\n\n{text}\n", encoding="utf-8")
 
-    folder.mkdir(parents=True, exist_ok=True)
     panels = {
         title: trials[trials.test == test][["width", "error", "answered"]].to_numpy(float).T
         for test, title in _TESTS.items()
     }
     figure = error_against_width(panels)
-    figure.suptitle(f"Profile {job.profile}")
-    figure.savefig(folder / "trust.png", dpi=100)
-    trials.to_csv(folder / "trials.csv", index=False, float_format="%.4g")
-    (folder / "settings.yaml").write_text(yaml.safe_dump(settings, sort_keys=False), "utf-8")
-    text += (
-        "\n## Every structure\n\n![Error against the intervals' width](trust.png)\n\n"
-        "The rows are in [trials.csv](trials.csv), and the settings in "
-        "[settings.yaml](settings.yaml).\n"
-    )
-    (folder / "report.md").write_text(text, encoding="utf-8")
+    figure.suptitle(f"Profile {profile}")
+    shown = results.figure("trust", figure, "Error against the intervals' width")
+    link = results.csv("trials", trials)
+    return f"{text}\n\n## Every structure\n\n{shown}\n\nThe rows are in {link}."
 
 
 def _line(group: tuple[object, pd.DataFrame]) -> list[object]:
@@ -110,9 +104,11 @@ def _line(group: tuple[object, pd.DataFrame]) -> list[object]:
 
 
 def _sandstone(model: Path) -> list[str]:
-    if (scan := sandstone_scan()) is None:
+    """The scan is other people's, and no part of the project."""
+    scan = Path(os.environ.get("VOXPROP_SCANS", ""), "berea.zip")
+    if "VOXPROP_SCANS" not in os.environ or not scan.is_file():
         return []
-    labels = grains(scan)
+    labels = load(scan).labels != 0
     rows = []
     for start in np.linspace(0, min(labels.shape) - _CROP, 3).astype(int):
         box = slice(start, start + _CROP)

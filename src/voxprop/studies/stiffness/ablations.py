@@ -125,10 +125,8 @@ def _stopped_early(
 
 
 def shipped(results: Results) -> str:
-    if not results.params["run"]["ship"]:
-        return ""
     return (
         "## The shipped model\n\n`voxprop predict` uses the same method, trained on true voids. "
-        "[Its report](../shipped/report.md) gives the share of structures that it answers itself, "
+        "The study `shipped` reports the share of structures that it answers itself, "
         "with each family left out, on families that it never saw, and on Berea sandstone."
     )

@@ -76,7 +76,7 @@ def _training_matters_little(results: Results, dataset: str) -> Verdict:
 
 
 def _settings_matter_little(results: Results, dataset: str) -> Verdict:
-    if not results.study["scan"] or dataset != results.study["scan"]["dataset"]:
+    if not results.study.get("scan") or dataset != results.study["scan"]["dataset"]:
         return None
     scan = scanned(results)
     scores = pd.DataFrame(scan["trials"]).groupby("part", sort=False).r2

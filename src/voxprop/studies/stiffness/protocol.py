@@ -8,6 +8,7 @@ import pandas as pd
 from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Task
 from voxprop.pipeline.report.results import Results, markdown
+from voxprop.reporting.distributions import components
 from voxprop.studies.stiffness import tda_steps
 from voxprop.studies.stiffness.published import SECONDS
 from voxprop.studies.stiffness.scan_figure import curves
@@ -23,7 +24,7 @@ _STEPS = {
 
 def protocol(results: Results) -> str:
     """Read from the settings, so that it holds for every profile."""
-    datasets, scan = results.params["dataset"], results.study["scan"]
+    datasets, scan = results.params["dataset"], results.study.get("scan")
     rows = [
         [
             "Structures",
@@ -98,7 +99,7 @@ def scanned(results: Results) -> dict[str, Any]:
 
 
 def scan(results: Results) -> str:
-    if not (settings := results.study["scan"]):
+    if not (settings := results.study.get("scan")):
         return ""
     found = scanned(results)
     trials = pd.DataFrame(found["trials"])
@@ -152,5 +153,25 @@ def cost(results: Results, *, count: int) -> str:
             f"The {fits['count'].sum()} scored fits took {fits.total.sum() / 3600:.2f} processor "
             f"hours. {results.csv('cost', results.costs)} has the seconds of each label, "
             "descriptor and fit.",
+        ]
+    )
+
+
+def distributions(results: Results) -> str:
+    """The 21 components of the stiffness in each dataset."""
+    tables = {d: results.predictions[d, "mean", "full"] for d in results.datasets}
+    figure = components({d: table["true"] for d, table in tables.items()}, results.study["unit"])
+    figure.suptitle(f"Profile {results.job.profile}")
+    groups = [group for group in results.study["targets"] if group != "full"]
+    rows = [
+        [d, *(f"{abs(results.predictions[d, 'mean', g]['true']).mean():.3g}" for g in groups)]
+        for d in results.datasets
+    ]
+    return "\n\n".join(
+        [
+            "## The components",
+            f"The paper's section S7. The table has mean magnitudes in {results.study['unit']}.",
+            results.figure("components", figure, "Histograms of the 21 components"),
+            markdown(["dataset", *groups], rows),
         ]
     )

@@ -2,7 +2,7 @@
 prediction in porous materials", tables 1, 2 and S1 to S9. MAE is in GPa.
 """
 
-from voxprop.pipeline.report.published import Paper
+from voxprop.studies.published import Paper
 
 PAPER = Paper(
     title=(

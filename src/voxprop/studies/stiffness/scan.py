@@ -6,13 +6,15 @@ It runs on tuning structures, and no scored method takes its settings from it.
 import json
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 
-from voxprop.errors import InputError
-from voxprop.pipeline import fitting, samples, search
+from voxprop.pipeline import fitting, samples
 from voxprop.pipeline.job import Job, Task
+from voxprop.pipeline.schema import Entry, validated
+from voxprop.pipeline.search import trials as search
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import fingerprint
 from voxprop.studies.stiffness import tda_steps
@@ -22,8 +24,23 @@ _FILTRATION = ("cone_height", "cone_radius", "ball_radius")
 _USES = {"euler": _FILTRATION, "persistence": _FILTRATION[:2]}
 
 
+class _Filtration(Entry):
+    cone_height: int | float
+    cone_radius: int | float
+    ball_radius: int | float
+
+
+class _Options(Entry):
+    """Each of `filtrations` is scored at each of the `resolutions` of each part."""
+
+    folds: int
+    filtrations: list[_Filtration] = Field(min_length=1)
+    resolutions: dict[Literal["euler", "persistence"], list[int]]
+
+
 def run(job: Job, run: fitting.Run) -> dict[str, Any]:
-    scan = run["scan"]
+    """The R² of each point of the grid, with the counts of `samples` and `folds`."""
+    scan = validated(_Options, run["scan"], "study", job.subject, "scan").model_dump()
     data = fitting.Data.read(job, run | {"descriptors": {}}, "tuning")
     folds = fitting.folds(job, run, data)[: scan["folds"]]
     settings, folder = fitting.tuned_settings(job, run), job.data("structures") / run["dataset"]
@@ -71,12 +88,6 @@ def run(job: Job, run: fitting.Run) -> dict[str, Any]:
 
 def _points(scan: dict[str, Any]) -> list[dict[str, Any]]:
     """The grid. A setting that a part does not use is 0, so that no point is tried twice."""
-    wrong = [each for each in scan["filtrations"] if set(each) != set(_FILTRATION)]
-    if wrong or not scan["filtrations"] or not set(scan["resolutions"]) <= set(_USES):
-        raise InputError(
-            f"the scan needs filtrations with {', '.join(_FILTRATION)}, "
-            f"and resolutions of {' or '.join(_USES)}; correct its settings"
-        )
     points = [
         {"part": part}
         | {key: each[key] if key in _USES[part] else 0 for key in _FILTRATION}

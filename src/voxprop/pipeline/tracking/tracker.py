@@ -1,17 +1,13 @@
-"""MLflow: the server in `stores.mlflow`, or mlflow.db and mlartifacts/ under the DVC root."""
+"""Logging to MLflow: to the server in `stores.mlflow`, or else to the study's own store."""
 
 import logging
 import os
-import shutil
 import socket
-import sqlite3
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,15 +15,11 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from voxprop.errors import InputError
-from voxprop.pipeline import sharing, store
-from voxprop.pipeline.runs import Record
+from voxprop.pipeline import sharing
+from voxprop.pipeline.tracking import local
+from voxprop.pipeline.tracking.runs import Record
 from voxprop.runtime.cache import digest, project_root
 
-OFFLINE = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-}
 _DEFAULTS = {
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
@@ -46,7 +38,7 @@ class Tracker:
     """Logs a parent run with its children once, however often it is asked or interrupted."""
 
     def __init__(self, experiment: str) -> None:
-        os.environ.update(_DEFAULTS | dict(os.environ) | OFFLINE)
+        os.environ.update(_DEFAULTS | dict(os.environ) | local.OFFLINE)
         self.name, self.root, self.url = experiment, project_root(), sharing.current().mlflow
         self.lock = FileLock(self.root / "mlflow.db.lock")
         self.lost = False
@@ -87,23 +79,14 @@ class Tracker:
     def client(self) -> Any:
         from mlflow import MlflowClient
 
-        if self.url:
-            return MlflowClient(self.url, self.url)
-        if not (database := self.root / "mlflow.db").exists():
-            # Made elsewhere: its migrations are no transaction, so a kill would break it for good.
-            with TemporaryDirectory() as scratch, store.whole(database) as draft:
-                MlflowClient(uri(Path(scratch)), uri(Path(scratch))).search_experiments()
-                shutil.copyfile(Path(scratch, "mlflow.db"), draft)
-                Path(f"{database}-journal").unlink(missing_ok=True)  # of one that was deleted
-        follow_move(self.root)
-        return MlflowClient(uri(self.root), uri(self.root))
+        return MlflowClient(self.url, self.url) if self.url else local.client(self.root)
 
     @cached_property
     def experiment(self) -> str:
         from mlflow.exceptions import MlflowException
 
         if (found := self.client.get_experiment_by_name(self.name)) is None:
-            location = None if self.url else str(self.root / "mlartifacts" / self.name)
+            location = None if self.url else local.artifacts(self.root, self.name)
             kind = {"mlflow.experimentKind": "custom_model_development"}
             try:
                 self.client.create_experiment(self.name, location, kind)
@@ -202,37 +185,3 @@ def _trouble(error: Exception) -> str:
     if error.__cause__ or error.__context__:
         return f"does not answer ({sharing.cause(error)}); start it, correct the URL, {without}"
     return f"gives no proper answer; correct the URL, look at the server's log, {without}"
-
-
-def uri(root: Path) -> str:
-    return f"sqlite:///{root / 'mlflow.db'}"
-
-
-def follow_move(root: Path) -> None:
-    """Point artifacts at this folder. MLflow stores their paths whole, so a move breaks them."""
-    if not (root / "mlflow.db").is_file():
-        return
-    with closing(sqlite3.connect(root / "mlflow.db")) as database, database:
-        if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'runs'").fetchall():
-            return
-        query = "SELECT experiment_id, artifact_location FROM experiments"
-        for number, old in database.execute(query).fetchall():
-            new = root / "mlartifacts" / Path(old).name
-            if Path(old).parent.name == "mlartifacts" and old != str(new):
-                change = (old, str(new), number)
-                for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
-                    database.execute(
-                        f"UPDATE {table} SET {column} = replace({column}, ?, ?) "
-                        "WHERE experiment_id = ?",
-                        change,
-                    )
-
-
-def serve(root: Path, port: int) -> None:
-    """Become the MLflow UI, on loopback."""
-    follow_move(root)
-    command = [sys.executable, "-m", "mlflow", "ui", "--backend-store-uri", uri(root)]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
-    os.chdir(root)
-    # As it starts, it would ask the Docker daemon, which can be another machine's, to clean up.
-    os.execve(sys.executable, command, os.environ | OFFLINE | {"DOCKER_HOST": "none://"})

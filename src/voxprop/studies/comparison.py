@@ -1,4 +1,4 @@
-"""Tables of scores, and tests between methods."""
+"""Report sections that compare methods with each other, and with a paper's published scores."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,10 @@ import pandas as pd
 
 from voxprop.evaluation.metrics import METRICS
 from voxprop.evaluation.significance import wilcoxon
-from voxprop.pipeline.report.published import Paper
 from voxprop.pipeline.report.results import Results, markdown
 from voxprop.pipeline.schema import known
 from voxprop.runtime.code import resolve
+from voxprop.studies.published import Paper
 
 _NO_PAPER = Paper("", "", (), {})
 
@@ -24,7 +24,7 @@ def _main(results: Results, dataset: str, omit: Sequence[str]) -> list[str]:
 def tables(
     results: Results, *, metric: str, title: str, paper: str | None = None, omit: Sequence[str] = ()
 ) -> str:
-    """A table for each dataset. `paper` is the import path of a Paper to set beside it."""
+    """A table for each dataset. `paper` is the name of a Paper to set beside it."""
     known(metric, METRICS, "metric")
     theirs: Paper = resolve(paper) if paper else _NO_PAPER
     targets = list(results.study["targets"])

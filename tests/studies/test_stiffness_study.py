@@ -7,9 +7,9 @@ import voxprop
 from voxprop.physics.elasticity.coordinates import pack
 from voxprop.pipeline import plan, settings, store
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.report import scores
 from voxprop.pipeline.report.results import Results
 from voxprop.properties.stiffness import stiffness
+from voxprop.studies import comparison
 from voxprop.studies.stiffness import conclusions, tda_steps
 
 CELL = voxprop.Volume(voxprop.generate("rtp", size=16, seed=0, index=0))
@@ -69,7 +69,7 @@ def test_a_variant_on_one_fold_is_set_beside_that_fold(project):
     results = planted({"tda": 0.5, "tda_slow": 0.4})
     results.predictions["rtp", "tda", "full"]["predicted"][20:] = 0
     options = {"title": "", "text": "", "base": "tda", "variants": {"tda_slow": "slow"}}
-    assert scores.variants(results, **options).endswith(
+    assert comparison.variants(results, **options).endswith(
         "| `tda` | 0.500 | 0.500 | 0.500 | 0.500 | 0.500 |\n"
         "| slow | 0.400 | 0.400 | 0.400 | 0.400 | 0.400 |"
     )

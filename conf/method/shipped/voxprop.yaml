@@ -1,0 +1,3 @@
+voxprop:
+  descriptors: [any_solid]
+  model: shipped

@@ -1,0 +1,1 @@
+"""MLflow: the records of runs, and the store that they are sent to."""

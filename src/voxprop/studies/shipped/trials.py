@@ -1,0 +1,89 @@
+"""The shipped model, tried on structures that it never saw.
+
+Its dataset has parts of three roles: `scored` ones to learn from, `fresh` ones of the same families
+and `unseen` ones of other families. Beside the model, one more is fitted without each family.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from voxprop.descriptors.tensors import Blocks
+from voxprop.morphology.sections import smallest_cell
+from voxprop.physics.elasticity.coordinates import pack, unpack
+from voxprop.physics.elasticity.tensors import relative_error
+from voxprop.pipeline import fits, fitting
+from voxprop.pipeline.fitting import Data
+from voxprop.pipeline.report.results import Results
+from voxprop.prediction.stiffness import has_known_size
+from voxprop.prediction.surrogate import Surrogate
+from voxprop.structures.mixed import recipe
+from voxprop.studies.shipped import card
+from voxprop.studies.shipped.model import FILE
+
+
+def section(results: Results) -> str:
+    """The model card as the study's report, and as card.md beside it."""
+    (run,) = results.runs.values()
+    known, fresh, unseen = (Data.read(results.job, run, r) for r in ("scored", "fresh", "unseen"))
+    of_known, of_fresh, of_unseen = (_facts(results, data) for data in (known, fresh, unseen))
+    families = [f for f in (*of_known.family.unique(), "elongated") if _among(of_fresh, f).any()]
+    training = [known, *(known.rows(~_among(of_known, family)) for family in families)]
+    with tempfile.TemporaryDirectory() as scratch:
+        file, *others = _fitted(results, run, training, Path(scratch))
+        trials = [_tried(file, fresh, of_fresh, "fresh"), _tried(file, unseen, of_unseen, "unseen")]
+        for other, family in zip(others, families, strict=True):
+            rows = _among(of_fresh, family)
+            facts = of_fresh[rows].assign(family=family)
+            trials.append(_tried(other, fresh.rows(rows), facts, "left out"))
+        return card.write(results, file, pd.concat(trials, ignore_index=True))
+
+
+def _facts(results: Results, data: Data) -> pd.DataFrame:
+    """Each structure's family and size, and whether it is elongated or of a size to predict."""
+    (dataset,) = results.datasets
+    rows = []
+    for name in data.names:
+        prefix, _, index = name.rpartition("-")
+        part = results.params["dataset"][dataset]["parts"][prefix]
+        drawn = recipe(index=int(index), **{k: part[k] for k in ("seed", "families", "sizes")})
+        # Generated structures pass every other check that `predict` makes before it asks the model.
+        admitted = has_known_size(smallest_cell(results.structure(dataset, name)))
+        rows.append((drawn.family, drawn.size, drawn.elongated, admitted))
+    return pd.DataFrame(rows, columns=["family", "size", "elongated", "admitted"])
+
+
+def _among(facts: pd.DataFrame, family: str) -> np.ndarray:
+    """`elongated` counts as a family too, beside each structure's own."""
+    return np.asarray(facts[family] if family == "elongated" else facts.family == family)
+
+
+def _fitted(results: Results, run: fitting.Run, sets: list[Data], folder: Path) -> Iterator[Path]:
+    """The file of a model for each set. The first is the train stage's, through the cache."""
+    job = results.job
+    settings = fitting.tuned_settings(job, run)
+    tasks = [
+        task
+        for data in sets
+        for task in fitting.tasks(job, run, data, settings, [fitting.final_split(job, run, data)])
+    ]
+    for number, files in enumerate(job.map(fits.final, tasks, len(tasks))):
+        (file := folder / str(number) / FILE).parent.mkdir()
+        file.write_bytes(files[FILE].tobytes())
+        yield file
+
+
+def _tried(file: Path, data: Data, facts: pd.DataFrame, test: str) -> pd.DataFrame:
+    """A row a structure: whether the model answers, its error, and its intervals' coverage."""
+    true, (features,) = unpack(data.samples.targets.values), data.samples.features.values()
+    answers = Surrogate.load(file).answer(Blocks.of(features.values))
+    return facts.drop(columns="admitted").assign(
+        test=test,
+        answered=answers.given & facts.admitted,
+        error=relative_error(answers.matrix, true),
+        width=relative_error(answers.matrix + answers.margin, answers.matrix),
+        coverage=pack(abs(answers.matrix - true) <= answers.margin).mean(1),
+    )
