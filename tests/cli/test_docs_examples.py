@@ -92,7 +92,7 @@ def overrides(words):
     if words[0] == "dvc":
         return tuple(value for flag, value in pairwise(words) if flag in ("-S", "--set-param"))
     given = dict(word.split("=", 1) for word in words if "=" in word)
-    assert given.keys() <= {"PROFILE", "SET", "PYTHON"}
+    assert given.keys() <= {"PROFILE", "SET", "STUDY", "PYTHON"}
     profile = [f"profile={given['PROFILE']}"] if "PROFILE" in given else []
     return (*profile, *shlex.split(given.get("SET", "")))
 

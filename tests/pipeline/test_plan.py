@@ -7,8 +7,8 @@ from dvc.repo import Repo
 from omegaconf import OmegaConf
 
 from voxprop.errors import InputError
-from voxprop.pipeline import plan, settings
-from voxprop.runtime.code import resolve, source
+from voxprop.pipeline import plan, samples, settings
+from voxprop.runtime.code import source
 from voxprop.volume import as_volume
 
 ROOT = Path(__file__).parents[2]
@@ -109,6 +109,12 @@ def test_a_stage_depends_only_on_the_code_that_it_runs(default):
     assert not users("voxprop.properties.stiffness", "thermal") | users("torch", "thermal")
 
 
+def test_the_pytorch_code_counts_only_for_a_labeller_that_asks_for_a_device(default):
+    on_gpu = jobs("+dataset.rtp.labeller.options.device=cuda")
+    assert "voxprop.physics.pytorch.cell" in on_gpu["label", "stiffness/rtp"]["code"]
+    assert "voxprop.physics.pytorch.cell" not in default["label", "stiffness/rtp"]["code"]
+
+
 def test_the_fingerprint_covers_all_code_that_really_runs():
     """An import by computed name would escape the fingerprint, and leave stale results."""
     structure = None
@@ -116,7 +122,7 @@ def test_the_fingerprint_covers_all_code_that_really_runs():
         if stage not in ("generate", "label", "describe"):
             continue
         for call in job["settings"].values() if stage == "describe" else [job["settings"]]:
-            function, files = resolve(call["path"]), set()
+            function, files = samples.measuring_function(call["path"]), set()
             if stage == "generate":
                 size = 128 if subject.startswith("thermal") else 24
                 small = {"size": size} if call["options"] else {"families": ["rtp"], "sizes": [16]}

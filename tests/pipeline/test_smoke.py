@@ -97,8 +97,8 @@ def first(checkout):
 def resumed(checkout, first):
     """A copy, with one worker, that was killed while labelling and run again; and its output."""
     copy = checkout(first.root)
-    (copy.root / "src/voxprop/pipeline/labels/held.py").write_text(HELD_LABELLER)
-    copy.edit("conf/dataset/rtp.yaml", "property.stiffness", "voxprop.pipeline.labels.held:compute")
+    (copy.root / "src/voxprop/held.py").write_text(HELD_LABELLER)
+    copy.edit("conf/dataset/rtp.yaml", "property.stiffness", "voxprop.held:compute")
     command, held = (
         ["make", "repro", "PROFILE=smoke", f"SET=compute.workers=1 {' '.join(STIFFNESS)}"],
         copy.root / "held",
@@ -194,6 +194,12 @@ def test_the_shipped_study_gives_a_model_that_predict_takes(first):
     trials = pd.read_csv(first.root / "reports/smoke/shipped/tables/trials.csv")
     assert set(trials.test) == {"fresh", "unseen", "left out"}
     assert "Profile `smoke`" in (first.root / "reports/smoke/shipped/card.md").read_text()
+
+
+def test_make_runs_one_study(first):
+    output = first.run("make", "repro", "PROFILE=smoke", "STUDY=thermal")
+    named = set(re.findall(r"tage '(\w+)@(\w+)", output))
+    assert len(named) == 7 and {study for _, study in named} == {"thermal"}
 
 
 def test_a_second_run_does_nothing(first):
@@ -375,10 +381,13 @@ def test_dvc_status_names_a_labellers_setting(moved):
     ]
 
 
-def test_a_catboost_setting_recomputes_no_label_or_descriptor(moved):
+def test_a_hyperparameter_wording_and_pytorch_code_recompute_no_label_or_descriptor(moved):
     copy = moved
     before, earlier = results(copy), len(logged(copy)[1])
     copy.edit("src/voxprop/training/mean.py", "import numpy", "# a comment\nimport numpy")
+    copy.edit("src/voxprop/physics/elasticity/materials.py", 'InputError(f"', 'InputError(f"oh, ')
+    copy.edit("src/voxprop/physics/elasticity/materials.py", '    """', '    """ ')
+    copy.edit("src/voxprop/physics/pytorch/green.py", "import numpy", "import os\nimport numpy")
     changes = ["profile=smoke", *STIFFNESS, "+method.stiffness.tda.settings.depth=2"]
     output = copy.run("dvc", "exp", "run", *(f"-S{change}" for change in changes))
     assert stages(output) == {"plan", "tune", "evaluate", "train", "report", "track"}

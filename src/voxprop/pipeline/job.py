@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from voxprop.pipeline import store
 from voxprop.runtime.cache import Arrays, Cache, digest
-from voxprop.runtime.code import fingerprint
+from voxprop.runtime.code import device_code, fingerprint
 from voxprop.runtime.compute import Compute
 from voxprop.runtime.executor import Executor
 
@@ -57,11 +57,12 @@ class Job:
     ) -> Iterator[Arrays]:
         """Each task's result, in order, from the cache or a worker. No `total`, no progress bar."""
         results = Cache.default()
-        code = cache(lambda path: digest(fingerprint([function.__module__, path])))
+        code = cache(lambda *paths: digest(fingerprint(paths)))
 
         def call(path: str, arguments: Mapping[str, Any]) -> Callable[[], tuple[Arrays, bool]]:
-            work = partial(results.call, function, code(path), {"path": path, **arguments})
-            return self.executor.checked(work, [function.__module__, path])
+            paths = [function.__module__, path, *device_code(arguments.get("options", {}))]
+            work = partial(results.call, function, code(*paths), {"path": path, **arguments})
+            return self.executor.checked(work, paths)
 
         calls = ((name, call(path, arguments)) for name, path, arguments in tasks)
         cached = 0

@@ -13,7 +13,7 @@ from voxprop.pipeline.job import job_file
 from voxprop.pipeline.methods import Runs
 from voxprop.pipeline.schema import Options, known, validated
 from voxprop.runtime.cache import digest
-from voxprop.runtime.code import fingerprint
+from voxprop.runtime.code import device_code, fingerprint
 
 _Job = tuple[str, str, Options, Iterable[str]]  # stage, subject, settings, the code that they name
 
@@ -113,9 +113,14 @@ def _dataset_jobs(runs: Runs, name: str) -> Iterator[_Job]:
         generator = runs.call(dataset.generator, name)
         yield "generate", subject, generator | {"parts": parts}, [generator["path"]]
     if dataset.labeller is not None:
-        yield "label", subject, runs.call(dataset.labeller, name), [dataset.labeller.path]
+        labeller = runs.call(dataset.labeller, name)
+        yield "label", subject, labeller, _code([labeller])
     descriptors = runs.descriptors(name)
-    yield "describe", subject, descriptors, [call["path"] for call in descriptors.values()]
+    yield "describe", subject, descriptors, _code(descriptors.values())
+
+
+def _code(calls: Iterable[Options]) -> list[str]:
+    return [path for call in calls for path in (call["path"], *device_code(call["options"]))]
 
 
 def _study_jobs(runs: Runs, params: Options) -> Iterator[_Job]:

@@ -31,15 +31,20 @@ def volume(arrays: Mapping[str, Any]) -> Volume:
     return Volume(arrays["labels"], size, unit)
 
 
+def measuring_function(path: str) -> Any:
+    """A labeller or a descriptor. A property labels with its targets."""
+    function = resolve(path)
+    measured = getattr(function, "property", None)
+    return measured.label if isinstance(measured, Property) else function
+
+
 def measurement(path: str, options: dict[str, Any], file: Path) -> dict[str, Any]:
     """The named values that a labeller or a descriptor gives for the structure in a file.
 
     `columns` is JSON: the `names` along the values' last axis, and their tags if they have any.
     Only a result that says it has `gaps` may hold NaN.
     """
-    function = resolve(path)
-    if isinstance(measured := getattr(function, "property", None), Property):
-        function = measured.label
+    function = measuring_function(path)
     with np.load(file) as arrays:
         given = volume(arrays)
     require_memory(given.labels.shape, _BYTES_PER_VOXEL, "use smaller volumes")

@@ -8,7 +8,7 @@ import numpy as np
 
 from voxprop.descriptors import _common, tda
 from voxprop.pipeline.labels import Labels
-from voxprop.runtime.code import resolve
+from voxprop.pipeline.samples import measuring_function
 from voxprop.topology.euler import euler_profile
 from voxprop.topology.persistence import persistence
 from voxprop.volume.core import Volume
@@ -37,7 +37,7 @@ def resolutions(volume: Volume, *, part: str, sizes: Sequence[int], **filtration
 
 def seconds(volume: Volume, *, labeller: Mapping[str, Any]) -> Labels:
     """The processor time of each of STEPS. The middle three are means over the seven directions."""
-    solve, solid = resolve(labeller["path"]), _common.solid_of(volume)
+    solve, solid = measuring_function(labeller["path"]), _common.solid_of(volume)
     tda.compute(solid[:8, :8, :8])  # loads the kernels
     solve(volume, **{**labeller["options"], "tol": 0.5})  # plans the transforms
     marks = []
