@@ -12,6 +12,7 @@ from voxprop.evaluation.metrics import relative_error
 from voxprop.prediction import saved, survey
 from voxprop.studies.thermal.correction import Correction, Formula
 from voxprop.studies.thermal.topological import ImageCatBoost, ImageCode2Vect
+from voxprop.training.applied import StudyModel
 from voxprop.training.model import Samples, Table
 
 OPTIONS = {"plate": {"materials": {"1": {"k": 2.0}}, "cells": 32}, "alpha": {"cells": 32}}
@@ -95,7 +96,7 @@ def test_the_images_carry_the_size_of_the_pores(model, samples):
 )
 def test_a_saved_model_predicts_each_plate_alone_as_before(model, samples, tmp_path):
     together = fit(model, samples).predict(samples.rows(TEST).features)
-    loaded = saved.StudyModel.load(save(model, tmp_path / "model", samples)).model
+    loaded = StudyModel.load(save(model, tmp_path / "model", samples)).model
     alone = [loaded.predict(samples.rows([row]).features).item() for row in TEST]
     np.testing.assert_allclose(alone, together.ravel())
 
@@ -125,6 +126,10 @@ def test_the_command_predicts_both_directions_for_any_solid(command):
         exact.diagonal()[:2], rel=0.03
     )
     assert 0.002 < found["error"] < 0.02
+    # The card's margin is 0.01 at k = 2.
+    assert found["upper"][1][1] - found["conductivity"][1][1] == pytest.approx(2)
+    assert found["conductivity"][0][0] - found["lower"][0][0] == pytest.approx(2)
+    assert (found["coverage"], found["lower"][0][1], found["upper"][2][2]) == (0.9, None, None)
     assert "32 plates" in command(solid(40), "--phase 1:k=1")[1]
 
 

@@ -1,14 +1,22 @@
 """What every model returns: named values, each with a prediction interval."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-COVERAGE = 0.9
+from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
+from voxprop.prediction.model import COVERAGE
+from voxprop.properties import Option, Result
+from voxprop.properties.display import Table, number_text
+from voxprop.properties.stiffness import matrix_table
+
+MODEL = Option("a model that a study saved, by its folder", Path, metavar="DIR")
 
 
-@dataclass(frozen=True, eq=False)
-class Estimate:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Estimate(Result):
     """A model's values for one volume.
 
     Attributes
@@ -18,11 +26,55 @@ class Estimate:
     values, margins : ndarray, shape (targets,)
         Each value and the half-width of its conformal interval, in the target's unit. A margin is
         NaN if too few samples were scored to calibrate it.
-    coverage : float
-        The share of true values that such intervals hold.
+    lower, upper : dict of str to float, or ndarray of shape (6, 6) for a whole stiffness
+        The intervals' ends.
+    coverage : float or None
+        The share of true values that such intervals hold. None where the solver answered.
+    source : {"model", "solver"}
     """
 
-    names: tuple[str, ...]
-    values: np.ndarray
     margins: np.ndarray
-    coverage: float = COVERAGE
+    coverage: float | None = COVERAGE
+    source: str = "model"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.targets())
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.array(list(self.targets().values()))
+
+    @property
+    def lower(self) -> Any:
+        return self._arranged(self.values - self.margins)
+
+    @property
+    def upper(self) -> Any:
+        return self._arranged(self.values + self.margins)
+
+    def _arranged(self, values: np.ndarray) -> Any:
+        if self.names == COMPONENTS:
+            return unpack(values)
+        return dict(zip(self.names, values.tolist(), strict=True))
+
+    def tables(self) -> list[Table]:
+        known = self.coverage and np.isfinite(self.margins).any()
+        title = f"{self.coverage:.0%} interval, plus or minus" if known else ""
+        if self.names == COMPONENTS:
+            interval = [matrix_table(unpack(self.margins), title, 3)] if known else []
+            return [matrix_table(unpack(self.values)), *interval]
+        rows = []
+        for name, value, margin in zip(self.names, self.values, self.margins, strict=True):
+            interval_text = f" ± {margin:.2g}" if np.isfinite(margin) else ""
+            rows.append((name, f"{number_text(value)}{interval_text} {self.units.get(name, '')}"))
+        return [Table(rows, header=False, title=title and f"with {self.coverage:.0%} intervals")]
+
+    def details(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("source", "lower", "upper", "coverage")}
+
+    def columns(self) -> dict[str, Any]:
+        cells = {**super().columns(), "source": self.source, "interval_coverage": self.coverage}
+        for name, value, margin in zip(self.names, self.values, self.margins, strict=True):
+            cells |= {f"{name}_lower": value - margin, f"{name}_upper": value + margin}
+        return cells

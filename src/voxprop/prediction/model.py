@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+COVERAGE = 0.9  # of every model's intervals
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -5,22 +5,32 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from voxprop.descriptors import tensors
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.sections import smallest_cell
 from voxprop.physics.boundary import choose_boundary
+from voxprop.physics.elasticity.coordinates import pack
 from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
 from voxprop.prediction.applicability import UNLIKE, NotApplicable
+from voxprop.prediction.estimate import MODEL, Estimate
 from voxprop.prediction.surrogate import Surrogate
+from voxprop.properties import measurement
+from voxprop.properties.display import Table
 from voxprop.properties.options import boundary_option
-from voxprop.properties.stiffness import stiffness
+from voxprop.properties.result import absent_notes, boundary_row
+from voxprop.properties.stiffness import (
+    CONVENTION,
+    ELASTIC,
+    ElasticTensor,
+    stiffness,
+    tensor_quantities,
+)
 from voxprop.runtime.progress import Progress
-from voxprop.runtime.threads import thread_count
-from voxprop.volume.core import Volume, as_volume
+from voxprop.volume.core import Volume
 
 SHIPPED = Path(__file__).with_name("shipped") / "stiffness.npz"
 POISSON_RATIOS = (0.1, 0.45)
@@ -31,30 +41,38 @@ MOST_LOOSE = 0.02
 INTERIOR_ERROR = 0.03
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """A Voigt stiffness in the unit of `E`, with an interval for each component.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Prediction(Estimate, ElasticTensor):
+    """A stiffness with an interval for each component, in the unit of `E`.
 
-    From the model, `lower` and `upper` are conformal 90% intervals, and `error` is their half-width
-    in relative Frobenius norm. From the solver they follow from its own `error`, at least 3% for a
-    scan, and `reason` says why the model did not answer.
-    Neither covers the image's resolution or the sample's size.
+    From the model, `error` is the intervals' half-width in relative Frobenius norm. From the solver
+    the intervals follow from its own `error`, at least 3% for a scan, and `reason` says why the
+    model did not answer. Neither covers the image's resolution or the sample's size.
     """
 
-    matrix: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    source: str
-    reason: str
-    error: float
-    boundary: str
-    shape: tuple[int, ...]
-    fractions: dict[int, float]
-    notes: tuple[str, ...] = ()
+    reason: str = ""
+
+    def method(self) -> dict[str, str]:
+        measure = "the solver's estimate" if self.reason else "the intervals' half-width"
+        return boundary_row(self) | {
+            "source": f"solver: {self.reason}" if self.reason else "model",
+            "error": f"{self.error:.1e} ({measure}, relative, on this voxel grid)",
+            "convention": CONVENTION,
+        }
+
+    def tables(self) -> list[Table]:
+        return [*super().tables(), *ElasticTensor.tables(self)[1:]]
+
+    def details(self) -> dict[str, Any]:
+        return ElasticTensor.details(self) | super().details() | {"reason": self.reason}
+
+    def columns(self) -> dict[str, Any]:
+        return {"source": self.source, "reason": self.reason} | super().columns()
 
 
+@measurement(phases=ELASTIC.option(), boundary=boundary_option(), model=MODEL)
 def predict(
-    volume: Volume | ArrayLike,
+    volume: Volume,
     phases: Mapping[int, Isotropic],
     *,
     boundary: str = "auto",
@@ -62,38 +80,49 @@ def predict(
     progress: Progress | None = None,
     model: str | os.PathLike[str] | None = SHIPPED,
 ) -> Prediction:
-    """Estimate what `stiffness` would give, in milliseconds where the model can be trusted.
+    """Estimate what `stiffness` would give: by a model where it applies, and else by the solver.
 
-    `model` is a file that the ship stage wrote, or None for the solver alone. `threads` and
-    `progress` are the solver's.
+    Parameters
+    ----------
+    volume, phases, boundary, threads, progress
+        As for `stiffness`. Only the solver uses the last two.
+    model : path or None
+        A stiffness.npz that the study `shipped` trained, or None for the solver alone.
+
+    Returns
+    -------
+    Prediction
     """
-    boundary_option().checked("boundary", boundary, "auto")
-    threads = thread_count(threads)
-    volume = as_volume(volume)
     fractions = volume.fractions()
     materials = assign(fractions, phases)
-    asked = boundary
-    boundary, notes = choose_boundary(volume.labels, asked)
-
     try:
         if model is None:
             raise NotApplicable("no model was asked for")
-        if boundary != "periodic":
+        used, notes = choose_boundary(volume.labels, boundary)
+        if used != "periodic":
             raise NotApplicable("the volume is not a periodic cell")
         matrix, margin = _modelled(Path(model), volume, materials)
-        source, reason = "model", ""
         error = float(np.linalg.norm(margin) / np.linalg.norm(matrix))
+        notes += absent_notes(phases, materials)
+        fallback: dict[str, Any] = {}
     except NotApplicable as refusal:
-        source, reason = "solver", str(refusal)
-    if source == "solver":
-        solved = stiffness(volume, phases, boundary=asked, threads=threads, progress=progress)
-        matrix, error, notes, boundary = solved.matrix, solved.error, solved.notes, solved.boundary
-        if boundary == "interior":
-            error = max(error, INTERIOR_ERROR)
+        fallback = {"source": "solver", "reason": str(refusal), "coverage": None}
+    if fallback:
+        solved = stiffness(volume, phases, boundary=boundary, threads=threads, progress=progress)
+        matrix, used, notes = solved.matrix, solved.boundary, solved.notes
+        error = max(solved.error, INTERIOR_ERROR) if used == "interior" else solved.error
         margin = np.where(matrix == 0, 0, error * np.linalg.norm(matrix))
-    lower, upper, shape = matrix - margin, matrix + margin, volume.labels.shape
     return Prediction(
-        matrix, lower, upper, source, reason, error, boundary, shape, fractions, notes
+        **tensor_quantities(matrix),
+        **fallback,
+        volume=volume,
+        matrix=matrix,
+        margins=pack(margin),
+        error=error,
+        notes=notes,
+        boundary=used,
+        phases=materials,
+        fractions=fractions,
     )
 
 

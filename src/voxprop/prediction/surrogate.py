@@ -19,7 +19,7 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import ORBITS, from_coordinates, pack, unpack
 from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.prediction.applicability import Tolerance
-from voxprop.prediction.estimate import COVERAGE
+from voxprop.prediction.model import COVERAGE
 from voxprop.prediction.network import Network
 
 VERSION = 1

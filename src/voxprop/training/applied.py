@@ -1,5 +1,5 @@
 """A study's saved model, at the import path that the manual gives."""
 
-from voxprop.prediction.saved import StudyModel
+from voxprop.prediction.study import StudyModel
 
 __all__ = ["StudyModel"]

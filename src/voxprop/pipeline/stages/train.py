@@ -8,7 +8,7 @@ import numpy as np
 from voxprop.pipeline import fits, fitting, store
 from voxprop.pipeline.job import Job, Task
 from voxprop.prediction import saved
-from voxprop.prediction.estimate import COVERAGE
+from voxprop.prediction.model import COVERAGE
 
 
 def run(job: Job) -> None:

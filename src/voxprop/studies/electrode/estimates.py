@@ -1,40 +1,63 @@
 """The eight models that the electrode study saved, applied to an electrode."""
 
 import math
-import os
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
+from voxprop.physics.conduction.request import BYTES_A_VOXEL
 from voxprop.prediction.applicability import check_volume
-from voxprop.prediction.estimate import Estimate
-from voxprop.prediction.saved import CARD, StudyModel, opening
-from voxprop.properties.electrode import UNITS
+from voxprop.prediction.estimate import MODEL, Estimate
+from voxprop.prediction.saved import CARD, opening
+from voxprop.prediction.study import StudyModel
+from voxprop.properties import Property, measurement
+from voxprop.properties.electrode import PHASES, UNITS, electrode
 from voxprop.volume.core import Volume
 
+_LABELS: dict[str, Any] = {phase: Property.of(electrode).options[phase] for phase in PHASES}
 
-def estimate(path: str | os.PathLike[str], volume: Volume, labels: Mapping[str, int]) -> Estimate:
-    """Estimate the eight quantities of an electrode, in their `UNITS`.
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ElectrodeEstimate(Estimate):
+    """The quantities of `Electrode`. `labels` are by the phase's name."""
+
+    labels: dict[str, int]
+
+    def roles(self) -> dict[int, str]:
+        return {label: name for name, label in self.labels.items()}
+
+    def method(self) -> dict[str, str]:
+        return {"model": str(self.origin.options["model"])}
+
+    def details(self) -> dict[str, Any]:
+        margins = dict(zip(self.names, self.margins, strict=True))
+        keys = {"labels": self.labels, "units": self.units, "margins": margins}
+        return {**self.quantities, **super().details(), **self.method(), **keys}
+
+
+@measurement(bytes_per_voxel=BYTES_A_VOXEL, model=MODEL, **_LABELS)
+def estimate(
+    volume: Volume, *, ni: int, ysz: int, pore: int, model: str | Path
+) -> ElectrodeEstimate:
+    """Estimate the eight quantities of an electrode. Percolation is checked exactly.
 
     Parameters
     ----------
-    path : path-like
+    volume, ni, ysz, pore
+        As for `electrode`. A volume unlike the training data raises `NotApplicable`.
+    model : path
         The folder of one method of the electrode study.
-    volume : Volume
-        One unlike the training data raises `NotApplicable`. Percolation is checked exactly, and a
-        phase that does not percolate has infinite tortuosity.
-    labels : mapping of str to int
-        The labels of the phases ni, ysz and pore.
     """
+    labels = dict(zip(PHASES, (ni, ysz, pore), strict=True))
     if len(set(labels.values())) < 3:
         raise InputError("two phases have the same label; give `ni`, `ysz` and `pore` one each")
-    models = _load(Path(path))
+    models = _load(Path(model))
     known = models[0].card["survey"]
-    with opening(Path(path)):
+    with opening(Path(model)):
         theirs = models[0].card["descriptors"]["morphology"]["options"]["labels"]
         fractions = {str(n): known["fractions"][str(theirs[phase])] for phase, n in labels.items()}
     # Counts of grains and of bars grow with the volume, so a nearly equal one will not do.
@@ -43,14 +66,27 @@ def estimate(path: str | os.PathLike[str], volume: Volume, labels: Mapping[str, 
     masks = {phase: volume.labels == label for phase, label in labels.items()}
     renamed = np.select([*masks.values()], [theirs[phase] for phase in masks])
     features = models[0].features(replace(volume, labels=renamed))
-    found = [model.estimate(features) for model in models]
-    values, margins = np.hstack([[each.values, each.margins] for each in found])
+    values, margins = np.hstack([each.values_and_margins(features) for each in models])
+    notes = []
     for phase, mask in masks.items():
         spans = pieces(mask, periodic=False).spans.values()
         if not np.vstack([np.zeros(3), *spans]).any(axis=0).all():
             blocked = list(UNITS).index(f"tau_{phase}")
             values[blocked], margins[blocked] = math.inf, math.nan
-    return Estimate(tuple(UNITS), values, margins, found[0].coverage)
+            notes.append(
+                f"The phase {phase} does not percolate along every axis, so its tortuosity is "
+                "infinite."
+            )
+    return ElectrodeEstimate(
+        volume=volume,
+        quantities=dict(zip(UNITS, values.tolist(), strict=True)),
+        units=UNITS,
+        margins=margins,
+        coverage=models[0].card["coverage"],
+        error=math.nan,
+        notes=tuple(notes),
+        labels=labels,
+    )
 
 
 def _load(folder: Path) -> list[StudyModel]:
