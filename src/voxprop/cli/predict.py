@@ -28,14 +28,13 @@ def run(args: argparse.Namespace) -> None:
 
 def _use_study_model(args: argparse.Namespace) -> None:
     from voxprop.prediction.study import StudyModel
-    from voxprop.properties.electrode import UNITS
 
     saved = StudyModel.load(args.model)
     card, args.model = saved.card, saved.folder
     if card["model"] == "model.shipped":
         args.model /= SHIPPED.name
         return
-    if "morphology" in card["descriptors"] and set(card["targets"]) <= set(UNITS):
+    if "morphology" in card["descriptors"] and _are_electrode_quantities(card["targets"]):
         raise InputError(
             f"{saved.folder} is a model of electrodes, whose phases may not percolate; "
             f"use voxprop electrode --model {saved.folder.parent}"
@@ -44,3 +43,9 @@ def _use_study_model(args: argparse.Namespace) -> None:
     code = [card["model"], *(descriptor["path"] for descriptor in card["descriptors"].values())]
     args.code = digest(fingerprint(code)) if args.output else None
     args.property = "voxprop.prediction.study:estimate"
+
+
+def _are_electrode_quantities(names: list[str]) -> bool:
+    from voxprop.properties.electrode import UNITS  # loads the solvers
+
+    return set(names) <= set(UNITS)

@@ -3,21 +3,16 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from voxprop.descriptors import tensors
-from voxprop.morphology.connectivity import pieces
-from voxprop.morphology.sections import smallest_cell
 from voxprop.physics.boundary import choose_boundary
 from voxprop.physics.elasticity.coordinates import pack
 from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
 from voxprop.prediction.applicability import UNLIKE, NotApplicable
 from voxprop.prediction.estimate import MODEL, Estimate
-from voxprop.prediction.surrogate import Surrogate
 from voxprop.properties import measurement
 from voxprop.properties.display import Table
 from voxprop.properties.options import boundary_option
@@ -130,15 +125,16 @@ def has_known_size(cell: np.ndarray) -> bool:
     return CELL_EDGES[0] <= min(cell.shape) and max(cell.shape) <= CELL_EDGES[1]
 
 
-@lru_cache(4)
-def _loaded(file: Path, modified: int) -> Surrogate:
-    return Surrogate.load(file)
-
-
 def _modelled(
     file: Path, volume: Volume, materials: Mapping[int, Isotropic]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The model's tensor and the intervals' half-widths, each of shape (6, 6)."""
+    # These load SciPy and numba, which the command does not need for a study's model.
+    from voxprop.descriptors import tensors
+    from voxprop.morphology.connectivity import pieces
+    from voxprop.morphology.sections import smallest_cell
+    from voxprop.prediction.surrogate import loaded
+
     solids = {material for material in materials.values() if material.E}
     voids = [label for label, material in materials.items() if not material.E]
     if len(solids) != 1 or not voids:
@@ -165,7 +161,7 @@ def _modelled(
             raise NotApplicable("much of the solid is loose, as near the percolation threshold")
 
     features = tensors.of_cell(cell, Isotropic(1.0, solid.nu), VOID)
-    answers = _loaded(file, file.stat().st_mtime_ns).answer(tensors.Blocks.of(features[None]))
+    answers = loaded(file, file.stat().st_mtime_ns).answer(tensors.Blocks.of(features[None]))
     if answers.unfamiliar[0]:
         raise NotApplicable(UNLIKE)
     if answers.too_wide[0]:

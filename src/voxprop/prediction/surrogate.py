@@ -8,6 +8,7 @@ intervals, and past a limit the model gives no answer.
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -154,3 +155,9 @@ class Surrogate:
                 )
             own = {name: arrays[stored][()] for name, stored in _STORED.items()}
             return cls(Network.from_arrays(arrays), **own)
+
+
+@lru_cache(4)
+def loaded(file: Path, modified: int) -> Surrogate:
+    """A file's model, which is read once for each time of modification."""
+    return Surrogate.load(file)
