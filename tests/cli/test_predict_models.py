@@ -3,6 +3,8 @@
 import csv
 import json
 import shutil
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -98,3 +100,22 @@ def test_a_model_of_the_shipped_kind_needs_the_material(cli):
     assert found == cli.json(f"predict cell40.npy {PHASE}")
     with pytest.raises(voxprop.InputError, match="needs a material"):
         StudyModel.load("study").predict("cell16.npy")
+
+
+def test_a_user_s_own_model_runs_in_its_study_and_its_edits_reach_a_table(cli, monkeypatch):
+    def run(factor):
+        Path("scaled.py").write_text(
+            "from voxprop.training.kernel import Kernel\n"
+            "class Scaled(Kernel):\n"
+            f"    def predict(self, features): return {factor} * super().predict(features)\n"
+        )
+        line = "predict cell16.npy --model study -o out.csv --threads 1"
+        subprocess.run([sys.executable, "-m", "voxprop", *line.split()], check=True)
+        with Path("out.csv").open(newline="", encoding="utf-8") as file:
+            return float(next(csv.DictReader(file))["K11"])
+
+    monkeypatch.delenv("DVC_ROOT", raising=False)
+    change_card(OWN, model="scaled:Scaled")
+    assert "no model of voxprop" in cli.refusal("predict cell16.npy --model study")
+    Path("params.yaml").write_text("model: {scaled: {path: 'scaled:Scaled'}}")
+    assert run(2) == pytest.approx(run(20) / 10)

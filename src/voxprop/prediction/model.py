@@ -46,7 +46,13 @@ class Model(ABC):
 
     @abstractmethod
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
-        """Learn from `train`, using `validation` only to stop. Returns learning curves by name."""
+        """Learn from `train`, using `validation` only to stop.
+
+        Returns
+        -------
+        dict of str to list of float
+            Learning curves by name, if there are any.
+        """
 
     @abstractmethod
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
