@@ -8,12 +8,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
 from tqdm import tqdm
 
-from voxprop.pipeline import schema, store
+from voxprop.pipeline import store
 from voxprop.runtime.cache import Arrays, Cache, digest
-from voxprop.runtime.code import fingerprint
+from voxprop.runtime.code import device_code, fingerprint
 from voxprop.runtime.compute import Compute
 from voxprop.runtime.executor import Executor
 
@@ -44,8 +43,8 @@ class Job:
 
     @classmethod
     def read(cls, stage: str, subject: str) -> "Job":
-        params = yaml.safe_load(Path("params.yaml").read_text(encoding="utf-8"))
-        executor = Executor(schema.build(Compute, params["compute"], "compute"), Path("data"))
+        params = store.read_yaml(Path("params.yaml"))
+        executor = Executor(Compute(**params["compute"]), Path("data"))
         settings = store.read_json(job_file(params["profile"], stage, subject))["settings"]
         return cls(params["profile"], stage, subject, settings, executor)
 
@@ -58,11 +57,12 @@ class Job:
     ) -> Iterator[Arrays]:
         """Each task's result, in order, from the cache or a worker. No `total`, no progress bar."""
         results = Cache.default()
-        code = cache(lambda path: digest(fingerprint([function.__module__, path])))
+        code = cache(lambda *paths: digest(fingerprint(paths)))
 
         def call(path: str, arguments: Mapping[str, Any]) -> Callable[[], tuple[Arrays, bool]]:
-            work = partial(results.call, function, code(path), {"path": path, **arguments})
-            return self.executor.checked(work, [function.__module__, path])
+            paths = [function.__module__, path, *device_code(arguments.get("options", {}))]
+            work = partial(results.call, function, code(*paths), {"path": path, **arguments})
+            return self.executor.checked(work, paths)
 
         calls = ((name, call(path, arguments)) for name, path, arguments in tasks)
         cached = 0

@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+COVERAGE = 0.9  # of every model's intervals
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -44,7 +46,13 @@ class Model(ABC):
 
     @abstractmethod
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
-        """Learn from `train`, using `validation` only to stop. Returns learning curves by name."""
+        """Learn from `train`, using `validation` only to stop.
+
+        Returns
+        -------
+        dict of str to list of float
+            Learning curves by name, if there are any.
+        """
 
     @abstractmethod
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:

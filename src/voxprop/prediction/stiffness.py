@@ -3,24 +3,29 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from voxprop.descriptors import tensors
-from voxprop.morphology.connectivity import pieces
-from voxprop.morphology.sections import smallest_cell
 from voxprop.physics.boundary import choose_boundary
+from voxprop.physics.elasticity.coordinates import pack
 from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
 from voxprop.prediction.applicability import UNLIKE, NotApplicable
-from voxprop.prediction.surrogate import Surrogate
+from voxprop.prediction.estimate import MODEL, Estimate
+from voxprop.properties import measurement
+from voxprop.properties.display import Table
 from voxprop.properties.options import boundary_option
-from voxprop.properties.stiffness import stiffness
+from voxprop.properties.result import absent_notes, boundary_row
+from voxprop.properties.stiffness import (
+    CONVENTION,
+    ELASTIC,
+    ElasticTensor,
+    stiffness,
+    tensor_quantities,
+)
 from voxprop.runtime.progress import Progress
-from voxprop.runtime.threads import thread_count
-from voxprop.volume.core import Volume, as_volume
+from voxprop.volume.core import Volume
 
 SHIPPED = Path(__file__).with_name("shipped") / "stiffness.npz"
 POISSON_RATIOS = (0.1, 0.45)
@@ -29,30 +34,36 @@ CELL_EDGES = (12, 100)
 MOST_LOOSE = 0.02
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """A Voigt stiffness in the unit of `E`, with an interval for each component.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Prediction(Estimate, ElasticTensor):
+    """A stiffness with an interval for each component, in the unit of `E`.
 
-    From the model, `lower` and `upper` are conformal 90% intervals, and `error` is their half-width
-    in relative Frobenius norm. From the solver they follow from its own `error` and
-    `boundary_error`, and `reason` says why the model did not answer.
-    Neither covers the image's resolution or the sample's size.
+    From the model, `error` is the intervals' half-width in relative Frobenius norm. From the solver
+    the intervals follow from its `error` and `boundary_error`, and `reason` says why the
+    model did not answer. Neither covers the image's resolution or the sample's size.
     """
 
-    matrix: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    source: str
-    reason: str
-    error: float
-    boundary: str
-    shape: tuple[int, ...]
-    fractions: dict[int, float]
-    notes: tuple[str, ...] = ()
+    reason: str = ""
+
+    def method(self) -> dict[str, str]:
+        return boundary_row(self) | {
+            "source": f"solver: {self.reason}" if self.reason else "model",
+            "convention": CONVENTION,
+        }
+
+    def tables(self) -> list[Table]:
+        return [*super().tables(), *ElasticTensor.tables(self)[1:]]
+
+    def details(self) -> dict[str, Any]:
+        return ElasticTensor.details(self) | super().details() | {"reason": self.reason}
+
+    def columns(self) -> dict[str, Any]:
+        return {"source": self.source, "reason": self.reason} | super().columns()
 
 
+@measurement(phases=ELASTIC.option(), boundary=boundary_option(), model=MODEL)
 def predict(
-    volume: Volume | ArrayLike,
+    volume: Volume,
     phases: Mapping[int, Isotropic],
     *,
     boundary: str = "auto",
@@ -60,37 +71,51 @@ def predict(
     progress: Progress | None = None,
     model: str | os.PathLike[str] | None = SHIPPED,
 ) -> Prediction:
-    """Estimate what `stiffness` would give, in milliseconds where the model can be trusted.
+    """Estimate what `stiffness` would give: by a model where it applies, and else by the solver.
 
-    `model` is a file that the ship stage wrote, or None for the solver alone. `threads` and
-    `progress` are the solver's.
+    Parameters
+    ----------
+    volume, phases, boundary, threads, progress
+        As for `stiffness`. Only the solver uses the last two.
+    model : path or None
+        A stiffness.npz that the study `shipped` trained, or None for the solver alone.
+
+    Returns
+    -------
+    Prediction
     """
-    boundary_option().checked("boundary", boundary, "auto")
-    threads = thread_count(threads)
-    volume = as_volume(volume)
     fractions = volume.fractions()
     materials = assign(fractions, phases)
-    asked = boundary
-    boundary, notes = choose_boundary(volume.labels, asked)
-
     try:
         if model is None:
             raise NotApplicable("no model was asked for")
-        if boundary != "periodic":
+        used, notes = choose_boundary(volume.labels, boundary)
+        if used != "periodic":
             raise NotApplicable("the volume is not a periodic cell")
         matrix, margin = _modelled(Path(model), volume, materials)
-        source, reason = "model", ""
         error = float(np.linalg.norm(margin) / np.linalg.norm(matrix))
+        notes += absent_notes(phases, materials)
+        fallback: dict[str, Any] = {}
     except NotApplicable as refusal:
-        source, reason = "solver", str(refusal)
-    if source == "solver":
-        solved = stiffness(volume, phases, boundary=asked, threads=threads, progress=progress)
-        matrix, error, notes, boundary = solved.matrix, solved.error, solved.notes, solved.boundary
-        error, fractions = error + (solved.boundary_error or 0), solved.fractions
-        margin = np.where(matrix == 0, 0, error * np.linalg.norm(matrix))
-    lower, upper, shape = matrix - margin, matrix + margin, volume.labels.shape
+        fallback = {"source": "solver", "reason": str(refusal), "coverage": None}
+    if fallback:
+        solved = stiffness(volume, phases, boundary=boundary, threads=threads, progress=progress)
+        matrix, used, notes = solved.matrix, solved.boundary, solved.notes
+        error, fractions = solved.error, solved.fractions
+        fallback["boundary_error"] = solved.boundary_error
+        spread = (error + (solved.boundary_error or 0)) * np.linalg.norm(matrix)
+        margin = np.where(matrix == 0, 0, spread)
     return Prediction(
-        matrix, lower, upper, source, reason, error, boundary, shape, fractions, notes
+        **tensor_quantities(matrix),
+        **fallback,
+        volume=volume,
+        matrix=matrix,
+        margins=pack(margin),
+        error=error,
+        notes=notes,
+        boundary=used,
+        phases=materials,
+        fractions=fractions,
     )
 
 
@@ -98,15 +123,16 @@ def has_known_size(cell: np.ndarray) -> bool:
     return CELL_EDGES[0] <= min(cell.shape) and max(cell.shape) <= CELL_EDGES[1]
 
 
-@lru_cache(4)
-def _loaded(file: Path, modified: int) -> Surrogate:
-    return Surrogate.load(file)
-
-
 def _modelled(
     file: Path, volume: Volume, materials: Mapping[int, Isotropic]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The model's tensor and the intervals' half-widths, each of shape (6, 6)."""
+    # These load SciPy and numba, which the command does not need for a study's model.
+    from voxprop.descriptors import tensors
+    from voxprop.morphology.connectivity import pieces
+    from voxprop.morphology.sections import smallest_cell
+    from voxprop.prediction.surrogate import loaded
+
     solids = {material for material in materials.values() if material.E}
     voids = [label for label, material in materials.items() if not material.E]
     if len(solids) != 1 or not voids:
@@ -133,7 +159,7 @@ def _modelled(
             raise NotApplicable("much of the solid is loose, as near the percolation threshold")
 
     features = tensors.of_cell(cell, Isotropic(1.0, solid.nu), VOID)
-    answers = _loaded(file, file.stat().st_mtime_ns).answer(tensors.Blocks.of(features[None]))
+    answers = loaded(file, file.stat().st_mtime_ns).answer(tensors.Blocks.of(features[None]))
     if answers.unfamiliar[0]:
         raise NotApplicable(UNLIKE)
     if answers.too_wide[0]:

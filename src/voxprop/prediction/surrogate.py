@@ -8,6 +8,7 @@ intervals, and past a limit the model gives no answer.
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -19,7 +20,7 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import ORBITS, from_coordinates, pack, unpack
 from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.prediction.applicability import Tolerance
-from voxprop.prediction.estimate import COVERAGE
+from voxprop.prediction.model import COVERAGE
 from voxprop.prediction.network import Network
 
 VERSION = 1
@@ -154,3 +155,9 @@ class Surrogate:
                 )
             own = {name: arrays[stored][()] for name, stored in _STORED.items()}
             return cls(Network.from_arrays(arrays), **own)
+
+
+@lru_cache(4)
+def loaded(file: Path, modified: int) -> Surrogate:
+    """A file's model, which is read once for each time of modification."""
+    return Surrogate.load(file)

@@ -14,7 +14,7 @@ _MEANINGS = {
     "solver": "the distance to the converged result on this voxel grid",
     "boundary": "the distance between the whole sample and its interior",
     "sampling": "from the scatter of sub-volumes, for the least certain quantity",
-    "model": "the half-width of the model's interval",
+    "model": "the relative error that the model's calibration gives",
 }
 
 
