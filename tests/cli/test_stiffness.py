@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -121,6 +122,17 @@ def test_a_terminal_gets_a_progress_bar(cli, monkeypatch):
     status, out, err = cli(f"stiffness {SOLID} --json --crop :12,:12,:12", CASES / "soft_void.npy")
     assert (status, "solving" in err) == (0, True)
     assert "stiffness" in json.loads(out)
+
+
+def test_the_progress_bar_says_that_kernels_are_compiled():
+    script = """
+import sys, numba, voxprop.runtime.jit
+from voxprop.cli.output import progress_bar
+sys.stderr.isatty = lambda: True
+with progress_bar("solving"):
+    numba.njit(lambda: 1)()"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "compiling the kernels" in done.stderr
 
 
 def test_phases_may_differ_in_case_order_and_spacing():

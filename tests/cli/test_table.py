@@ -56,6 +56,27 @@ def test_each_file_gets_a_row_in_its_place_and_is_measured_once(cli, files):
     assert list(table()[0])[2:4] == ["tau_y", "D_y"]
 
 
+def test_a_finished_table_starts_no_worker(cli, files, monkeypatch):
+    cli.text(LINE, *files)
+    before = table()
+    monkeypatch.setattr("voxprop.runtime.executor.Executor._started", None)
+    cli.text(LINE, *files)
+    assert table() == before
+
+
+def test_a_quantity_cannot_take_a_column_of_the_table(cli, files, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("clashing.py").write_text(
+        "from voxprop.properties import Result, measurement\n"
+        "@measurement()\n"
+        "def clash(volume):\n"
+        "    return Result(volume=volume, quantities={'status': 3, 'error': 4})\n"
+    )
+    cli.text("measure clashing:clash a.npy -o out.csv --threads 1")
+    (row,) = table()
+    assert [row[k] for k in ("status", "status_value", "error_value")] == ["ok", "3", "4"]
+
+
 def test_a_stiffness_table_has_the_constants_and_the_components(cli, files):
     cli.text("stiffness --phase 0:E=70,nu=0.3 --phase 1:void -o out.csv --threads 1 a.npy")
     (row,) = table()

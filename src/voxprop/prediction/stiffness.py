@@ -13,7 +13,7 @@ from voxprop.physics.elasticity.coordinates import pack
 from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
 from voxprop.prediction.applicability import UNLIKE, NotApplicable
 from voxprop.prediction.estimate import MODEL, Estimate
-from voxprop.properties import measurement
+from voxprop.properties import Option, measurement
 from voxprop.properties.display import Table
 from voxprop.properties.options import boundary_option
 from voxprop.properties.result import absent_notes, boundary_row
@@ -25,6 +25,7 @@ from voxprop.properties.stiffness import (
     tensor_quantities,
 )
 from voxprop.runtime.progress import Progress
+from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume
 
 SHIPPED = Path(__file__).with_name("shipped") / "stiffness.npz"
@@ -61,7 +62,13 @@ class Prediction(Estimate, ElasticTensor):
         return {"source": self.source, "reason": self.reason} | super().columns()
 
 
-@measurement(phases=ELASTIC.option(), boundary=boundary_option(), model=MODEL)
+@measurement(
+    phases=ELASTIC.option(),
+    boundary=boundary_option(),
+    model=MODEL,
+    # Only the solver counts the cores.
+    threads=Option(None, check=lambda threads: None if threads is None else thread_count(threads)),
+)
 def predict(
     volume: Volume,
     phases: Mapping[int, Isotropic],

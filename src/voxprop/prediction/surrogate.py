@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from voxprop.descriptors.tensors import SCALARS, Blocks
 from voxprop.errors import InputError
@@ -136,7 +135,8 @@ class Surrogate:
     def _novelty(self, blocks: Blocks) -> tuple[np.ndarray, np.ndarray]:
         """The distance to the nearest known structures, and whether any one feature is extreme."""
         points = _invariants(self.network, blocks)
-        nearest = np.partition(cdist(points, self.known), NEIGHBOURS - 1)[:, :NEIGHBOURS]
+        distances = [np.linalg.norm(self.known - row, axis=1) for row in points]
+        nearest = np.partition(distances, NEIGHBOURS - 1)[:, :NEIGHBOURS]
         outside = TOLERANCE.outside(points, self.known.min(0), self.known.max(0))
         return nearest.mean(1), np.any(outside, axis=1)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from voxprop.errors import InputError
-from voxprop.runtime.cache import Cache, digest
+from voxprop.runtime.cache import VERSION, Cache, digest
 from voxprop.runtime.code import fingerprint
 from voxprop.runtime.compute import ClusterError, Compute
 from voxprop.runtime.executor import Executor
@@ -40,12 +40,21 @@ class Batch:
         work = partial(_attempt, self.cache, code, partial(function, **settings))
         if self.executor.on_cluster:
             work = partial(_on_cluster, self.models, models, work)
+        missing, resumed = [], (self.cache.folder / f"v{VERSION}").exists()
+        for file in files:  # so that a table that is complete starts no worker
+            found = None
+            with suppress(InputError, OSError):  # the worker will name the cause
+                found = resumed and self.cache.find(_row_of(function, file), code, _key(file))
+            if found:
+                yield file, {"status": "ok", **json.loads(str(found["json"]))}
+            else:
+                missing.append(file)
         calls = (
             (str(index), self.executor.checked(partial(work, file.absolute()), self.modules))
-            for index, file in enumerate(files)
+            for index, file in enumerate(missing)
         )
         for index, outcome in self.executor.finished(calls, ordered=False):
-            file = files[int(index)]
+            file = missing[int(index)]
             if error := outcome.exception():
                 cause = " ".join(str(error).removeprefix(f"{file.absolute()}: ").split())
                 yield file, {"status": cause or type(error).__name__}
@@ -89,17 +98,21 @@ def _on_cluster(
     return work(file)
 
 
-def _attempt(
-    cache: Cache, code: str, function: Callable[[Path], Mapping[str, Any]], file: Path
-) -> str:
+def _attempt(cache: Cache, code: str, function: Callable[[Path], Row], file: Path) -> str:
     """A file's row. Errors are not kept: they may pass."""
+    return str(cache.call(_row_of(function, file), code, _key(file))[0]["json"])
+
+
+def _key(file: Path) -> Row:
     if not (file.is_file() or file.is_dir()):
         raise InputError("this is no plain file or folder; correct its name, or remove it")
     # The names of slices give their order; a single file's suffixes say how to read it.
     suffixes = "".join(file.suffixes[-2:]).lower()
-    files = [(f.name if file.is_dir() else suffixes, f) for f in formats.files_of(file)]
+    return {"files": [(f.name if file.is_dir() else suffixes, f) for f in formats.files_of(file)]}
 
+
+def _row_of(function: Callable[[Path], Row], file: Path) -> Callable[..., Row]:
     def row(files: object) -> Row:
         return {"json": json.dumps(function(file), default=lambda array: array.tolist())}
 
-    return str(cache.call(row, code, {"files": files})[0]["json"])
+    return row

@@ -90,4 +90,6 @@ def _row(
         if (share := shares.get(source)) is not None
     }
     fractions = {f"fraction_{label}": share for label, share in result.label_fractions().items()}
-    return {**result.columns(), **errors, **fractions, "notes": " ".join(result.notes)}
+    own = {**errors, **fractions, "notes": " ".join(result.notes)}
+    taken = {"file", "status", *own}  # a study's target may have any name
+    return {f"{k}_value" if k in taken else k: cell for k, cell in result.columns().items()} | own

@@ -81,8 +81,7 @@ class Cache:
         `code` is a digest of the code that the call runs. An entry appears by an atomic rename,
         and one that fails its checksums is computed again.
         """
-        key, files = _digest([VERSION, function.__qualname__, code, arguments])
-        entry = self.folder / f"v{VERSION}" / function.__name__ / key[:2] / f"{key}.npz"
+        entry, key, files = self._entry(function, code, arguments)
         if (result := _read(entry, key)) is not None:
             return result, True
         result = {name: np.asarray(value) for name, value in function(**arguments).items()}
@@ -95,6 +94,18 @@ class Cache:
                 stream, allow_pickle=False, **result, _index=np.array([key, *result])
             )
         return result, False
+
+    def find(
+        self, function: Callable[..., Arrays], code: str, arguments: Mapping[str, Any]
+    ) -> Arrays | None:
+        """What `call` would take from the cache, if it is there."""
+        return _read(*self._entry(function, code, arguments)[:2])
+
+    def _entry(
+        self, function: Callable[..., Arrays], code: str, arguments: Mapping[str, Any]
+    ) -> tuple[Path, str, dict[Path, int]]:
+        key, files = _digest([VERSION, function.__qualname__, code, arguments])
+        return self.folder / f"v{VERSION}" / function.__name__ / key[:2] / f"{key}.npz", key, files
 
 
 def _read(entry: Path, key: str) -> Arrays | None:

@@ -7,6 +7,7 @@ them anew, and no folder holds an earlier version's code for a full disk to expo
 
 import hashlib
 import inspect
+import logging
 import shutil
 import zlib
 from collections.abc import Callable
@@ -15,12 +16,26 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from platformdirs import user_cache_path
 
 from voxprop.runtime.code import closure
 
 F = TypeVar("F", bound=Callable[..., Any])
 _config: Any = numba.config
+
+
+class _FirstCompilation(event.Listener):
+    def on_start(self, _: object) -> None:
+        if not vars(self):
+            self.heard = True
+            logging.getLogger(__name__).info("compiling the kernels, once after an install")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
 
 
 def compiled(**options: Any) -> Callable[[F], F]:

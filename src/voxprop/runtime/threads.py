@@ -4,8 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
-from joblib import cpu_count
-
 from voxprop.errors import InputError
 
 
@@ -13,7 +11,11 @@ def thread_count(threads: int | None) -> int:
     """The number of threads to use: as asked, or every core that this process may use."""
     if threads is not None and threads < 1:
         raise InputError(f"cannot run on {threads} threads; ask for 1 or more")
-    return threads or cpu_count()
+    if threads:
+        return threads
+    from joblib import cpu_count  # which knows a container's quota, and is slow to import
+
+    return cpu_count()
 
 
 class ThreadPool:
