@@ -1,6 +1,7 @@
 """The electrode's measurements on shapes whose answers are known."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,12 +14,12 @@ from voxprop.morphology.triple_lines import triple_line_lengths
 LABELS = {"ni": 255, "ysz": 127, "pore": 0}
 
 
-def wedges(direction, turn, size=40):
+def wedges(direction, turn, size=40, edges=(1, 1, 1)):
     """Three wedges of 120° around a line near the middle, as bits; and the line's length."""
     along = np.array(direction) / np.linalg.norm(direction)
     u, v = np.linalg.svd(along[None])[2][1:]
     middle = size / 2 + np.array([0.13, -0.21, 0.07])
-    points = np.moveaxis(np.indices((size,) * 3), 0, -1) + 0.5 - middle
+    points = (np.moveaxis(np.indices([size // e for e in edges]), 0, -1) + 0.5) * edges - middle
     angle = (np.arctan2(points @ u, points @ v) + turn) % (2 * np.pi)
     with np.errstate(divide="ignore"):
         ends = np.sort([-middle / along, (size - middle) / along], axis=0)
@@ -45,11 +46,19 @@ def test_a_triple_line_along_a_lattice_direction(direction, turn):
     assert triple_line_lengths(bits)[0] == pytest.approx(length, rel=0.05)
 
 
-def test_a_triple_line_in_any_direction():
+@pytest.mark.parametrize(("size", "edges"), [(40, (1, 1, 1)), (64, (1, 1, 4)), (96, (4, 1, 2))])
+def test_a_triple_line_in_any_direction(size, edges):
     rng = np.random.default_rng(0)
     for direction in [(1, 2, 3), *rng.standard_normal((40, 3))]:
-        bits, length = wedges(direction, rng.uniform(0, 6))
-        assert triple_line_lengths(bits)[0] == pytest.approx(length, rel=0.05), direction
+        bits, length = wedges(direction, rng.uniform(0, 6), size, edges)
+        assert triple_line_lengths(bits, edges)[0] == pytest.approx(length, rel=0.05), direction
+
+
+@pytest.mark.parametrize(("name", "edges"), [("ring", (1, 1, 1)), ("ring_coarse_z", (1, 1, 4))])
+def test_a_ring_has_its_circumference(name, edges):
+    labels = np.load(Path(__file__).parents[1] / "samples" / f"tpb_{name}.npy")
+    found = electrode(Volume(labels, edges, "um"), ni=1, ysz=2, pore=0)
+    assert found.tpb * 48**3 == pytest.approx(2 * np.pi * 14, rel=0.03)
 
 
 def test_the_smoothing_equals_plain_laplacian_passes():
@@ -66,8 +75,8 @@ def test_the_smoothing_equals_plain_laplacian_passes():
         means = joined[moved] @ points / joined[moved].sum(axis=1, keepdims=True)
         points[moved] += relaxation * (means - points[moved])
     ends = np.nonzero(np.triu(phases > 2))
-    length = np.linalg.norm((points[ends[0]] - points[ends[1]]) * [1, 2, 3], axis=1).sum()
-    assert triple_line_lengths(bits, (1, 2, 3), passes=1) == pytest.approx((length, length))
+    length = np.linalg.norm((points[ends[0]] - points[ends[1]]) * 2, axis=1).sum()
+    assert triple_line_lengths(bits, (2, 2, 2), passes=1) == pytest.approx((length, length))
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,10 @@ from voxprop.runtime.jit import inlined, kernel
 
 SURFACE_RELAXATION = 0.4
 LINE_RELAXATION = 0.5
-# One pass, as in the electrode paper, leaves a straight line up to 10% too long; two, under 5%.
-LINE_PASSES = 2
+LINE_PASSES = 2  # one, as in the electrode paper, leaves a straight line up to 10% too long
+# Further passes would shrink the bends along with the staircase, so these find only the direction.
+DIRECTION_PASSES = 10
+MOST_ELONGATION = 8  # of a voxel, that the number of those passes follows
 CUT_OFF = 8
 
 
@@ -20,7 +22,9 @@ def triple_line_lengths(
 
     `bits` is 1, 2 or 4 by phase, plus `CUT_OFF` for a voxel that is not connected. The corners of
     the interfaces get two passes of Laplacian smoothing, and those of the lines `passes` more along
-    the lines. Corners on the outer faces stay in place.
+    the lines. Corners on the outer faces stay in place. Each edge then counts by its projection on
+    the line's direction, which is smoothed further, over a distance set by the voxel's longest
+    edge. With one pass on cubic voxels there is no such smoothing, as in the electrode paper.
     """
     around = _around_edges(bits)
     strides, shape = np.array(around.strides[1:]), around.shape[1:]
@@ -28,17 +32,43 @@ def triple_line_lengths(
     around = around.reshape(3, -1)
     axes, starts = np.divmod(np.flatnonzero(around & 7 == 7), around.shape[1])
     corners, at = np.unique([starts, starts + strides[axes]], return_inverse=True)
-    first, second = at.reshape(2, -1)
-    points = np.array(np.unravel_index(corners, shape), float)
-    points += _surface_shifts(around, fixed, strides, corners).T
-    share = LINE_RELAXATION * ~fixed[corners] / np.bincount(at.ravel(), minlength=len(corners))
-    for _ in range(passes):
-        for along in points:
-            step = along[second] - along[first]
-            pulls = (np.bincount(end, step, len(corners)) for end in (first, second))
-            along += share * np.subtract(*pulls)
-    lengths = np.linalg.norm((points[:, second] - points[:, first]).T * edges, axis=1)
+    ends = at.reshape(2, -1)
+    points = np.array(np.unravel_index(corners, shape), float).T.copy()
+    points = (points + _surface_shifts(around, fixed, strides, corners)) * edges
+    _smooth_lines(points, ends, np.ones(len(axes)), fixed[corners], passes)
+    steps = points[ends[1]] - points[ends[0]]
+    # The distance over which smoothing reaches grows as the root of the passes.
+    sizes = np.divide(edges, min(edges))
+    total = (passes + DIRECTION_PASSES * (passes > 1)) * min(sizes.max(), MOST_ELONGATION) ** 2
+    _smooth_lines(points, ends, sizes[axes], fixed[corners], round(total) - passes)
+    directions = points[ends[1]] - points[ends[0]]
+    norms = np.linalg.norm(directions, axis=1)
+    lengths = np.linalg.norm(steps, axis=1)  # kept by a small loop that has shrunk to a point
+    np.divide(abs((steps * directions).sum(1)), norms, out=lengths, where=norms > 1e-9 * min(edges))
     return float(lengths.sum()), float(lengths[around[axes, starts] == 7].sum())
+
+
+@kernel
+def _smooth_lines(
+    points: np.ndarray, ends: np.ndarray, sizes: np.ndarray, fixed: np.ndarray, passes: int
+) -> None:
+    """Laplacian passes on `points`, shape (corners, 3), along edges of these lengths, 1 or more."""
+    share, pulls, weights = np.zeros(len(points)), np.zeros_like(points), 1 / sizes
+    for edge, size in enumerate(sizes):
+        share[ends[0, edge]] += size
+        share[ends[1, edge]] += size
+    share = LINE_RELAXATION * ~fixed / share
+    for _ in range(passes):
+        for edge, weight in enumerate(weights):
+            first, second = np.uint64(ends[0, edge]), np.uint64(ends[1, edge])
+            for axis in range(3):
+                step = weight * (points[second, axis] - points[first, axis])
+                pulls[first, axis] += step
+                pulls[second, axis] -= step
+        for corner in range(len(points)):
+            for axis in range(3):
+                points[corner, axis] += share[corner] * pulls[corner, axis]
+                pulls[corner, axis] = 0
 
 
 def _around_edges(bits: np.ndarray) -> np.ndarray:
