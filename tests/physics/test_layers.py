@@ -9,8 +9,6 @@ def test_a_weak_layer_near_a_face_of_a_scan_is_never_passed_over(solve):
     moduli = {1: 80, 2: 129, 3: 0.01}
     elastic = {label: voxprop.Isotropic(value, 0.3) for label, value in moduli.items()}
     phases = moduli if solve is voxprop.conductivity else elastic
-    assert solve(labels, phases).boundary == "interior"
+    assert solve(labels, phases).boundary == "mixed"
     labels[2] = 3
-    with pytest.raises(voxprop.InputError, match="slice 2 across x is a barrier"):
-        solve(labels, phases)
-    assert solve(labels, phases, boundary="periodic").matrix[0, 0] < 20 * 0.0135
+    assert solve(labels, phases).matrix[0, 0] < 20 * 0.0135

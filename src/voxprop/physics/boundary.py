@@ -1,18 +1,14 @@
 """Whether a volume is a periodic cell, or a scan of one uniform material."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-
-from voxprop.errors import InputError
 
 # How much more opposite faces differ than any two neighbouring slices. In a periodic cell the seam
 # is a plane like any other, so it passes the first limit only by chance, on one axis and not by
 # much. A crop passes it on most axes.
 SEAM_LIMIT = 1.2
 LONE_SEAM_LIMIT = 2.0
-LAYER_LIMIT = 1.5
 
 
 def rough_seams(labels: np.ndarray, limit: float = SEAM_LIMIT) -> list[int]:
@@ -39,21 +35,6 @@ def choose_boundary(labels: np.ndarray, boundary: str) -> tuple[str, tuple[str, 
         f"The faces across {'xyz'[rough[0]]} barely match, but the volume was taken as periodic; "
         'if it is a scan, use `boundary="mixed"`.',
     )
-
-
-def refuse_layers(phase: np.ndarray, moduli: Sequence[float], diagonal: np.ndarray) -> None:
-    """Refuse an interior's modulus along x, y or z that the whole volume cannot have.
-
-    Its slices in series, each with the mean of its phases' `moduli`, bound the whole from above.
-    """
-    for axis, name in enumerate("xyz"):
-        means = np.array([np.take(moduli, plane).mean() for plane in np.moveaxis(phase, axis, 0)])
-        if means.all() and diagonal[axis] * (1 / means).mean() > LAYER_LIMIT:
-            raise InputError(
-                f"slice {means.argmin()} across {name} is a barrier that the middle of the volume "
-                'does not show; use `boundary="periodic"` to count every layer, or '
-                '`boundary="interior"` for the middle alone'
-            )
 
 
 def without_repeats(labels: np.ndarray) -> np.ndarray:

@@ -9,10 +9,11 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.physics.conduction.bounds import wiener_bounds
-from voxprop.physics.conduction.homogenisation import homogenise, measured_axes
+from voxprop.physics.conduction.homogenisation import homogenise
 from voxprop.physics.conduction.network import Fields
 from voxprop.physics.conduction.request import BYTES_A_VOXEL
 from voxprop.physics.phases import assign_materials
+from voxprop.physics.scan import measured_axes
 from voxprop.properties.base import measurement
 from voxprop.properties.display import Bounds, Picture, Table, number_text
 from voxprop.properties.options import Materials, boundary_option

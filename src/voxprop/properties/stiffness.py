@@ -1,8 +1,8 @@
 """The effective stiffness tensor."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
@@ -10,10 +10,16 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.bounds import hashin_shtrikman, voigt_reuss
-from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
+from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, unpack
 from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
-from voxprop.physics.elasticity.tensors import VOIGT, engineering_constants, young_moduli
+from voxprop.physics.elasticity.tensors import (
+    ORTHOTROPIC,
+    VOIGT,
+    engineering_constants,
+    young_moduli,
+)
+from voxprop.physics.scan import measured_axes
 from voxprop.properties.base import Options, measurement
 from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture, Table
 from voxprop.properties.options import Materials, Option, boundary_option
@@ -34,25 +40,45 @@ _CONSTANT_ROWS = {
 _VTK_ORDER = [0, 1, 2, 5, 3, 4]
 
 
-def tensor_quantities(matrix: np.ndarray) -> dict[str, Any]:
-    """The `quantities` and `units` of a result that is a Voigt stiffness."""
-    components = dict(zip(COMPONENTS, pack(matrix).tolist(), strict=True))
-    quantities = engineering_constants(matrix) | components
+def _in_image(name: str, shape: Sequence[int]) -> bool:
+    """Whether the image extends along each axis that a name such as `nu_xy` involves."""
+    named = name.rpartition("_")[2].replace("hill", "xyz")
+    return all("xyz".index(axis) in measured_axes(shape) for axis in named)
+
+
+def tensor_quantities(
+    matrix: np.ndarray, boundary: str = "periodic", shape: Sequence[int] = ()
+) -> dict[str, Any]:
+    """The `quantities` and `units` of a result that is the Voigt stiffness of a volume of `shape`.
+
+    Mixed conditions have already let the sample shear under a pull, so its engineering constants
+    are those of the orthotropic terms. What involves an axis across a 2D image is None.
+    """
+    constants = engineering_constants(matrix * ORTHOTROPIC if boundary == "mixed" else matrix)
+    quantities = {k: value if _in_image(k, shape) else None for k, value in constants.items()}
+    seen = [_in_image(pair, shape) for pair in VOIGT]
+    components = zip(COMPONENTS, pack(matrix).tolist(), pack(np.outer(seen, seen)), strict=True)
+    quantities |= {name: value if measured else None for name, value, measured in components}
     units = {name: "the unit of E" for name in quantities if not name.startswith("nu")}
     return {"quantities": quantities, "units": units}
 
 
 def matrix_table(matrix: np.ndarray, title: str = "stiffness", digits: int = 6) -> Table:
-    """A Voigt matrix with named rows and columns, to `digits` of its largest entry."""
+    """A Voigt matrix with named rows and columns, to `digits` of its largest entry.
+
+    Rows and columns of NaN are left out.
+    """
+    kept = np.flatnonzero(~np.isnan(matrix.diagonal()))
+    matrix, names = matrix[np.ix_(kept, kept)], [VOIGT[row] for row in kept]
     largest = float(np.abs(matrix).max())
     power = math.floor(math.log10(largest)) if largest else 0
     factor = 0 if -3 <= power <= 5 else 3 * (power // 3)
     decimals = max(0, digits - 1 - (power - factor))
     rows = [
         [name, *(f"{value:z.{decimals}f}" for value in row)]
-        for name, row in zip(VOIGT, matrix / 10.0**factor, strict=True)
+        for name, row in zip(names, matrix / 10.0**factor, strict=True)
     ]
-    return Table([["", *VOIGT], *rows], title=f"{title}, times 1e{factor}" if factor else title)
+    return Table([["", *names], *rows], title=f"{title}, times 1e{factor}" if factor else title)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -63,10 +89,12 @@ class ElasticTensor(Result):
     ----------
     matrix : ndarray, shape (6, 6)
         In Voigt order xx, yy, zz, yz, xz, xy, with engineering shear strain, in the unit of `E`.
+        A 2D image stands for the prism that has it as its section. Only the components in its
+        plane are measured, so the quantities that involve the third axis are None.
     boundary : str
         The boundary conditions that were used.
     phases, fractions : dict
-        Each label's material and volume fraction.
+        Each label's material and volume fraction; with `interior`, under the window.
     """
 
     matrix: np.ndarray
@@ -80,20 +108,30 @@ class ElasticTensor(Result):
     def roles(self) -> dict[int, str]:
         return {label: str(material) for label, material in self.phases.items()}
 
+    def label_fractions(self) -> dict[int, float]:
+        return self.fractions
+
+    def _measured_matrix(self) -> np.ndarray:
+        return unpack(np.array([self.quantities[name] for name in COMPONENTS], float))
+
     def tables(self) -> list[Table]:
         def cell(name: str) -> str:
             value = self.quantities[name]
             return f"{name:<7} " + ("undefined" if value is None else f"{value:z.5g}")
 
-        rows = [[title, *map(cell, names)] for title, names in _CONSTANT_ROWS.items()]
-        return [matrix_table(self.matrix), Table(rows, header=False)]
+        rows = [
+            [title, *cells]
+            for title, names in _CONSTANT_ROWS.items()
+            if (cells := [cell(name) for name in names if _in_image(name, self.shape)])
+        ]
+        title = "stiffness" if _in_image("xyz", self.shape) else "stiffness, in plane strain"
+        return [matrix_table(self._measured_matrix(), title), Table(rows, header=False)]
 
     def details(self) -> dict[str, Any]:
         constants = {k: value for k, value in self.quantities.items() if k not in COMPONENTS}
         return {
-            "fractions": self.fractions,
             "phases": {label: asdict(material) for label, material in self.phases.items()},
-            "stiffness": self.matrix,
+            "stiffness": self._measured_matrix(),
             "convention": CONVENTION,
             "engineering_constants": constants,
             "boundary": self.boundary,
@@ -103,10 +141,12 @@ class ElasticTensor(Result):
         return {**self.quantities, "boundary": self.boundary}
 
     def targets(self) -> dict[str, float]:
-        return {name: self.quantities[name] for name in COMPONENTS}
+        return dict(zip(COMPONENTS, pack(self.matrix).tolist(), strict=True))
 
     def headline(self) -> dict[str, float]:
-        return {name: self.quantities[name] or 0.0 for name in _HEADLINE}
+        return {
+            name: self.quantities[name] or 0.0 for name in _HEADLINE if _in_image(name, self.shape)
+        }
 
     def options_for_parts(self) -> dict[str, Any]:
         return {"boundary": "mixed"}
@@ -117,10 +157,10 @@ class ElasticTensor(Result):
             "material gives a sphere. It is zero where the solid cannot carry a pull."
         )
         wide, narrow = (f(self.fractions, self.phases) for f in (voigt_reuss, hashin_shtrikman))
-        ranges = {
-            "Reuss and Voigt": {name: wide[name[0]] for name in _HEADLINE},
-            "Hashin–Shtrikman, if isotropic": {name: narrow[name[0]] for name in _HEADLINE[3:]},
-        }
+        ranges = {"Reuss and Voigt": {name: wide[name[0]] for name in self.headline()}}
+        if not _in_image("xyz", self.shape):
+            return [Bounds(ranges)]
+        ranges["Hashin–Shtrikman, if isotropic"] = {n: narrow[n[0]] for n in _HEADLINE[3:]}
         young = Directional("Young's modulus", caption, partial(young_moduli, self.matrix))
         return [young, Bounds(ranges)]
 
@@ -134,7 +174,7 @@ class Stiffness(ElasticTensor):
     steps : tuple of int
         The iterations of each load case.
     percolates : tuple of bool
-        Whether the solid carries a load along x, y and z.
+        Whether the solid carries a load along x, y and z, or None across a 2D image.
     load, fields : str, ElasticFields
         The stress and strain under a unit mean stress in the component `load`, or None.
     element, device : str
@@ -143,7 +183,7 @@ class Stiffness(ElasticTensor):
 
     element: str
     steps: tuple[int, ...]
-    percolates: tuple[bool, ...]
+    percolates: tuple[bool | None, ...]
     load: str | None
     fields: ElasticFields | None
     device: str
@@ -172,11 +212,11 @@ class Stiffness(ElasticTensor):
         return super().options_for_parts() | {"scheme": "fem", "load": None}
 
     def pictures(self) -> list[Picture]:
-        young, bounds = super().pictures()
+        *young, bounds = super().pictures()
         if not self.fields:
-            return [young, bounds]
+            return [*young, bounds]
         caption = f"The von Mises stress under a unit mean stress {self.load}."
-        return [young, FieldSlices({"von_mises": self.fields.von_mises}, caption), bounds]
+        return [*young, FieldSlices({"von_mises": self.fields.von_mises}, caption), bounds]
 
     def voxel_fields(self) -> dict[str, np.ndarray]:
         if self.fields is None:
@@ -239,14 +279,16 @@ def stiffness(
         The labels.
     phases : dict of int to Isotropic
         Each label's material. Label 0 is void unless named.
-    boundary : {"auto", "periodic", "interior"}
-        `periodic` for a unit cell and `interior` for a scan. `auto` compares opposite faces.
+    boundary : {"auto", "periodic", "mixed", "interior"}
+        `periodic` for a unit cell, `mixed` for a scan under mixed uniform conditions, and
+        `interior` for the middle of that scan. `auto` compares opposite faces.
     element : {"blended", "hex8"}
         Half-weighted hourglass modes, or full integration.
     scheme : {"fem", "augmented-lagrangian"}
         The second is the spectral scheme of Michel, Moulinec and Suquet, as a cross-check.
     tol : float
-        The relative distance to the converged tensor of this grid, in the Frobenius norm.
+        The relative distance to the converged result on this grid: of each modulus, and of the
+        tensor in the Frobenius norm.
     threads : int, optional
         The default is all cores.
     device : {"cpu", "cuda", "cuda:N", "torch-cpu"}
@@ -264,15 +306,21 @@ def stiffness(
     References
     ----------
     Ladecký et al., arXiv:2203.02962, for finite elements with an FFT preconditioner.
+    Pahr and Zysset (2008), doi:10.1007/s10237-007-0109-7, for mixed uniform conditions.
     """
     from voxprop.physics.elasticity.homogenisation import homogenise  # loads FFTW and numba
 
     materials = assign(volume.counts(), phases)
     settings = boundary, element, scheme, tol, threads or 1, device, part_of(progress), load
     solved = homogenise(volume, materials, *settings)
+    axes = measured_axes(volume.labels.shape)
+    shown: dict[str, Any] = {
+        "percolates": tuple(solved.percolates[a] if a in axes else None for a in range(3)),
+        "notes": solved.notes + absent_notes(phases, materials),
+    }
     return Stiffness(
-        **vars(replace(solved, notes=solved.notes + absent_notes(phases, materials))),
-        **tensor_quantities(solved.matrix),
+        **vars(solved) | shown,
+        **tensor_quantities(solved.matrix, solved.boundary, volume.labels.shape),
         volume=volume,
         phases=materials,
         element=element if scheme == "fem" else "spectral",

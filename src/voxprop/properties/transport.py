@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from voxprop.physics.conduction.homogenisation import measured_axes
 from voxprop.physics.conduction.network import Fields
+from voxprop.physics.scan import measured_axes
 from voxprop.properties.display import FieldSlices, Picture
 from voxprop.volume import Volume
 

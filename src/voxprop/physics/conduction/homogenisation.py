@@ -16,10 +16,10 @@ from voxprop.physics.conduction import plates
 from voxprop.physics.conduction.bounds import wiener_bounds
 from voxprop.physics.conduction.network import Fields, Network, pool_for, solve_load_case
 from voxprop.physics.conduction.request import Request
-from voxprop.physics.conduction.window import Windows, hann_weights
+from voxprop.physics.conduction.window import Windows
 from voxprop.physics.devices import running_on
 from voxprop.physics.phases import phase_numbers
-from voxprop.physics.scan import blocked_note, fractions_under
+from voxprop.physics.scan import blocked_note, fractions_under, hann_weights, measured_axes
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume.core import Volume
 
@@ -133,11 +133,6 @@ def homogenise(
         notes=_notes(percolates, boundary, carried, flat) + notes,
         fields=dict(sorted((kept | found.fields).items())),
     )
-
-
-def measured_axes(shape: Sequence[int]) -> list[int]:
-    """All but those along which the image has one voxel, such as z of a 2D image."""
-    return [axis for axis, count in enumerate(shape) if count > 1] or [0, 1, 2]
 
 
 def _within(tol: float, solve: Callable[[float], _Solution]) -> _Solution:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from voxprop.physics.conduction.network import Network
+from voxprop.physics.scan import THINNEST, hann_weights
 
-THINNEST = 8  # voxels; along a thinner axis the window has equal weights
 # A least-squares fit over all conductors, which decides where those on the faces do not.
 FIT_WEIGHT = 0.1
 
@@ -66,10 +66,3 @@ class Windows:
         if plate_to_plate:
             further[axis] = 0
         return Means(one[axis] + further, flux)
-
-
-def hann_weights(count: int) -> np.ndarray:
-    """The interior's weights along an axis of so many voxels. They sum to 1."""
-    at_faces = np.sin(np.pi * np.arange(count + 1) / count) ** 2
-    weights = at_faces[1:] + at_faces[:-1] if count >= THINNEST else np.ones(count)
-    return weights / weights.sum()

@@ -36,8 +36,7 @@ def energy_bound(
     return float(first_order / (1 - whole) if whole < 0.5 else max(whole, 2 * first_order))
 
 
-def distance(matrix: np.ndarray, other: np.ndarray, floor: float) -> float:
-    """The largest relative difference in the norm or, to first order, in a modulus over `floor`."""
+def moved_moduli(matrix: np.ndarray, other: np.ndarray, floor: float) -> float:
+    """The largest relative difference in a modulus that is well above `floor`, to first order."""
     forms = _forms(matrix, np.linalg.inv(matrix + floor * np.eye(6)))
-    moduli = abs((forms * (other - matrix)).sum((1, 2))).max()
-    return float(max(moduli, np.linalg.norm(other - matrix) / np.linalg.norm(matrix)))
+    return float(abs((forms * (other - matrix)).sum((1, 2))).max())

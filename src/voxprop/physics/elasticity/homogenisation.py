@@ -235,7 +235,7 @@ def _finite_elements(
     (lam, mu), unit = _lame_table(solids)
     bulk = lam + 2 / 3 * mu
     softness = np.minimum(bulk / bulk.max(), mu)
-    firm = softness >= CONTRAST_LIMIT
+    firm = mu >= CONTRAST_LIMIT
     firm_carried = carried if firm[1:].all() else _carried(joined_pieces(firm[phase], periodic))
     if np.trace(firm_carried) < np.trace(carried) - 0.5:
         raise InputError(

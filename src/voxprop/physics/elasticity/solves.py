@@ -11,6 +11,7 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity import accuracy
 from voxprop.physics.elasticity.averages import Average
 from voxprop.physics.elasticity.load_cases import LoadCase
+from voxprop.physics.elasticity.tensors import ORTHOTROPIC, relative_error
 from voxprop.physics.linalg.cg import Ritz, Spectrum, System, conjugate_gradients
 from voxprop.runtime.progress import Progress, converged_share, part_of
 
@@ -22,7 +23,6 @@ NEGLIGIBLE = 1e-7
 MOST_ROUNDS = 8
 # The share of any strain's energy that a scan's couplings may take away.
 MOST_WEAKENING = 0.9
-_COUPLINGS = ~np.eye(6, dtype=bool) & (np.maximum.outer(range(6), range(6)) > 2)
 
 
 class AnyCell(System, Protocol):
@@ -122,7 +122,11 @@ def solve(
             drifted = means + [run.drift() for run in runs]
             other = _of_scan(matrix, drifted, scan.of_interior)
             matrix = _of_scan(orthotropic := matrix, means, scan.of_interior)
-            error = error * (not scan.of_interior) + accuracy.distance(matrix, other, floor)
+            in_norm = float(relative_error(other, matrix))
+            if scan.of_interior:
+                error = max(in_norm, accuracy.moved_moduli(matrix, other, floor))
+            else:
+                error = math.hypot(error, in_norm)
 
         softness = np.linalg.inv(firm).diagonal()
         cancels = (softness * firm.diagonal()).max() > max(30, 1e6 * tol)
@@ -141,10 +145,9 @@ def solve(
             goals = np.minimum((excesses * softness).max() * cut / softness, excesses)
             goals = np.minimum(goals, excesses * math.sqrt(cut)) if attempt > 1 else goals
 
-    boundary_error: float | None = 0.0
-    if scan:
+    resists, boundary_error = matrix.diagonal() > floor, None if scan else 0.0
+    if scan and resists.any():
         boundary_error = _boundary_error(cell, scan, orthotropic, matrix)
-    resists = matrix.diagonal() > floor
     matrix = (matrix + matrix.T) / 2 * np.outer(resists, resists) + 0.0
     return Solution(matrix, error, tuple(steps.tolist()), boundary_error), cell
 
@@ -222,7 +225,7 @@ def _of_scan(orthotropic: np.ndarray, means: np.ndarray, of_interior: bool) -> n
         return ratio
     if ratio is None:
         return orthotropic
-    couplings = ratio * _COUPLINGS
+    couplings = ratio * ~ORTHOTROPIC
     values, vectors = np.linalg.eigh(orthotropic)
     firm = values > 1e-12 * values[-1]
     scaled = vectors[:, firm] / np.sqrt(values[firm])
@@ -250,4 +253,4 @@ def _boundary_error(
         return None
     else:
         found = ratio
-    return float(np.linalg.norm(found - matrix) / np.linalg.norm(matrix))
+    return float(relative_error(found, matrix))

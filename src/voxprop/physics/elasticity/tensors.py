@@ -10,6 +10,8 @@ _I, _J = np.array([[0, 1, 2, 1, 0, 0], [0, 1, 2, 2, 2, 1]])
 
 # Voigt times MANDEL is the Mandel matrix, whose eigenvalues do not depend on the axes.
 MANDEL = np.sqrt(np.outer(1.0 + (_I != _J), 1.0 + (_I != _J)))
+# The nine terms, and their transposes, that a body with three planes of symmetry has.
+ORTHOTROPIC = np.eye(6, dtype=bool) | np.outer(_I == _J, _I == _J)
 
 # The 48 turns and mirrors of the cube, the identity first.
 CUBE = np.array(
