@@ -54,7 +54,7 @@ def conjugate_gradients(
     energy = first = system.recompute_residual()
     alphas: list[float] = []
     residuals: list[float] = []
-    recomputed_at = math.inf
+    recomputed_at = bound = math.inf
     for _ in range(MAX_STEPS):
         residual = system.precondition()
         if not math.isfinite(residual):
@@ -72,7 +72,10 @@ def conjugate_gradients(
         # The first steps leave rounding errors in the residual that would load a far softer phase.
         if recomputed_at > energy and residual < 1e-6 * min(recomputed_at, first):
             energy, recomputed_at = system.recompute_residual(), residual
-        yield energy, min(excess(alphas, residuals, spectrum, ritz), max(energy, 1e-7 * first))
+        # The bound costs more with every step, and an earlier one still holds.
+        if len(alphas) % (1 + len(alphas) // 64) == 0:
+            bound = excess(alphas, residuals, spectrum, ritz)
+        yield energy, min(bound, max(energy, 1e-7 * first))
     raise StepLimitError(
         f"the solver did not converge in {MAX_STEPS} steps; the solid is barely connected or its "
         "phases differ too much, so loosen `tol`"
