@@ -1,6 +1,7 @@
 """`voxprop convert`: a volume in another format, cropped, turned or segmented on the way."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from voxprop.cli.options import add_json_argument, add_volume_arguments, check_output, load_volume
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     check_output(args, target, WRITTEN)
     if target.exists() and not args.overwrite:
         raise InputError(f"{target}: this file exists; give another name, or --overwrite")
-    volume = load_volume(args)
+    volume = replace(load_volume(args), mask=None, region=None, segmented=True)  # the whole image
     with naming(args.file):
         save(volume, target)
     notes = []

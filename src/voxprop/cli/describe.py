@@ -15,6 +15,7 @@ from voxprop.cli.output import print_json
 from voxprop.descriptors import BYTES_PER_VOXEL, DESCRIPTORS, Features, describe
 from voxprop.errors import InputError
 from voxprop.properties.base import naming
+from voxprop.properties.sample import box_inside
 from voxprop.reporting.record import volume_record
 from voxprop.reporting.text import rows
 from voxprop.runtime.files import replacing
@@ -98,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
         check_output(args, args.picture, _PICTURE_FORMATS)
         if args.descriptor not in _PICTURED or "persistence" not in (args.parts or ["persistence"]):
             raise InputError("--picture draws persistence; use that part of tda or tda_undirected")
-    volume = load_volume(args, BYTES_PER_VOXEL)
+    volume = box_inside(load_volume(args, BYTES_PER_VOXEL))
     with naming(args.file):
         features = describe(volume, args.descriptor, **options)
 

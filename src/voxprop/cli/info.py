@@ -2,10 +2,13 @@
 
 import argparse
 
+from voxprop.cli.flags import as_flags
 from voxprop.cli.options import add_json_argument, add_volume_arguments, load_volume
 from voxprop.cli.output import print_json
+from voxprop.properties.base import naming
+from voxprop.properties.sample import UnclearOutline, find_sample
 from voxprop.reporting.record import volume_record
-from voxprop.reporting.text import rows, volume_fields
+from voxprop.reporting.text import rows, volume_fields, with_notes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    record = volume_record(args.file, load_volume(args))
+    volume, notes = load_volume(args), []
+    with naming(args.file):
+        try:
+            volume = find_sample(volume)
+        except UnclearOutline as doubt:  # the labels must be seen before one can be named
+            notes.append(as_flags(f"This is the whole image, but {doubt}.", args))
+    record = volume_record(args.file, volume)
     if args.json:
-        print_json(record)
+        print_json(record | ({"notes": notes} if notes else {}))
     else:
-        print(rows(volume_fields(record, {})))
+        print(with_notes([rows(volume_fields(record, {}))], notes))

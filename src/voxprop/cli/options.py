@@ -10,6 +10,7 @@ from voxprop.properties.options import boundary_option
 from voxprop.runtime.files import check_target
 from voxprop.volume import Volume, load
 from voxprop.volume.formats import SLICES, files_of
+from voxprop.volume.masks import mask_files
 
 _READING: dict[str, dict[str, Any]] = {
     "shape": {"metavar": "X,Y,Z", "help": "voxels along each axis of a raw file"},
@@ -42,6 +43,13 @@ _READING: dict[str, dict[str, Any]] = {
         "metavar": "LIST",
         "help": "a colour image's labels 0, 1, 2, ..., as in black,ff0000,00ff00",
     },
+    "mask": {
+        "metavar": "FILE|none",
+        "type": lambda text: text if text == "none" else str(Path(text).absolute()),
+        "help": "an image that is 0 outside the sample, or none to measure the whole image "
+        "(default: look for air around the sample)",
+    },
+    "outside": {"metavar": "LABEL", "type": int, "help": "the label that surrounds the sample"},
     "allow_gaps": {
         "action": "store_true",
         "help": "stack slices although some numbers are missing",
@@ -103,7 +111,7 @@ def load_volume(args: argparse.Namespace, bytes_per_voxel: float = 0) -> Volume:
 def check_output(args: argparse.Namespace, target: Path, suffixes: Sequence[str]) -> None:
     """Refuse an output that would replace a part of FILE, or be taken for one of its slices."""
     source = Path(args.file)
-    check_target(target, suffixes, files_of(source))
+    check_target(target, suffixes, [*files_of(source), *mask_files(args.mask)])
     if source.is_dir() and target.parent.samefile(source) and target.suffix.lower() in SLICES:
         raise InputError(f"{target}: this would lie among the slices; write to another folder")
 

@@ -66,6 +66,7 @@ class Prediction(Estimate, ElasticTensor):
     phases=ELASTIC.option(),
     boundary=boundary_option(),
     model=MODEL,
+    takes_mask=True,
     # Only the solver counts the cores.
     threads=Option(None, check=lambda threads: None if threads is None else thread_count(threads)),
 )
@@ -97,7 +98,7 @@ def predict(
         if model is None:
             raise NotApplicable("no model was asked for")
         used, notes = choose_boundary(volume.labels, boundary)
-        if used != "periodic":
+        if used != "periodic" or volume.mask is not None:
             raise NotApplicable("the volume is not a periodic cell")
         matrix, margin = _modelled(Path(model), volume, materials)
         error = float(np.linalg.norm(margin) / np.linalg.norm(matrix))
@@ -108,7 +109,7 @@ def predict(
     if fallback:
         solved = stiffness(volume, phases, boundary=boundary, threads=threads, progress=progress)
         matrix, used, notes = solved.matrix, solved.boundary, solved.notes
-        error, fractions = solved.error, solved.fractions
+        error, fractions, volume = solved.error, solved.fractions, solved.volume
         fallback["boundary_error"] = solved.boundary_error
         spread = (error + (solved.boundary_error or 0)) * np.linalg.norm(matrix)
         margin = np.where(matrix == 0, 0, spread)

@@ -12,15 +12,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxprop.errors import ConvergenceError, InputError
+from voxprop.properties.cores import AlongCore, Core, measure_core
 from voxprop.properties.options import COMMON, Materials, Option
 from voxprop.properties.result import Origin, Result
+from voxprop.properties.sample import box_inside, find_sample
 from voxprop.runtime.code import resolve
 from voxprop.volume import Volume, as_volume, load
+from voxprop.volume.masks import stated
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 Source = Volume | ArrayLike | str | os.PathLike[str]
 Options = Mapping[str, Any]
+_OUTLINE = ("mask", "outside")
 
 
 class Targets(NamedTuple):
@@ -41,6 +45,7 @@ class Property:
     check: Callable[[Options], object] | None = None
     for_fields: Callable[[Volume, Options], Options] | None = None
     takes_mask: bool = False
+    along_core: AlongCore | None = None
 
     @staticmethod
     def of(function: Any) -> "Property":
@@ -81,23 +86,37 @@ class Property:
     ) -> Result:
         """Measure a volume, or a file that is read with the keywords `reading` of `load`.
 
-        With `fields`, the result keeps those that its pictures show.
+        With `fields`, the result keeps those that its pictures show. Of `reading`, a volume takes
+        `mask` and `outside`.
         """
         file = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         with naming(file):
             options = self.checked(options)
         if file is None:
-            volume = as_volume(source)  # type: ignore[arg-type]
+            mask, outside = ((reading or {}).get(keyword) for keyword in _OUTLINE)
+            volume = stated(as_volume(source), mask, outside, load)  # type: ignore[arg-type]
         else:
             need = self.bytes_per_voxel
             need = need(options) if callable(need) else need
             volume = load(file, **(reading or {}), bytes_per_voxel=need)
-        if fields and self.for_fields:
-            options = {**options, **self.for_fields(volume, options)}
         with naming(file):
-            result = self.function(volume, **options)
+            volume = find_sample(volume, options.get("boundary"), options.get("phases"))
+            if fields and self.for_fields:
+                options = {**options, **self.for_fields(volume, options)}
+            result = self._on_sample(volume, options)
         kept = {keyword: value for keyword, value in options.items() if keyword != "progress"}
         return replace(result, origin=Origin(self, kept, file))
+
+    def _on_sample(self, volume: Volume, options: Options) -> Result:
+        if volume.mask is None or self.takes_mask:
+            return self.function(volume, **options)
+        if self.along_core and (core := Core.of(volume, options)):
+            kind = self.options["phases"].gather if "phases" in options else None
+            void = kind.void if isinstance(kind, Materials) else None
+            return measure_core(core, self.function, options, self.along_core, void)
+        result = self.function(box_inside(volume), **options)
+        note = "The result and the fractions are of the largest box inside the sample."
+        return replace(result, notes=(note, *result.notes))
 
     def label(self, volume: Volume, **options: Any) -> Targets:
         """The pipeline's labeller. `materials` has each label's constants by name."""
@@ -122,12 +141,14 @@ def measurement(
     check: Callable[[Options], object] | None = None,
     for_fields: Callable[[Volume, Options], Options] | None = None,
     takes_mask: bool = False,
+    along_core: AlongCore | None = None,
     **options: Option,
 ) -> Callable[[Callable[Concatenate[Volume, P], R]], Callable[Concatenate[Source, P], R]]:
     """Make a property of a function from a `Volume` and keywords to a `Result`.
 
     The function then takes a path or an array too, and gets its keywords validated. `tol`,
-    `device`, `threads`, `fields` and `progress` need no declaration.
+    `device`, `threads`, `fields` and `progress` need no declaration. It gets only the sample in
+    the image, and takes the keywords `mask` and `outside` of `load`, which state its outline.
 
     Parameters
     ----------
@@ -141,6 +162,9 @@ def measurement(
     takes_mask : bool
         The function heeds `volume.mask` itself. Otherwise it never meets one: it gets the largest
         box inside the sample, and the result describes that box.
+    along_core : callable, optional
+        For a property with directions. On a core the function is called twice, for that box and
+        for the whole core in void; this gets the `Core` and both results, and joins them.
     **options : Option
         One for each keyword that the command line shall offer.
     """
@@ -148,15 +172,19 @@ def measurement(
     def decorate(
         function: Callable[Concatenate[Volume, P], R],
     ) -> Callable[Concatenate[Source, P], R]:
-        measured = Property(function, options, bytes_per_voxel, check, for_fields, takes_mask)
+        measured = Property(
+            function, options, bytes_per_voxel, check, for_fields, takes_mask, along_core
+        )
         signature = inspect.signature(function)
 
         @wraps(function)
         def public(*args: Any, **keywords: Any) -> Any:
+            reading = {key: keywords.pop(key) for key in _OUTLINE if key in keywords}
             given = signature.bind(*args, **keywords).arguments
             source = given.pop(next(iter(signature.parameters)))
-            size = given.get("voxel_size")  # a file may be unreadable without it
-            return measured.measure(source, given, size and {"voxel_size": size})
+            if size := given.get("voxel_size"):  # a file may be unreadable without it
+                reading["voxel_size"] = size
+            return measured.measure(source, given, reading)
 
         vars(public)["property"] = measured
         return public

@@ -15,6 +15,7 @@ from voxprop.runtime.code import fingerprint
 from voxprop.runtime.compute import ClusterError, Compute
 from voxprop.runtime.executor import Executor
 from voxprop.volume import formats
+from voxprop.volume.masks import mask_files
 
 Row = dict[str, Any]
 
@@ -36,7 +37,8 @@ class Batch:
         It starts with a `status`, which is `ok`, or else the file's error and its only cell.
         """
         models = _contents(self.models)
-        code = digest([fingerprint(self.modules), function.__qualname__, models, settings])
+        mask = mask_files(settings.get("reading", {}).get("mask"))
+        code = digest([fingerprint(self.modules), function.__qualname__, models, settings, mask])
         work = partial(_attempt, self.cache, code, partial(function, **settings))
         if self.executor.on_cluster:
             work = partial(_on_cluster, self.models, models, work)

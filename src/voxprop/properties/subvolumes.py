@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
 from voxprop.errors import ConvergenceError, InputError
+from voxprop.properties import sample
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume.core import Volume
 
@@ -93,15 +94,18 @@ def spread(
     measure: Callable[[Volume], Values],
     progress: Progress | None = None,
 ) -> list[Parts]:
-    """`measure` on quarters, thirds and halves of each edge: about 1.5 times the whole's work."""
-    found = []
+    """`measure` on quarters, thirds and halves of each edge: about 1.5 times the whole's work.
+
+    Of a masked sample these are parts of the largest box inside it.
+    """
+    found, volume = [], sample.box_inside(volume)
     for done, division in enumerate(DIVISIONS):
         chosen, tiles = boxes(volume.labels.shape, division)
         if tiles < 2:
             continue
         results: list[Values] = []
         for box in chosen:
-            part = replace(volume, labels=volume.labels[box], segmented=True)
+            part = sample.part(volume, box, part="box")
             try:
                 results.append(measure(part))
             except (InputError, ConvergenceError):  # as on a part with too little of a phase

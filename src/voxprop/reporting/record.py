@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from voxprop.properties import Result
+from voxprop.reporting.region import sample_record
 from voxprop.volume import Volume
 
 
@@ -24,6 +25,7 @@ def volume_record(file: str | None, volume: Volume) -> dict[str, Any]:
         "unit": volume.unit,
         "counts": counts,
         "fractions": {label: count / total for label, count in counts.items()},
+        **sample_record(volume),
     } | ({"colours": volume.colours} if volume.colours else {})
 
 

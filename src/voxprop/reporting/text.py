@@ -8,6 +8,7 @@ from typing import Any
 from voxprop.properties import Result
 from voxprop.properties.display import Table
 from voxprop.reporting.record import region_record
+from voxprop.reporting.region import sample_fields
 
 SIZE_QUESTION = "Is the sample large enough?"
 _MEANINGS = {
@@ -50,6 +51,7 @@ def volume_fields(record: Mapping[str, Any], roles: Mapping[int, str]) -> dict[s
     remarks = {label: f"{count} voxels" for label, count in record["counts"].items()} | dict(roles)
     return ({"file": record["file"]} if record["file"] else {}) | {
         "shape": ", ".join(f"{axis} {size}" for axis, size in record["shape"].items()),
+        **sample_fields(record),
         "voxel size": ", ".join(edges) + ("" if unit else " (no unit)"),
         "fractions": "\n".join(
             f"label {label:>{width}}  {fraction:.6f}  {colours.get(label, '')}{remarks[label]}"

@@ -14,6 +14,7 @@ from voxprop.volume import formats
 from voxprop.volume.colours import as_palette, without_colour
 from voxprop.volume.core import Volume
 from voxprop.volume.labels import as_labels, check_layout, segment
+from voxprop.volume.masks import Mask, mask_reader, stated
 from voxprop.volume.spacing import Edges, as_edges, parse_voxel_size
 from voxprop.volume.stored import Choices, Stored
 
@@ -32,6 +33,8 @@ def load(
     dataset: str | None = None,
     colours: str | Sequence[str] | None = None,
     allow_gaps: bool = False,
+    mask: Mask = None,
+    outside: int | None = None,
     bytes_per_voxel: float = 0,
 ) -> Volume:
     """Read a file, or a folder or zip of slices. Bad input raises an InputError that names it.
@@ -45,6 +48,8 @@ def load(
     dataset: which of several arrays in a file, or a pattern for the slices of a folder or zip.
     colours: the colours of labels 0, 1, 2 and so on, as in "black,ff0000,00ff00".
     allow_gaps: stack slices although their numbers leave some out.
+    mask: an image or array that is 0 outside the sample, or "none" if the sample fills the image.
+    outside: the label around the sample. With neither, a measurement looks for air itself.
     bytes_per_voxel: what the work on the volume will take. If that cannot fit, nothing is decoded.
     """
     try:
@@ -66,7 +71,8 @@ def load(
             labels = as_labels(values if threshold is None else segment(values, threshold))
             # A copy, so that the volume never follows later changes to a mapped file.
             labels, values = labels if labels.flags.owndata else labels.copy(), np.empty(0)
-        return Volume(labels, edges, unit, colours=named)
+        volume = Volume(labels, edges, unit, colours=named)
+        return stated(volume, mask, outside, mask_reader(load, path, shape, axes, crop=crop))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except MemoryError:

@@ -23,15 +23,25 @@ class Region:
         It is empty if the sample fills the image.
     outside : int or None
         The label of what surrounds the sample.
-    inscribed : bool
-        Whether the volume is only a box inside the sample.
+    part : {"", "box", "cell"}
+        Empty for the whole sample. Otherwise the volume is a box inside it, or one period of it.
+    across : tuple of slice, or None
+        In the result of a core, the box of the volume that gave the values across its axis.
+    settled : bool
+        Whether the volume has been cropped to the sample, which `load` does not do.
     """
 
     image: tuple[int, ...]
     start: tuple[int, ...] = (0, 0, 0)
     source: str = ""
     outside: int | None = None
-    inscribed: bool = False
+    part: str = ""
+    across: tuple[slice, ...] | None = None
+    settled: bool = False
+
+    def text(self, shape: tuple[int, ...]) -> str:
+        """The box of a volume of `shape` in the image, as `crop` takes it."""
+        return ",".join(f"{at}:{at + size}" for at, size in zip(self.start, shape, strict=True))
 
 
 def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

@@ -63,12 +63,15 @@ def write_vti(path: Path, volume: Volume, fields: Mapping[str, np.ndarray]) -> N
     A field has the volume's shape, and a last axis if it is a vector or a symmetric tensor, the
     latter in VTK's order xx, yy, zz, xy, yz, xz.
     """
-    arrays = {"label": volume.labels, **fields}
+    inside = {} if volume.mask is None or not fields else {"sample": volume.mask.view(np.uint8)}
+    arrays = {"label": volume.labels, **inside, **fields}
+    corner = np.multiply(volume.region.start if volume.region else 0, volume.voxel_size)
+    origin = " ".join(f"{at:.17g}" for at in corner)
     extent = " ".join(f"0 {size}" for size in volume.labels.shape)
     lines = [
         '<?xml version="1.0"?>',
         '<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">',
-        f'<ImageData WholeExtent="{extent}" Origin="0 0 0" '
+        f'<ImageData WholeExtent="{extent}" Origin="{origin}" '
         f'Spacing="{" ".join(map(repr, volume.voxel_size))}">',
     ]
     if volume.unit:
