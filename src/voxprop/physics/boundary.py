@@ -26,6 +26,9 @@ def lattice_cell(labels: np.ndarray) -> tuple[int, ...] | None:
     if not np.remainder(labels.shape, shape).any():
         return None
     cell = labels[tuple(map(slice, shape))]
+    unrepeated = (axis for axis in range(3) if shape[axis] == labels.shape[axis])
+    if any(seam_across(cell, axis).rough for axis in unrepeated):
+        return None
     return shape if choose_boundary(cell, "auto")[0] == "periodic" else None
 
 
