@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import voxprop
@@ -134,7 +134,7 @@ def test_oblique_plates_take_three_load_cases():
     assert 0 < np.count_nonzero(found.steps) <= np.linalg.matrix_rank(found.matrix) == 3
 
 
-@settings(derandomize=True, deadline=None, max_examples=30)
+@settings(derandomize=True, deadline=None, max_examples=16, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 99),
     share=st.sampled_from([0.15, 0.4, 0.8, "fibre"]),

@@ -117,6 +117,16 @@ def test_any_grid_equals_an_assembled_matrix(short, long, axis, edges, materials
     assert relative_error(result.matrix, expected) < 1e-5
 
 
+def test_the_soft_moduli_beside_an_oblique_fibre_survive_single_precision():
+    x, y, z = np.indices((5, 5, 3))
+    labels = (((x - y) % 5 < 2) & (z < 1)).astype(int)
+    phases = {0: Isotropic(1e-5, 0.45), 1: Isotropic(1, 0.2)}
+    result = voxprop.stiffness(labels, phases, boundary="periodic", element="hex8", tol=1e-4)
+    expected = voxprop.engineering_constants(assembled(labels, phases, np.ones(3), 1))
+    for name in "E_x", "E_z", "G_xy", "G_yz", "K_hill":
+        assert result.quantities[name] == pytest.approx(expected[name], rel=1e-4, abs=0)
+
+
 @pytest.mark.parametrize("softness", [1e-3, 1e-5])
 @pytest.mark.parametrize("tol", [1e-2, 1e-4])
 def test_stiff_grains_in_a_far_softer_matrix_meet_the_tolerance(softness, tol):
