@@ -69,7 +69,8 @@ def test_a_tilted_laminate_keeps_its_couplings():
     assert cell.C16 < -0.25 * cell.C11
     assert pytest.approx(cell.C16, rel=0.12) == whole.C16  # the faces disturb a layer or two
     assert relative_error(interior.matrix, cell.matrix) < 0.01
-    distance = relative_error(interior.matrix, whole.matrix)
+    in_plane = np.ix_([0, 1, 5], [0, 1, 5])
+    distance = relative_error(interior.matrix[in_plane], whole.matrix[in_plane])
     assert whole.boundary_error == pytest.approx(distance, rel=0.02)
 
 

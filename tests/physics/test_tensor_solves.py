@@ -49,7 +49,7 @@ def assert_like_steps(found, expected):
         ((12, 9, 10), "periodic", "blended"),
         ((11, 13, 8), "interior", "hex8"),
         ((20, 1, 17), "periodic", "hex8"),
-        ((19, 22, 1), "interior", "blended"),
+        ((19, 22, 1), "mixed", "blended"),
     ],
 )
 def test_stiffness_and_its_fields_are_the_cpus(device, blobs, shape, boundary, element):

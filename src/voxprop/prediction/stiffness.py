@@ -114,7 +114,7 @@ def predict(
         spread = (error + (solved.boundary_error or 0)) * np.linalg.norm(matrix)
         margin = np.where(matrix == 0, 0, spread)
     return Prediction(
-        **tensor_quantities(matrix),
+        **tensor_quantities(matrix, used, volume.labels.shape),
         **fallback,
         volume=volume,
         matrix=matrix,

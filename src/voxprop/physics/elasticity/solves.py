@@ -11,7 +11,7 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity import accuracy
 from voxprop.physics.elasticity.averages import Average
 from voxprop.physics.elasticity.load_cases import LoadCase
-from voxprop.physics.elasticity.tensors import ORTHOTROPIC, relative_error
+from voxprop.physics.elasticity.tensors import ORTHOTROPIC, VOIGT, relative_error
 from voxprop.physics.linalg.cg import Ritz, Spectrum, System, conjugate_gradients
 from voxprop.runtime.progress import Progress, converged_share, part_of
 
@@ -253,4 +253,7 @@ def _boundary_error(
         return None
     else:
         found = ratio
-    return float(relative_error(found, matrix))
+    # Along an axis on which nothing varies, as across a 2D image, there is no boundary.
+    constant = {axis for axis, along in zip("xyz", other.window, strict=True) if len(along) == 1}
+    seen = np.outer(*[[not constant & set(pair) for pair in VOIGT]] * 2)
+    return float(relative_error(found * seen, matrix * seen)) if matrix[seen].any() else None
