@@ -1,7 +1,10 @@
 """The conduction solver's estimate of its memory, against what it takes."""
 
+import subprocess
+import sys
 import tracemalloc
 
+import numpy as np
 import pytest
 
 from voxprop import InputError, conductivity, tortuosity
@@ -57,3 +60,33 @@ def test_a_solve_is_refused_just_when_it_would_not_fit(
             solve()
 
     assert peak_of(refused) < 0.75 * peak
+
+
+RESIDENT = """
+import re, sys
+from pathlib import Path
+import numpy as np
+import voxprop
+from voxprop.runtime import memory
+
+def resident(name):
+    return 1024 * int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+
+def solve(labels):
+    voxprop.conductivity(labels, {0: 0.1, 1: 1}, boundary="periodic", tol=0.5, threads=1)
+
+labels = np.load(sys.argv[1])
+solve(labels[:20, :20, :20])
+Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+before = resident("VmRSS")
+solve(labels)
+memory.free_memory = lambda: resident("VmHWM") - before
+solve(labels)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_the_estimate_covers_the_resident_peak(blobs, tmp_path):
+    np.save(tmp_path / "labels.npy", blobs((96, 96, 96), 0.5, 3))
+    command = [sys.executable, "-c", RESIDENT, tmp_path / "labels.npy"]
+    assert "GB is free" in subprocess.run(command, capture_output=True, text=True).stderr

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxprop.runtime.jit import inlined, kernel
+from voxprop.runtime.memory import require_memory
 
 SURFACE_RELAXATION = 0.4
 LINE_RELAXATION = 0.5
@@ -13,6 +14,7 @@ LINE_PASSES = 2  # one, as in the electrode paper, leaves a straight line up to 
 DIRECTION_PASSES = 10
 MOST_ELONGATION = 8  # of a voxel, that the number of those passes follows
 CUT_OFF = 8
+EDGE_BYTES = 260
 
 
 def triple_line_lengths(
@@ -31,6 +33,7 @@ def triple_line_lengths(
     fixed = np.pad(np.zeros(np.subtract(shape, 2), bool), 1, constant_values=True).ravel()
     around = around.reshape(3, -1)
     axes, starts = np.divmod(np.flatnonzero(around & 7 == 7), around.shape[1])
+    require_memory(bits.shape, EDGE_BYTES * len(axes) / bits.size, "measure a part, with `crop`")
     corners, at = np.unique([starts, starts + strides[axes]], return_inverse=True)
     ends = at.reshape(2, -1)
     points = np.array(np.unravel_index(corners, shape), float).T.copy()

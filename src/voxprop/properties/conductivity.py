@@ -11,7 +11,7 @@ from voxprop.errors import InputError
 from voxprop.physics.conduction.bounds import wiener_bounds
 from voxprop.physics.conduction.homogenisation import homogenise
 from voxprop.physics.conduction.network import Fields
-from voxprop.physics.conduction.request import BYTES_A_VOXEL
+from voxprop.physics.conduction.request import TENSOR_BYTES_A_VOXEL
 from voxprop.physics.phases import assign_materials
 from voxprop.physics.scan import measured_axes
 from voxprop.properties.base import measurement
@@ -138,7 +138,7 @@ class Conductivity(Result):
     boundary=boundary_option(
         "uniform", more="; uniform sets uniform-gradient Dirichlet conditions"
     ),
-    bytes_per_voxel=BYTES_A_VOXEL,
+    bytes_per_voxel=TENSOR_BYTES_A_VOXEL,
     for_fields=lambda *_: {"fields": "xyz"},
 )
 def conductivity(

@@ -13,7 +13,6 @@ from voxprop.physics.devices import CPU, require_room
 from voxprop.physics.linalg import multigrid
 from voxprop.runtime.threads import ThreadPool
 
-BYTES_A_VOXEL = 50  # the least that `Request.bytes_needed` gives
 FIELD_BYTES = 16
 MAX_VOXELS = 2 * 10**9  # nodes are numbered in 32 bits
 
@@ -47,6 +46,7 @@ class Request:
             if (groups := len(grid.members[0]) - 1) > self._blocks:
                 on_host, in_tensors = self.bytes_needed(groups)
                 held = 14 * grid.kind.size + 32 * self._ghosts("periodic") + 60 * groups
+                held += _kept(2 * grid.kind.shape[1])  # and is no longer counted as free
                 require_room(self.device, self.shape, on_host - held, in_tensors)
             if self.device == CPU:
                 return Sweeps(grid, levels, pool, self.precision)
@@ -59,8 +59,9 @@ class Request:
     def bytes_needed(self, groups: int = 0) -> tuple[int, int]:
         """The peaks on the host and in tensors, with so many nodes on the first coarse level.
 
-        A smooth image has one there for each block. The factors bound what was measured on cubes,
-        2D images, thin stacks and rods, from smooth to noise at a contrast of a million.
+        A smooth image has one there for each block. The factors bound the resident memory that was
+        measured on cubes, 2D images, thin stacks and rods, from smooth to noise at a contrast of a
+        million.
         """
         nodes = math.prod(
             (n + 2 * (end != "closed") + (end == "periodic") * (n % 2)) | 1
@@ -72,7 +73,7 @@ class Request:
         coarsening = 15 * nodes + 8 * fixed + 32 * copies + 256 * blocks + 570 * split
         solving = (14 + vectors) * nodes + 24 * fixed + 62 * copies + 110 * blocks + 200 * split
         in_tensors = 62 * nodes + 20 * copies + 130 * blocks + 340 * split + 2**24
-        on_host = 3 * math.prod(self.shape) + max(coarsening, solving)
+        on_host = 5 * math.prod(self.shape) + max(coarsening, solving) + _kept(nodes)
         return on_host, 0 if self.device == CPU else in_tensors
 
     @property
@@ -86,3 +87,18 @@ class Request:
     def _ghosts(self, kind: str) -> int:
         faces = (math.prod(self.shape) // n for n in self.shape)
         return sum(2 * face for face, end in zip(faces, self.ends, strict=True) if end == kind)
+
+
+def _kept(nodes: int) -> int:
+    """The bytes of the set-up's freed arrays that the allocator keeps. It returns large ones."""
+    return min(16 * nodes, 2**27)
+
+
+def _bytes_a_voxel(precision: type) -> float:
+    """What a large, smooth cube needs. A crop of the size that this allows is then accepted."""
+    cube = Request((400,) * 3, (1, 1, 1), ("periodic",) * 3, CPU, precision)
+    return cube.bytes_needed()[0] / math.prod(cube.shape)
+
+
+BYTES_A_VOXEL = _bytes_a_voxel(np.float32)  # for a tortuosity
+TENSOR_BYTES_A_VOXEL = _bytes_a_voxel(np.float64)
