@@ -87,9 +87,8 @@ def homogenise(
     # Along an axis on which nothing varies, the phases conduct side by side.
     flat = np.equal((labels if boundary == "uniform" else section).shape, 1)
     is_scan = boundary in ("mixed", "interior")
-    for ends in (
-        map(plates.plate_ends, np.flatnonzero(~flat)) if is_scan else [_ends(boundary, flat)]
-    ):
+    loads = [plates.plate_ends(axis) for axis in range(3) if not flat[axis]]
+    for ends in loads if is_scan else [_ends(boundary, flat)]:
         Request(labels.shape, edges, ends, device).check_memory(len(fields))
     phase, table = _phases(labels, materials)
     fractions = whole = volume.fractions()
@@ -166,7 +165,8 @@ def _solve_box(boundary: str, carried: np.ndarray, problem: _Problem, aim: float
     phase, uniform = problem.phase, boundary == "uniform"
     loaded = ~problem.flat & (phase.any() if uniform else carried.diagonal() > 1e-12)
     cases = np.flatnonzero(loaded).tolist()
-    energies, excesses, steps, kept = np.ones(3), np.zeros(3), np.zeros(3, int), {}
+    energies, excesses, steps = np.ones(3), np.zeros(3), np.zeros(3, int)
+    kept: dict[str, Fields] = {}
     if not cases:
         return _Solution(np.zeros((3, 3)), 0.0, steps, kept)
     # In a cell, a piece may cross a seam without winding around it, so no seam is closed.
@@ -200,7 +200,8 @@ def _solve_scan(
 ) -> _Solution:
     """Mixed uniform conditions: a network for each axis, of the pieces that join its plates."""
     shape, axes = problem.phase.shape, np.flatnonzero(carried.diagonal()).tolist()
-    windows, steps, kept = Windows(shape, problem.edges), np.zeros(3, int), {}
+    windows, steps = Windows(shape, problem.edges), np.zeros(3, int)
+    kept: dict[str, Fields] = {}
     cases: dict[int, plates.Case] = {}
     moved: dict[int, plates.Case] = {}
     if not axes:
@@ -215,6 +216,7 @@ def _solve_scan(
             )
             kept |= _kept(network, axis, problem)
             del network
+    tensors: list[Callable[[Mapping[int, plates.Case]], np.ndarray | None]]
     tensors = [partial(plates.whole_tensor, least=series), plates.interior_tensor]
     tensor, other = tensors[::-1] if interior else tensors
     if (matrix := tensor(cases)) is None:

@@ -220,7 +220,7 @@ def sample(
             for z in range(out.shape[3]):
                 node = corner + x * strides[0] + y * strides[1] + z
                 colour, place = np.uint64(node & 1), np.uint64(node >> 1)
-                own = _at(black, place) if colour else _at(red, place)
+                own = _at(black, node >> 1) if colour else _at(red, node >> 1)
                 out[x, 0, y, z] = own if kind[colour, place] == FREE else np.nan
                 for axis in range(3):
                     up, down = (node + strides[axis]) >> 1, (node - strides[axis]) >> 1
