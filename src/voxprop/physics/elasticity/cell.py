@@ -1,5 +1,6 @@
 """The elastic cell on a full grid: its fields, and the operations that conjugate gradients need."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,7 +24,17 @@ def bytes_needed(shape: Sequence[int], periodic: bool = True) -> int:
 
 
 def _takes_standing_waves(shape: Sequence[int], periodic: bool) -> bool:
-    return not periodic
+    """Always for held faces, and in a cell whose edges have factors that slow an FFT more.
+
+    FFTW has fast code for primes up to 13. Both costs are in nanoseconds a voxel, roughly.
+    """
+    primes = [max(p for p in range(1, n + 1) if n % p == 0 and _is_prime(p)) for n in shape]
+    extra = sum(0.7 * min(p, 64) for p in primes if p > 13)
+    return not periodic or (extra > 0 and extra + 8 > 0.045 * sum(shape))
+
+
+def _is_prime(n: int) -> bool:
+    return all(n % factor for factor in range(2, math.isqrt(n) + 1))
 
 
 def _axes(shape: Sequence[int], held: np.ndarray | None) -> list[Axis]:

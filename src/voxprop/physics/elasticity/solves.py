@@ -171,7 +171,7 @@ def _iterate(
     if run.at_rounding or run.excess <= most_excess < math.inf:
         return 0
     cell.select(case := cell.cases[index])
-    share, steps = tol * (0.22 if case.strain[:3].any() else 0.6), 0
+    share, steps = tol * (0.22 if case.strain[:3].any() else 0.8), 0
     for energy, run.excess in conjugate_gradients(cell, spectrum, run.ritz):  # noqa: B020
         steps += 1
         goal = min(most_excess, share * (max(energy - run.excess, 0) + floor))

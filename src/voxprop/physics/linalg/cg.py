@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg import eigvalsh_tridiagonal
+from scipy.linalg.lapack import dstebz
 
 from voxprop.errors import BreakdownError, StepLimitError
 
@@ -103,7 +103,8 @@ def excess(
     diagonal = 1 / alpha
     diagonal[1:] += beta / alpha[:-1]
     beside = np.sqrt(beta) / alpha[:-1]
-    ritz = eigvalsh_tridiagonal(diagonal, beside, select="i", select_range=(0, 0))[0]
+    # LAPACK's bisection for the first eigenvalue, without the cost of SciPy's wrapper.
+    ritz = dstebz(diagonal, beside, 2, 0, 1, 1, 1, 0, "E")[1][0] if len(beside) else diagonal[0]
     if seen:
         ritz = seen.smallest = min(ritz, seen.smallest)
     lowest = 0.99 * min(spectrum.floor, ritz / RITZ_MARGIN if spectrum.voids else ritz)
