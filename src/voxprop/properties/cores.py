@@ -3,16 +3,19 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from voxprop.morphology.inscribed import Box, core_axis
+from voxprop.physics.phases import phase_mask
 from voxprop.properties.result import Result
 from voxprop.properties.sample import box_inside
 from voxprop.runtime.progress import part_of
 from voxprop.volume.core import Volume
 from voxprop.volume.region import Region
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +84,11 @@ class Core:
         placed[self.inner] = field
         return placed
 
+    def by_axis(self, of_box: Mapping[str, T], of_whole: Mapping[str, T]) -> dict[str, T]:
+        """Values by the axis's name: the whole core's along its axis, and else the box's."""
+        along = {name: value for name, value in of_whole.items() if name == self.name}
+        return dict(sorted({**of_box, **along}.items()))
+
     def tensor(self, matrix: np.ndarray, of_box: float, of_whole: float) -> np.ndarray:
         """The box's tensor with the whole core's modulus along the axis, where it had `of_box`.
 
@@ -105,7 +113,10 @@ def measure_core(
     join: AlongCore,
     void: Any,
 ) -> Result:
-    """Solve the box and the whole core, and `join` the results. `void` is that material."""
+    """Solve the box and the whole core, and `join` the results. `void` is that material.
+
+    If only the core's axis is asked for, `join` gets the whole core's result twice.
+    """
     across, along = dict(options), dict(options)
     for keyword in {"axes", "fields"} & options.keys():
         across[keyword] = options[keyword].replace(core.name, "")
@@ -117,20 +128,25 @@ def measure_core(
         along["phases"] = {**options["phases"], core.void: void}
     if "boundary" in options:
         across["boundary"] = along["boundary"] = "mixed"
-    if options.get("load") not in (None, own := 2 * core.name):
-        along["load"] = None
-    elif options.get("load") == own:
+    if options.get("load") in ("auto", 2 * core.name):
         across["load"] = None
+    elif "load" in options:
+        along["load"] = None
+    if "label" in options:  # so that a refusal lists only the sample's own labels
+        phase_mask(core.volume, options["label"])
 
-    box, whole = solve(core.box, **across), solve(core.whole, **along)
-    joined = join(core, box, whole)
-    assert core.volume.region
-    region = replace(core.volume.region, across=core.inner if across.get("axes") != "" else None)
-    notes = joined.notes
-    if region.across:
-        notes = (_note(core), *notes)
-    volume = replace(core.volume, region=region)
-    return replace(joined, volume=volume, error=max(box.error, whole.error), notes=notes)
+    box = None if across.get("axes") == "" else solve(core.box, **across)
+    whole = solve(core.whole, **along)
+    # Without `axes`, the whole core's notes only say that it does not reach the sides.
+    notes = whole.notes if "axes" in options else ()
+    region = core.volume.region
+    assert region
+    if box:
+        region = replace(region, across=core.inner)
+        of_box = (f"In that box: {note}" for note in box.notes if note not in notes)
+        notes = (*notes, _note(core), *of_box)
+    volume, error = replace(core.volume, region=region), max((box or whole).error, whole.error)
+    return replace(join(core, box or whole, whole), volume=volume, error=error, notes=notes)
 
 
 def _note(core: Core) -> str:
