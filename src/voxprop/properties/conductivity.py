@@ -1,7 +1,7 @@
 """The effective conductivity tensor."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -15,10 +15,11 @@ from voxprop.physics.conduction.request import TENSOR_BYTES_A_VOXEL
 from voxprop.physics.phases import assign_materials
 from voxprop.physics.scan import measured_axes
 from voxprop.properties.base import measurement
+from voxprop.properties.cores import Core
 from voxprop.properties.display import Bounds, Picture, Table, number_text
 from voxprop.properties.options import Materials, boundary_option
 from voxprop.properties.result import Result, absent_notes, boundary_row, solver_rows
-from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane
+from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane, on_core
 from voxprop.runtime.progress import Progress
 from voxprop.volume import Volume
 
@@ -133,6 +134,25 @@ class Conductivity(Result):
         return fluxes_and_potentials(self.fields)
 
 
+def _quantities(matrix: np.ndarray, axes: Sequence[int]) -> dict[str, float]:
+    principal = np.full(3, np.nan)
+    principal[: len(axes)] = np.linalg.eigvalsh(matrix[np.ix_(axes, axes)]).clip(0)[::-1]
+    quantities = {f"K_{'xyz'[i]}{'xyz'[j]}": float(matrix[i, j]) for i, j in _ENTRIES}
+    return quantities | {f"K_{rank}": value for rank, value in enumerate(principal.tolist(), 1)}
+
+
+def _of_core(core: Core, box: Conductivity, whole: Conductivity) -> Conductivity:
+    along = core.axis, core.axis
+    matrix = core.tensor(box.matrix, box.matrix[along], whole.matrix[along])
+    return replace(
+        box,
+        **core.shared(box, whole),
+        matrix=matrix,
+        quantities=_quantities(matrix, measured_axes(box.shape)),
+        fields=on_core(core, box.fields, whole.fields),
+    )
+
+
 @measurement(
     phases=CONDUCTING.option(),
     boundary=boundary_option(
@@ -140,6 +160,7 @@ class Conductivity(Result):
     ),
     bytes_per_voxel=TENSOR_BYTES_A_VOXEL,
     for_fields=lambda *_: {"fields": "xyz"},
+    along_core=_of_core,
 )
 def conductivity(
     volume: Volume,
@@ -176,11 +197,9 @@ def conductivity(
     materials = assign_conductivities(volume.counts(), phases)
     axes, fields = measured_axes(volume.labels.shape), in_plane(volume, fields)
     solved = homogenise(volume, materials, boundary, tol, threads or 1, device, fields, progress)
-    matrix, principal, block = np.full((3, 3), np.nan), np.full(3, np.nan), np.ix_(axes, axes)
+    matrix, block = np.full((3, 3), np.nan), np.ix_(axes, axes)
     matrix[block] = solved.matrix[block]
-    principal[: len(axes)] = np.linalg.eigvalsh(matrix[block]).clip(0)[::-1]
-    quantities = {f"K_{'xyz'[i]}{'xyz'[j]}": float(matrix[i, j]) for i, j in _ENTRIES}
-    quantities |= {f"K_{rank}": value for rank, value in enumerate(principal.tolist(), 1)}
+    quantities = _quantities(matrix, axes)
     measured: dict[str, Any] = {
         "matrix": matrix,
         "percolates": tuple(solved.percolates[a] if a in axes else None for a in range(3)),

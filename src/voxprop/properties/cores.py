@@ -89,6 +89,17 @@ class Core:
         along = {name: value for name, value in of_whole.items() if name == self.name}
         return dict(sorted({**of_box, **along}.items()))
 
+    def shared(self, box: Any, whole: Any) -> dict[str, Any]:
+        """`phases`, `fractions`, `percolates` and `steps`, from two results that have a tensor."""
+        fractions, percolates = self.volume.fractions(), list(box.percolates)
+        percolates[self.axis] = whole.percolates[self.axis]
+        return {
+            "phases": {label: whole.phases[label] for label in fractions},
+            "fractions": fractions,
+            "percolates": tuple(percolates),
+            "steps": tuple(np.add(box.steps, whole.steps).tolist()),
+        }
+
     def tensor(self, matrix: np.ndarray, of_box: float, of_whole: float) -> np.ndarray:
         """The box's tensor with the whole core's modulus along the axis, where it had `of_box`.
 

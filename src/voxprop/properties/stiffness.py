@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ from voxprop.physics.elasticity.tensors import (
 )
 from voxprop.physics.scan import measured_axes
 from voxprop.properties.base import Options, measurement
+from voxprop.properties.cores import Core
 from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture, Table
 from voxprop.properties.options import Materials, Option, boundary_option
 from voxprop.properties.result import Result, absent_notes, boundary_row, solver_rows
@@ -238,6 +239,23 @@ def _check(options: Options) -> None:
         )
 
 
+def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
+    """Young's modulus along the axis is the whole core's, between sliding platens."""
+    moduli = (result.quantities[f"E_{core.name}"] or 0.0 for result in (box, whole))
+    matrix, loaded = core.tensor(box.matrix, *moduli), whole if whole.load else box
+    fields, scale = loaded.fields, core.share if whole.load else 1.0
+    if fields:
+        fields = ElasticFields(*(core.placed(f) * scale for f in (fields.stress, fields.strain)))
+    return replace(
+        box,
+        **core.shared(box, whole),
+        **tensor_quantities(matrix, box.boundary, box.shape),
+        matrix=matrix,
+        load=loaded.load,
+        fields=fields,
+    )
+
+
 @measurement(
     phases=ELASTIC.option(),
     boundary=boundary_option(),
@@ -256,6 +274,7 @@ def _check(options: Options) -> None:
     # The least that the solver takes on the host. It makes the exact check itself.
     bytes_per_voxel=lambda options: 24 if options["device"].startswith("cuda") else 140,
     check=_check,
+    along_core=_of_core,
     for_fields=lambda _, o: {"load": o["load"] or "auto"} if o["scheme"] == "fem" else {},
 )
 def stiffness(

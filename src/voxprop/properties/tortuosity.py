@@ -17,10 +17,11 @@ from voxprop.physics.devices import running_on
 from voxprop.physics.phases import Labels, each_label, phase_mask, phase_name
 from voxprop.physics.scan import blocked_note
 from voxprop.properties.base import measurement
+from voxprop.properties.cores import Core
 from voxprop.properties.display import Picture, Table, number_text
 from voxprop.properties.options import Option, check_axes, label_option
 from voxprop.properties.result import Result, absent_notes, solver_rows
-from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane
+from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane, on_core
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume import Volume
 
@@ -104,6 +105,27 @@ class Tortuosity(Result):
         return fluxes_and_potentials(self.fields)
 
 
+def _of_core(core: Core, box: Tortuosity, whole: Tortuosity) -> Tortuosity:
+    factors = core.by_axis(box.factors, whole.factors)
+    own = {name: value / core.share for name, value in whole.diffusivity.items()}
+    diffusivity = core.by_axis(box.diffusivity, own)
+    return replace(
+        box,
+        quantities=_quantities(factors, diffusivity),
+        factors=factors,
+        diffusivity=diffusivity,
+        percolating=core.by_axis(box.percolating, whole.percolating),
+        fraction=whole.fraction / core.share,
+        steps=core.by_axis(box.steps, whole.steps),
+        fields=on_core(core, box.fields, whole.fields),
+    )
+
+
+def _quantities(factors: dict[str, float], diffusivity: dict[str, float]) -> dict[str, float]:
+    named = {f"tau_{name}": factor for name, factor in factors.items()}
+    return named | {f"D_{name}": value for name, value in diffusivity.items()}
+
+
 @measurement(
     label=label_option("the phase that conducts"),
     axes=Option(
@@ -115,6 +137,7 @@ class Tortuosity(Result):
     ),
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda _, options: {"fields": options["axes"]},
+    along_core=_of_core,
 )
 def tortuosity(
     volume: Volume,
@@ -217,8 +240,7 @@ def of_paths(
     subject = phase_name(label).capitalize()
     return Tortuosity(
         volume=volume,
-        quantities={f"tau_{name}": factor for name, factor in factors.items()}
-        | {f"D_{name}": value for name, value in diffusivity.items()},
+        quantities=_quantities(factors, diffusivity),
         factors=factors,
         diffusivity=diffusivity,
         percolating=percolating,

@@ -6,6 +6,7 @@ import numpy as np
 
 from voxprop.physics.conduction.network import Fields
 from voxprop.physics.scan import measured_axes
+from voxprop.properties.cores import Core
 from voxprop.properties.display import FieldSlices, Picture
 from voxprop.volume import Volume
 
@@ -14,6 +15,16 @@ def in_plane(volume: Volume, axes: str) -> str:
     """The letters of `axes`, without that of the axis across a 2D image."""
     measured = ("xyz"[axis] for axis in measured_axes(volume.labels.shape))
     return "".join(name for name in measured if name in axes)
+
+
+def on_core(
+    core: Core, of_box: Mapping[str, Fields], of_whole: Mapping[str, Fields]
+) -> dict[str, Fields]:
+    """Each axis's fields on the core's grid. Those across it are blank outside the box."""
+    return {
+        axis: Fields(core.placed(each.potential, np.nan), np.stack([*map(core.placed, each.flux)]))
+        for axis, each in core.by_axis(of_box, of_whole).items()
+    }
 
 
 def flux_pictures(fields: Mapping[str, Fields], caption: str) -> list[Picture]:
