@@ -175,7 +175,7 @@ def _shadow(depth: np.ndarray) -> np.ndarray:
     shadow = depth > SHADOW * np.average(depth.astype(float), weights=depth)
     patches = scipy.ndimage.label(shadow, np.ones((3, 3, 3)))[0]
     shares = np.bincount(patches.ravel(), (depth * shadow).ravel()) / depth.sum()
-    return (shares > 0.001)[patches] if shares.max() > 0.5 else shadow
+    return (shares > 0.01)[patches] if shares.max() > 0.5 else shadow
 
 
 def _across(box: Box | list[slice], axis: int) -> Box:
@@ -251,7 +251,10 @@ def _fringe(profile: np.ndarray) -> int | None:
     if len(profile) < 3:
         return None
     level = _level(profile)
-    if profile[0] >= max(0.9 * profile[1], 0.8 * profile[:4].max(), 0.3 * level):
+    # Layers differ by chance, and more so in a small sample.
+    chance = np.clip(4 * np.ediff1d(profile[len(profile) // 3 :]).std(), 0.1 * level, 0.2 * level)
+    below = min(profile[:4].max() - 2 * chance, 0.8 * level)
+    if profile[0] >= max(profile[1] - chance, below, 0.3 * level):
         return 0
     full = np.flatnonzero(profile[: round(2 * FRINGE * len(profile))] >= 0.95 * level)
     return int(full[0]) + 1 if full.size else None
@@ -299,10 +302,12 @@ def _with_rim(
         return "cell"
     if features < SOME_FEATURES:
         return "unclear" if cut and enclosed and not _is_regular(inner) else "cell"
-    if not many:
-        return "cell" if not cut else "unclear" if _is_regular(inner) else "sample"
-    if touched and not cut_off and not surface.flat:  # a yarn or a weave
+    if not many and cut:
+        return "unclear" if _is_regular(inner) else "sample"
+    if touched and not cut_off and not (many and surface.flat):  # a tube, a yarn or a weave
         return "cell"
+    if not many:
+        return "unclear" if enclosed and not _is_regular(inner) else "cell"
     return "sample" if surface.outline and (surface.flat or cut_off or hull.is_round) else "unclear"
 
 

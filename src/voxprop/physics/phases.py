@@ -33,6 +33,8 @@ def phase_mask(volume: Volume, label: Labels) -> np.ndarray:
     mask = volume.labels == first
     for other in others:
         mask |= volume.labels == other
+    if volume.mask is not None:
+        mask &= volume.mask
     if not mask.any():
         raise InputError(
             f"{phase_name(label)} does not occur; choose one of {listed(volume.counts())}"

@@ -1,0 +1,169 @@
+"""Samples in air against cells and inclusions, boxes inside a mask, and periods."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import voxprop
+from voxprop.morphology.inscribed import core_axis, largest_box
+from voxprop.morphology.outline import judge, surrounding_labels
+from voxprop.morphology.seams import period
+from voxprop.physics.boundary import choose_boundary, lattice_cell
+from voxprop.structures import FAMILIES
+
+X, Y, Z = np.indices((40, 40, 40)) - 19.5
+RADIUS, DISTANCE = np.hypot(X, Y), np.sqrt(X**2 + Y**2 + Z**2)
+
+
+def rock(seed, shape=X.shape):
+    field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=shape), 1.3)
+    return (field > np.quantile(field, 0.3)).astype(np.uint8)
+
+
+def judged(image):
+    labels = np.atleast_3d(image).astype(np.uint8)
+    found = (judge(labels, label) for label in surrounding_labels(labels))
+    return next((each for each in found if each[0] != "cell"), ("cell", None))
+
+
+def mask_of(outline, shape=X.shape):
+    mask = np.zeros(shape, bool)
+    mask[outline.box] = True if outline.section is None else outline.section
+    return mask
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize(
+    "section",
+    [RADIUS <= 20, RADIUS <= 16, np.hypot(X - 2, Y + 1) <= 15, abs(X) + abs(Y) <= 20, RADIUS <= 22],
+    ids=["touching", "margin", "off centre", "turned square", "wider than the image"],
+)
+def test_a_core_has_its_own_outline(section, axis):
+    inside = np.moveaxis(section, 2, axis)
+    verdict, outline = judged(rock(axis) * inside)
+    assert verdict == "sample"
+    assert np.array_equal(mask_of(outline), inside)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_padding_is_cropped_exactly(seed):
+    widths = np.random.default_rng(seed).integers(0, 4, (3, 2)) * (seed > 0)
+    widths[seed % 3, 1] += 1
+    verdict, outline = judged(np.pad(rock(seed), widths))
+    assert (verdict, outline.section) == ("sample", None)
+    assert outline.box == tuple(slice(before, before + 40) for before, _ in widths)
+
+
+def test_specks_in_the_air_are_no_part_of_the_sample():
+    specks = np.random.default_rng(0).random(X.shape) < 0.003
+    specks[1:3, 30:32, 5:12] = True
+    _, outline = judged(rock(0) * (RADIUS <= 15) | specks)
+    assert np.array_equal(mask_of(outline), RADIUS <= 15)
+
+
+def test_the_outline_of_a_tilted_core_holds_no_air():
+    inside = np.hypot(X - 0.06 * Z, Y) <= 17
+    mask = mask_of(judged(rock(0) * inside)[1])
+    assert not (mask & ~inside).any()
+    assert mask.sum() > 0.7 * inside.sum()
+
+
+def test_label_0_may_be_air_alone_and_another_label_is_never_assumed_to_be():
+    assert judged((rock(0) + 1) * (RADIUS <= 18))[0] == "sample"
+    assert judged(np.where(RADIUS <= 18, rock(0), 2))[0] == "unclear"
+    assert judged(1 - rock(0) * (RADIUS <= 18))[0] == "unclear"
+
+
+def test_a_porous_ball_and_a_core_in_a_sleeve_are_unclear():
+    assert judged(rock(0) * (DISTANCE < 17))[0] == "unclear"
+    assert judged((rock(0) | (RADIUS > 15)) * (RADIUS < 17))[0] == "unclear"
+
+
+def scattered(count, dimensions, radius):
+    rng, centres = np.random.default_rng(count), []
+    for centre in rng.uniform(radius - 19, 19 - radius, (count, dimensions)):
+        if all(np.linalg.norm(centre - other) > 2 * radius + 1 for other in centres):
+            centres.append(centre)
+    places = np.stack([X, Y, Z], -1)[..., :dimensions]
+    return np.any([np.linalg.norm(places - centre, axis=-1) < radius for centre in centres], 0)
+
+
+WAVY = np.hypot(X + 2 * np.sin(np.pi * Z / 20), Y)
+INCLUSIONS = {
+    "sphere": DISTANCE < 14,
+    "touching sphere": DISTANCE < 20,
+    "hollow sphere": (DISTANCE < 16) & (DISTANCE > 10),
+    "coated sphere": 1 * (DISTANCE < 16) + (DISTANCE < 10),
+    "cube": np.maximum.reduce([abs(X), abs(Y), abs(Z)]) < 12,
+    "cubes": np.tile(np.pad(np.ones((6, 6, 6)), 2), (4, 4, 4)),
+    "fibre": RADIUS < 12,
+    "touching fibre": RADIUS < 20,
+    "short fibre": (RADIUS < 8) & (abs(Z) < 14),
+    "wavy tube": (WAVY < 14) & (WAVY > 8),
+    "disc": RADIUS[:, :, 0] < 12,
+    "spheres": scattered(300, 3, 3),
+    "fibres": scattered(60, 2, 3),
+}
+
+
+@pytest.mark.parametrize("name", INCLUSIONS)
+def test_an_inclusion_in_a_matrix_is_a_cell(name):
+    labels = INCLUSIONS[name]
+    assert [judged(image)[0] for image in (labels, labels + 1, labels == 0)] == ["cell"] * 3
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "electrodes", "plates", "plates_varied"])
+def test_no_generated_structure_is_a_sample_in_air_or_a_cropped_lattice(family):
+    size = 128 if family.startswith("plates") else 24
+    for index in range(1 if family == "electrodes" else 3):
+        cell = np.atleast_3d(voxprop.generate(family, size=size, seed=5, index=index))
+        for labels in cell, np.roll(cell, (5, 9, 14), (0, 1, 2)), np.tile(cell, (2, 1, 2)):
+            assert (judged(labels)[0], lattice_cell(labels)) == ("cell", None)
+            assert family == "electrodes" or choose_boundary(labels, "auto")[0] == "periodic"
+
+
+@pytest.mark.parametrize("edges", [(42, 42, 42), (40, 16, 32), (22, 25, 27)])
+def test_a_cropped_lattice_has_its_period(edges):
+    cell = voxprop.generate("rtp", size=16, seed=0, index=0)
+    crop = np.tile(cell, (3, 3, 3))[tuple(slice(3, 3 + edge) for edge in edges)]
+    assert lattice_cell(crop) == (16, 16, 16)
+
+
+def test_a_scan_that_repeats_along_one_axis_is_no_lattice():
+    assert lattice_cell(np.tile(rock(0)[:8], (3, 1, 1))[:20]) is None
+
+
+def test_the_matching_ends_of_a_symmetric_cell_are_no_period():
+    layers = np.array([0, 1, 2, 1, 0, 3, 3, 0, 1, 2, 1, 0])
+    assert period(np.broadcast_to(layers, (4, 4, 12)), 2) == 12
+
+
+def test_a_seam_is_compared_with_the_slices_next_to_it():
+    """Thin oblique plates change more than this seam does, but not next to it."""
+    labels = np.zeros((24, 24, 24), np.uint8)
+    x, y, z = np.indices((10, 10, 10))
+    labels[7:17, 7:17, 7:17] = (x + y + z) % 4 < 2
+    for step in range(24):  # a strut that leaves each face far from where it enters the other
+        at = slice(step // 2, step // 2 + 4)
+        labels[step, at, :4] = labels[:4, step, at] = 1
+    assert choose_boundary(labels, "auto")[0] == "mixed"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_largest_box_in_a_prism_matches_a_full_search(seed):
+    section = np.random.default_rng(seed).random((9, 8)) < 0.85
+    spans = [list(combinations(range(size + 1), 2)) for size in section.shape]
+    best = max(
+        (b - a) * (d - c) * section[a:b, c:d].all() for a, b in spans[0] for c, d in spans[1]
+    )
+    mask = np.moveaxis(np.repeat(section[..., None], 5, 2), 2, seed % 3)
+    assert core_axis(mask) == seed % 3
+    assert mask[largest_box(mask)].all() and mask[largest_box(mask)].size == 5 * best
+
+
+def test_the_largest_box_in_a_ball_is_nearly_its_cube():
+    ball = DISTANCE < 20
+    assert core_axis(ball) is None and ball[largest_box(ball)].all()
+    assert ball[largest_box(ball)].size > 0.95 * (40 / np.sqrt(3)) ** 3
