@@ -5,6 +5,7 @@
 Times one axis of the cathode's pores, then all eight measurements of a 200³ electrode against
 TauFactor's three tortuosities (one axis a phase). Our tolerance is tightened until we are at least
 as close to the converged value as TauFactor is. `--size` crops both; `--alone` times only ours.
+The cathode's whole tensor under `mixed` is timed against `periodic`.
 """
 
 import argparse
@@ -73,6 +74,17 @@ def cathode(args):
     )
 
 
+def boundaries(args):
+    labels = voxprop.load(args.file).labels[: args.size, : args.size, : args.size]
+    phases, seconds = {0: 1.0, 85: 0.1, 170: 0.0}, {}
+    for boundary in "periodic", "mixed":
+        options = {"boundary": boundary, "threads": args.threads}
+        voxprop.conductivity(labels[:32, :32, :32], phases, **options)
+        found, seconds[boundary] = timed(voxprop.conductivity, labels, phases, **options)
+        print(f"conductivity, {boundary}: {sum(found.steps)} steps, {seconds[boundary]:.2f} s")
+    print(f"mixed costs {seconds['mixed'] / seconds['periodic']:.1f} times as much")
+
+
 def electrode(args, size):
     """Three interwoven phases with grains of about an eighth of the edge."""
     noise = np.random.default_rng(0).standard_normal((3, size, size, size), np.float32)
@@ -95,4 +107,5 @@ if __name__ == "__main__":
     parser.add_argument("--alone", action="store_true")
     arguments = parser.parse_args()
     cathode(arguments)
+    boundaries(arguments)
     electrode(arguments, min(arguments.size or 200, 200))

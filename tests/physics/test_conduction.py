@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 import voxprop
 from voxprop import ConvergenceError, InputError, Volume, conductivity, tortuosity
-from voxprop.physics.linalg import cg
+from voxprop.physics.linalg import cg, multigrid
 
 
 def scan(name, **options):
@@ -217,6 +217,17 @@ def test_threads_change_nothing(boundary):
     one = conductivity(volume, {0: 1, 1: 9}, boundary=boundary, tol=0.1, threads=1)
     three = conductivity(volume, {0: 1, 1: 9}, boundary=boundary, tol=0.1, threads=3)
     assert np.array_equal(one.matrix, three.matrix)
+
+
+@pytest.mark.parametrize("boundary", ["periodic", "mixed"])
+def test_a_coarse_grid_swept_in_strips_converges_as_in_one_piece(monkeypatch, boundary):
+    labels, phases = blobs((101, 64, 64), width=2), {0: 0.01, 1: 1}
+    whole = conductivity(labels, phases, boundary=boundary, threads=1)
+    monkeypatch.setattr(multigrid, "MANY_NODES", 0)
+    one, three = (conductivity(labels, phases, boundary=boundary, threads=n) for n in (1, 3))
+    assert np.array_equal(one.matrix, three.matrix)
+    assert 0 < distance(one.matrix, whole.matrix) < 1e-3
+    assert sum(one.steps) <= sum(whole.steps) + 3
 
 
 def test_it_raises_rather_than_stop_short(monkeypatch):

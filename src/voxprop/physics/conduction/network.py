@@ -154,19 +154,19 @@ class Network:
     ) -> tuple[tuple[np.ndarray, np.ndarray], Iterator[multigrid.Level]]:
         """The red members of each node of the next level, and the levels from that one down."""
         sizes = multigrid.block_sizes(self._voxels, self._edges)
-        block, shape = multigrid.block_numbers(
-            [layers.voxels.clip(0) // n for layers, n in zip(self._layers, sizes, strict=True)]
-        )
+        places = [layers.voxels.clip(0) // n for layers, n in zip(self._layers, sizes, strict=True)]
+        block, shape = multigrid.block_numbers(places)
+        cuts = (1 + np.flatnonzero(np.diff(places[0]))) * self._strides[0]
         np.putmask(block, kind[: self._size] != stencil.FREE, -1)
         steps = np.array([way * stride for stride in self._strides for way in (1, -1)], np.int32)
         grid = multigrid.Graph(steps[:0], steps, self._weights, np.empty(0))
-        group, count = multigrid.merge(grid, block)
+        group, count = multigrid.merge(grid, block, cuts.tolist(), self._pool)
         reds = multigrid.members_of(group[::2].copy(), count)
         first, nodes = members = multigrid.members_of(group, count)
         block = block[nodes[first[:-1]]]
         group[self._copies[0]] = group[self._copies[1]]
-        coarse = multigrid.contract(grid, group, members)
-        return reds, multigrid.coarsened(coarse, block, shape, self._edges * sizes)
+        coarse = multigrid.contract(grid, group, members, self._pool)
+        return reds, multigrid.coarsened(coarse, block, shape, self._edges * sizes, self._pool)
 
     def solve(self, axis: int) -> Iterator[tuple[float, float]]:
         """Yield a load case's energy and its excess over the minimum, until the caller stops."""

@@ -56,7 +56,7 @@ class Sweeps:
         precision: type = np.float64,
     ) -> None:
         self._grid, self._pool, self._precision = grid, pool, precision
-        self._multigrid = multigrid.Multigrid(levels)
+        self._multigrid = multigrid.Multigrid(levels, pool)
         self._sums = np.zeros(grid.kind.shape[1] // stencil.CHUNK + 1)
 
     def vectors(self, count: int) -> np.ndarray:

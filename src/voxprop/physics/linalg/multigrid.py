@@ -3,18 +3,24 @@
 Nodes merge within blocks of eight, but only along strong links, so that a thin wall or a poor
 conductor still separates them on every level. The cycle is a fixed, symmetric W-cycle with an
 enlarged correction (Braess, Computing 55, 1995), and so can precondition conjugate gradients.
+Threads share out parts that the network alone decides, so their number does not change a result.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from voxprop.physics.linalg import smoothing
 from voxprop.runtime.jit import inlined, kernel
+from voxprop.runtime.threads import ThreadPool
 
 STRONG = 0.1  # of a node's strongest link
 # Constant pieces make a smooth field about twice too stiff. Below 2, the W-cycle is definite.
 BOOST = 1.7
+MANY_NODES = 300_000  # a first level with fewer is swept in one piece
+_ONE_THREAD = ThreadPool(1)
 
 
 class Graph(NamedTuple):
@@ -45,23 +51,46 @@ def block_numbers(places: Sequence[np.ndarray]) -> tuple[np.ndarray, tuple[int, 
     return ((x * shape[1] + y) * shape[2] + z).ravel(), shape
 
 
-def merge(graph: Graph, block: np.ndarray) -> tuple[np.ndarray, int]:
-    """Each node's group, and their count. A node of block -1, or without links, has group -1."""
-    return _merge(*graph[:3], block)
+def merge(
+    graph: Graph, block: np.ndarray, cuts: Sequence[int] = (), pool: ThreadPool = _ONE_THREAD
+) -> tuple[np.ndarray, int]:
+    """Each node's group, and their count. A node of block -1, or without links, has group -1.
+
+    No block has nodes on both sides of any of the `cuts`, so threads can share out the parts.
+    """
+    size = len(block)
+    root, weak, alone = np.empty(size, np.int32), np.zeros(size, np.float32), np.ones(size, bool)
+    ends, arguments = [0, *cuts, size], (*graph[:3], block, root, weak, alone)
+    pool.share(len(ends) - 1, lambda _, start, stop: _merge(*arguments, ends[start], ends[stop]))
+    return root, _number_groups(root, weak)
 
 
-def contract(graph: Graph, group: np.ndarray, members: tuple[np.ndarray, np.ndarray]) -> Graph:
+def contract(
+    graph: Graph,
+    group: np.ndarray,
+    members: tuple[np.ndarray, np.ndarray],
+    pool: ThreadPool = _ONE_THREAD,
+) -> Graph:
     """The graph of the groups. A link to group -1 goes to the ground."""
-    count, room = len(members[0]) - 1, 7
-    while True:
-        starts, ground = np.zeros(count + 1, np.int32), np.zeros(count)
-        coarse = Graph(
-            starts, np.empty(room * count, np.int32), np.empty(room * count, np.float32), ground
-        )
-        if _contract(*graph, group, *members, *coarse):
-            used = starts[-1]
-            return Graph(starts, coarse.columns[:used], coarse.weights[:used], ground)
-        room *= 2
+    count, parts = len(members[0]) - 1, {}
+    starts, ground = np.zeros(count + 1, np.int32), np.zeros(count)
+
+    def contract_part(thread: int, start: int, stop: int) -> None:
+        room, used = 7 * (stop - start), -1
+        while used < 0:
+            links = np.empty(room, np.int32), np.empty(room, np.float32)
+            used = _contract(*graph, group, *members, starts, *links, ground, start, stop)
+            room *= 2
+        parts[thread] = links[0][:used], links[1][:used]
+
+    if pool.size == 1 or count < 2**12:
+        contract_part(0, 0, count)
+        columns, weights = parts[0]
+    else:
+        pool.share(count, contract_part)
+        in_order = (parts[thread] for thread in sorted(parts))
+        columns, weights = map(np.concatenate, zip(*in_order, strict=True))
+    return Graph(np.cumsum(starts, out=starts), columns, weights, ground)
 
 
 class Level(NamedTuple):
@@ -74,7 +103,11 @@ class Level(NamedTuple):
 
 
 def coarsened(
-    graph: Graph, block: np.ndarray, shape: Sequence[int], edges: np.ndarray
+    graph: Graph,
+    block: np.ndarray,
+    shape: Sequence[int],
+    edges: np.ndarray,
+    pool: ThreadPool = _ONE_THREAD,
 ) -> Iterator[Level]:
     """All levels from `graph` down. `block` places its nodes in a grid of cells with `edges`."""
     while len(block):
@@ -85,14 +118,14 @@ def coarsened(
         group, count = merge(graph, larger)
         yield Level(graph, group, block, shape)
         first, nodes = members = members_of(group, count)
-        graph, block = contract(graph, group, members), larger[nodes[first[:-1]]]
+        graph, block = contract(graph, group, members, pool), larger[nodes[first[:-1]]]
         shape, edges = fewer, edges * sizes
 
 
 class Multigrid:
     """Levels, end to end. `solve` turns `load` into `solution`."""
 
-    def __init__(self, hierarchy: Iterable[Level]) -> None:
+    def __init__(self, hierarchy: Iterable[Level], pool: ThreadPool = _ONE_THREAD) -> None:
         levels, groups = zip(*(level[:2] for level in hierarchy), strict=True)
         counts = [len(group) for group in groups]
         ends = np.cumsum([0, *counts]).tolist()
@@ -113,11 +146,32 @@ class Multigrid:
         self._ends = np.array([*ends, ends[-1]])
         self._moves = np.array(list(_moves(counts, 0)))
         self.load, self.solution = np.zeros((2, ends[-1] + 1))
+        self._pool, self._strips = pool, np.empty((0, 0, 2), int)
+        if counts[0] >= MANY_NODES and len(counts) > 1:
+            self._strips = smoothing.strips(self._starts, self._columns, self._parents, self._ends)
 
     def solve(self, visits: int = 1) -> None:
         matrix = self._starts, self._columns, self._weights, self._diagonal
-        moves = self._moves if visits == 1 else np.concatenate([self._moves] * visits)
-        _cycle(*matrix, self._parents, self._ends, moves, self.load, self.solution)
+        arguments = *matrix, self._parents, self.load, self.solution
+        self.solution[: self._ends[1]] = 0
+        for _ in range(visits):
+            if not len(self._strips):
+                smoothing.cycle(*arguments, self._ends, self._moves, BOOST)
+                continue
+            self._sweep(arguments, smoothing.FORWARDS)
+            below = slice(*self._ends[1:3])
+            self.load[below] = self.solution[below] = 0
+            self._sweep(arguments, smoothing.RESTRICT)
+            smoothing.cycle(*arguments, self._ends, self._moves[1:-1], BOOST)
+            self._sweep(arguments, smoothing.PROLONG)
+            self._sweep(arguments, smoothing.BACKWARDS)
+
+    def _sweep(self, arguments: tuple[np.ndarray, ...], stage: int) -> None:
+        """A stage on the first level: on its even strips and then its odd ones, or the reverse."""
+        boost = BOOST if self._moves[-1, 1] == 2 else 1.0
+        work = partial(smoothing.sweep_strips, *arguments, stage, boost)
+        for half in self._strips[:: -1 if stage == smoothing.BACKWARDS else 1]:
+            self._pool.share(len(half), lambda _, start, stop, half=half: work(half[start:stop]))
 
     def tabulated(self, visits: int) -> np.ndarray:
         """The dense matrix by which `solve` acts on the first level."""
@@ -172,12 +226,17 @@ def _unite(root: np.ndarray, a: int, b: int) -> None:
 
 @kernel
 def _merge(
-    starts: np.ndarray, columns: np.ndarray, weights: np.ndarray, block: np.ndarray
-) -> tuple[np.ndarray, int]:
-    size = len(block)
-    root, weak = np.empty(size, np.int32), np.zeros(size, np.float32)
-    alone = np.ones(size, np.bool_)
-    for node in range(size):
+    starts: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    block: np.ndarray,
+    root: np.ndarray,
+    weak: np.ndarray,
+    alone: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    for node in range(start, stop):
         root[node] = node
         if block[node] < 0:
             continue
@@ -192,7 +251,7 @@ def _merge(
                 _unite(root, node, other)
                 alone[node] = alone[other] = False
     # A node that is left over follows its strongest link, however weak that is for the other end.
-    for node in range(size):
+    for node in range(start, stop):
         if alone[node] and weak[node] > 0:
             best, strongest = node, weak[node]
             for at in _row(starts, weights, node):
@@ -200,8 +259,12 @@ def _merge(
                 if weight > strongest and block[other] == block[node]:
                     best, strongest = other, weight
             _unite(root, node, best)
+
+
+@kernel
+def _number_groups(root: np.ndarray, weak: np.ndarray) -> int:
     count = 0
-    for node in range(size):
+    for node in range(len(root)):
         if weak[node] == 0:
             root[node] = -1
         elif root[node] == node:
@@ -209,7 +272,7 @@ def _merge(
             count += 1
         else:
             root[node] = root[root[node]]
-    return root, count
+    return count
 
 
 @kernel
@@ -238,14 +301,17 @@ def _contract(
     group: np.ndarray,
     first: np.ndarray,
     nodes: np.ndarray,
-    new_starts: np.ndarray,
+    lengths: np.ndarray,
     new_columns: np.ndarray,
     new_weights: np.ndarray,
     new_ground: np.ndarray,
-) -> bool:
-    """False if the links do not fit."""
+    start: int,
+    stop: int,
+) -> int:
+    """The number of these groups' links, or -1 if they do not fit. `lengths[g + 1]` is row g's."""
     sums, used = np.zeros(len(new_ground)), 0
-    for g in range(len(new_ground)):
+    for g in range(start, stop):
+        new_ground[g], before = 0, used
         for member in range(first[g], first[g + 1]):
             node = nodes[member] + 0  # signed
             if len(ground):
@@ -260,14 +326,14 @@ def _contract(
                     continue
                 if sums[h] == 0:
                     if used == len(new_columns):
-                        return False
+                        return -1
                     new_columns[used] = h
                     used += 1
                 sums[h] += weight
-        for at in range(new_starts[g], used):
+        for at in range(before, used):
             new_weights[at], sums[new_columns[at]] = sums[new_columns[at]], 0
-        new_starts[g + 1] = used
-    return True
+        lengths[g + 1] = used - before
+    return used
 
 
 @kernel
@@ -275,47 +341,3 @@ def _add_rows(starts: np.ndarray, weights: np.ndarray, diagonal: np.ndarray) -> 
     for node in range(len(diagonal)):
         for at in range(starts[node], starts[node + 1]):
             diagonal[node] += weights[at]
-
-
-@kernel
-def _cycle(
-    starts: np.ndarray,
-    columns: np.ndarray,
-    weights: np.ndarray,
-    diagonal: np.ndarray,
-    parents: np.ndarray,
-    ends: np.ndarray,
-    moves: np.ndarray,
-    load: np.ndarray,
-    x: np.ndarray,
-) -> None:
-    """Gauss-Seidel forwards on the way down, and backwards on the way up."""
-
-    def inflow(node: int) -> float:
-        flow = load[node]
-        for at in range(starts[node], starts[node + 1]):
-            flow += weights[np.uint64(at)] * x[columns[np.uint64(at)]]
-        return flow
-
-    def relax(node: int) -> None:
-        # A piece that touches no fixed node ends as one node without a diagonal.
-        x[node] = inflow(node) * (1 / diagonal[node] if diagonal[node] else 0.0)
-
-    for node in range(ends[1]):
-        x[node] = 0
-    for move in range(len(moves)):
-        level, visits = moves[move, 0], moves[move, 1]
-        start, stop = ends[level], ends[level + 1]
-        if visits:
-            boost = BOOST if visits == 2 else 1.0
-            for node in range(start, stop):
-                x[node] += boost * x[parents[node]]
-            for node in range(stop - 1, start - 1, -1):
-                relax(node)
-            continue
-        for node in range(start, stop):
-            relax(node)
-        for node in range(stop, ends[level + 2]):
-            load[node] = x[node] = 0
-        for node in range(start, stop):
-            load[parents[node]] += inflow(node) - diagonal[node] * x[node]
