@@ -123,6 +123,14 @@ def test_along_its_axis_a_core_counts_what_lies_outside_the_box():
         assert (result.E_z, result.fractions) == (pytest.approx(mean, rel=2e-3), rod.fractions())
 
 
+def test_an_electrode_in_air_is_measured_on_the_box_that_it_names():
+    labels = 1 + TRUTH[:24, :24, :12] * (1 + TRUTH[24:, 24:, :12])
+    options = {"ni": 1, "ysz": 2, "pore": 3, "voxel_size": "1um", "tol": 0.1}
+    core = voxprop.electrode(labels * disc(24, 12), **options, outside=0)
+    box = tuple(slice(*side) for side in core.to_dict()["sample"]["box"].values())
+    assert core.quantities == voxprop.electrode(labels[box], **options).quantities
+
+
 @measurement()
 def porosity(volume):
     return Result(volume=volume, quantities={"pores": (volume.labels == 0).mean()})
