@@ -8,7 +8,7 @@ Threads share out parts that the network alone decides, so their number does not
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -166,12 +166,16 @@ class Multigrid:
             self._sweep(arguments, smoothing.PROLONG)
             self._sweep(arguments, smoothing.BACKWARDS)
 
-    def _sweep(self, arguments: tuple[np.ndarray, ...], stage: int) -> None:
+    def _sweep(self, arguments: tuple[Any, ...], stage: int) -> None:
         """A stage on the first level: on its even strips and then its odd ones, or the reverse."""
         boost = BOOST if self._moves[-1, 1] == 2 else 1.0
-        work = partial(smoothing.sweep_strips, *arguments, stage, boost)
+
+        def work(spans: np.ndarray, _: int, start: int, stop: int) -> None:
+            complete: tuple[Any, ...] = (*arguments, stage, boost, spans[start:stop])
+            smoothing.sweep_strips(*complete)
+
         for half in self._strips[:: -1 if stage == smoothing.BACKWARDS else 1]:
-            self._pool.share(len(half), lambda _, start, stop, half=half: work(half[start:stop]))
+            self._pool.share(len(half), partial(work, half))
 
     def tabulated(self, visits: int) -> np.ndarray:
         """The dense matrix by which `solve` acts on the first level."""
