@@ -20,6 +20,7 @@ def bytes_needed(shape: Sequence[int], periodic: bool = True) -> int:
     """The memory of a `Cell`: six solutions, three work fields, the moduli and any spectrum."""
     nx, ny, nz = (n + (n > 1 and not periodic) for n in shape)
     spectrum = 6 * whole_vectors(nz // 2 + 1) * _takes_standing_waves(shape, periodic)
+    spectrum = 5 * whole_vectors(nz + 2) if ny == 1 else spectrum
     return 4 * nx * ny * (27 * whole_vectors(nz + 2) + 2 * whole_vectors(nz) + spectrum)
 
 
@@ -83,16 +84,7 @@ class Cell:
         self._scratch = aligned_zeros((pool.size, 6 * ny + 24, whole_vectors(self._nz) + LANES))
         self._solutions = aligned_zeros((len(cases), *shape))
         self._residual, self._direction, self._forces = aligned_zeros((3, *shape))
-        self._slabs: Sequence[Slabs | StandingSlabs]
-        if _takes_standing_waves(mu.shape, periodic):
-            axes = _axes(mu.shape, cases[0].held)
-            self._slabs = [StandingSlabs(shape, axes) for _ in range(pool.size)]
-            self._spectrum = aligned_zeros((nx, 3, len(axes[1].steps), len(axes[2].steps)))
-            self._waves = green.standing_tables([axis.steps for axis in axes], edges)
-        else:
-            self._slabs = [Slabs(shape, self._nz) for _ in range(pool.size)]
-            self._spectrum = self._forces  # which are not needed between two sweeps
-            self._waves = green.wave_tables(mu.shape, edges, pitch)
+        self._prepare_transforms()
         self._case = 0
         # Steps not yet added. Each is added when its slab is next in the cache.
         self._pending_in_solution = self._pending_in_residual = 0.0
@@ -101,6 +93,22 @@ class Cell:
         """Turn to a load case. Its solution is as it was left: at first, a uniform strain."""
         self._apply_pending_step()
         self._case = self.cases.index(case)
+        self._select_transforms(case)
+
+    def _prepare_transforms(self) -> None:
+        shape, held, threads = self._forces.shape, self.cases[0].held, range(self._pool.size)
+        self._slabs: Sequence[Slabs | StandingSlabs]
+        if _takes_standing_waves(self._shape, held is None):
+            axes = _axes(self._shape, held)
+            self._slabs = [StandingSlabs(shape, axes) for _ in threads]
+            self._spectrum = aligned_zeros((shape[0], 3, len(axes[1].steps), len(axes[2].steps)))
+            self._waves = green.standing_tables([axis.steps for axis in axes], self._edges)
+        else:
+            self._slabs = [Slabs(shape, self._nz) for _ in threads]
+            self._spectrum = self._forces  # which are not needed between two sweeps
+            self._waves = green.wave_tables(self._shape, self._edges, shape[3])
+
+    def _select_transforms(self, case: LoadCase) -> None:
         if case.held is not None:
             axes = _axes(self._shape, case.held)
             self._waves = green.standing_tables([axis.steps for axis in axes], self._edges)

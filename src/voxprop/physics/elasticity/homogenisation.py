@@ -20,6 +20,7 @@ from voxprop.physics.elasticity.contacts import joined_pieces
 from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase, carried_cases
 from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.physics.elasticity.plane.cell import PlaneCell, fits_plane, with_free_prism
 from voxprop.physics.elasticity.solves import AnyCell, Scan, Solution, solve
 from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, rotate
 from voxprop.physics.linalg.cg import Spectrum
@@ -141,7 +142,8 @@ def cell_on(
     cases: Sequence[LoadCase] = UNIT_STRAINS,
 ) -> AnyCell:
     if device == CPU:
-        return Cell(lam, mu, reference, edges, blend, pool, cases)
+        kind = PlaneCell if fits_plane(mu.shape, cases) else Cell
+        return kind(lam, mu, reference, edges, blend, pool, cases)
     from voxprop.physics.pytorch.cell import TensorCell
 
     if cases[0].held is not None:
@@ -260,6 +262,7 @@ def _finite_elements(
             return cell_on(device, lam[phase], mu[phase], reference, edges, blend, pool, cases)
 
         cases = carried_cases(carried, periodic)
+        cases = with_free_prism(cases, phase.shape, {solid.nu for solid in solids})
         found, cell = solve(cell_for, cases, spectrum, softest, regions, tol, progress)
         if stress is not None:
             weights = elastic_fields.case_weights(cell, window, bond(turn) @ stress)
