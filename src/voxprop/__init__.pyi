@@ -10,6 +10,8 @@ from .physics.elasticity.tensors import engineering_constants as engineering_con
 from .prediction.stiffness import Prediction as Prediction
 from .prediction.stiffness import predict as predict
 from .properties import Result as Result
+from .properties.compression import Compression as Compression
+from .properties.compression import compress as compress
 from .properties.conductivity import Conductivity as Conductivity
 from .properties.conductivity import conductivity as conductivity
 from .properties.electrode import Electrode as Electrode

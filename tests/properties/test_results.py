@@ -14,6 +14,11 @@ LABELS = np.random.default_rng(0).choice(3, (8, 7, 6), p=[0.34, 0.33, 0.33])
 SOLIDS = {1: voxprop.Isotropic(70, 0.3), 2: voxprop.Isotropic(7, 0.3)}
 CALLS = {
     "stiffness": ({"phases": SOLIDS}, "--phase 1:E=70,nu=0.3 --phase 2:E=7,nu=0.3", "E_z"),
+    "compress": (
+        {"phases": SOLIDS, "unit": "GPa", "voxel_size": "20um"},
+        "--phase 1:E=70,nu=0.3 --phase 2:E=7,nu=0.3 --unit GPa --voxel-size 20um",
+        "force",
+    ),
     "conductivity": ({"phases": {1: 80, 2: 3}}, "--phase 1:k=80 --phase 2:k=3", "K_xy"),
     "tortuosity": ({"label": 1}, "--label 1", "D_y"),
     "electrode": (

@@ -22,6 +22,7 @@ COMMANDS = {
     "info": "show a volume's shape, voxel size and phase fractions",
     "convert": "write a volume as .npy, TIFF or VTI",
     "stiffness": "solve for the effective stiffness tensor",
+    "compress": "simulate a compression test: force, apparent modulus and failure load",
     "conductivity": "solve for the effective conductivity tensor",
     "tortuosity": "solve for a phase's tortuosity factor along each axis",
     "electrode": "measure a fuel cell electrode's grains, tortuosity and triple phase boundary",

@@ -1,0 +1,1 @@
+"""Finite elements on the solid voxels alone, with a multigrid preconditioner."""

@@ -1,0 +1,280 @@
+"""From a mesh to a coarser one, and nodal values between the two.
+
+Cells merge in pairs along each axis, and displacements are interpolated trilinearly. A coarse node
+gets one copy for each connected piece of its support, so that no coarse function ties two struts
+together across a gap.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from voxprop.physics.elasticity.sparse.mesh import CORNERS, Mesh, coloured_mesh
+from voxprop.physics.elasticity.sparse.quads import plus, read, repeat, write
+from voxprop.runtime.jit import inlined, kernel
+from voxprop.runtime.threads import ThreadPool
+
+NONE = np.iinfo(np.uint32).max
+SLENDER = 1.5  # an axis whose cells are this much longer than the shortest waits
+
+
+class Interpolation(NamedTuple):
+    """A CSR matrix from coarse nodes to fine ones. Each of its entries is a *link*."""
+
+    first: np.ndarray
+    parents: np.ndarray
+    weights: np.ndarray
+
+
+class Coarsened(NamedTuple):
+    """The coarser mesh, and each fine element's coarse one.
+
+    `shares`, shape (3, planes), is how far each fine plane lies into its coarse cell, from 0 to 1.
+    """
+
+    mesh: Mesh
+    interpolation: Interpolation
+    merged_into: np.ndarray
+    shares: np.ndarray
+
+
+def coarsen(mesh: Mesh, pool: ThreadPool) -> Coarsened:
+    kept = _kept_planes(mesh.widths)
+    below = np.zeros((3, max(map(len, mesh.widths)) + 1), np.uint32)
+    shares, widths = np.zeros(below.shape), []
+    for axis, planes in enumerate(kept):
+        at = np.cumsum([0, *mesh.widths[axis]])
+        position = np.interp(at, at[planes], np.arange(len(planes)))
+        shares[axis, : len(at)], below[axis, : len(at)] = np.modf(position)
+        widths.append(np.diff(at[planes]))
+    between = (shares > 0).astype(np.uint8)
+
+    first = _first_links(mesh.places, between)
+    parents = np.arange(first[-1], dtype=np.uint32)
+    mesh.elements.run(_join_links, mesh.corners, mesh.places, between, first, _JOINS, parents)
+    sizes = np.array([len(along) + (not mesh.periodic) for along in widths])
+    weights = np.empty(len(parents), np.float32)
+    keys, faces = _number_nodes(
+        mesh.places, mesh.faces, below, shares, sizes, first, parents, weights
+    )
+    order = np.argsort(keys, kind="stable")
+    rank = np.empty(len(order), np.uint32)
+    rank[order] = np.arange(len(order))
+    mesh.nodes.run(_renumber, first, rank, parents)
+    places = np.stack(np.unravel_index(keys[order], sizes), 1).astype(np.uint32)
+
+    corners, twin = np.empty_like(mesh.corners), np.empty(len(mesh.corners), np.uint32)
+    lists = np.full(len(places), NONE, np.uint32), np.empty_like(twin)
+    arrays = mesh.corners, mesh.places, between, first, _OWN, parents, *lists, corners, twin
+    mesh.elements.run(_find_twins, *arrays)
+    distinct = np.flatnonzero(twin == np.arange(len(twin), dtype=np.uint32))
+    number = np.empty_like(twin)
+    number[distinct] = np.arange(len(distinct))
+    coarse = coloured_mesh(corners[distinct], places, faces[order], widths, mesh.periodic, pool)
+    return Coarsened(coarse, Interpolation(first, parents, weights), number[twin], shares)
+
+
+def _kept_planes(widths: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Both faces are kept. Of an odd number of cells, the widest that can stays single."""
+    shortest = min((along.mean() for along in widths if len(along) > 1), default=0)
+    kept = []
+    for along in widths:
+        planes = np.arange(len(along) + 1)
+        if along.mean() < SLENDER * shortest:
+            single = 2 * along[::2].argmax() if len(along) % 2 else len(along)
+            planes = np.concatenate([planes[: single + 1 : 2], planes[single + 1 :: 2]])
+        kept.append(planes)
+    return kept
+
+
+def _link_tables() -> tuple[np.ndarray, np.ndarray]:
+    """Which links of an element's nodes lead to the same corner of its coarse cell.
+
+    Along an axis an element is of kind 0 if it fills that cell, 1 if its far plane lies inside the
+    cell, and 2 if its near plane does. A node has one link for each side of each axis on which it
+    lies inside, x slowest. For each of the 27 kinds of element, `own` has the link of each corner
+    to the coarse corner of that number, and `joins` has rows of two corners, each with its link.
+    """
+    own, joins = np.zeros((27, 8), np.uint8), np.zeros((27, 19, 4), np.uint8)
+    for number, kind in enumerate(product(range(3), repeat=3)):
+        links = {}
+        for corner, sides in enumerate(CORNERS.tolist()):
+            reach = [
+                (0, 1) if k == 2 - side else (side,) for k, side in zip(kind, sides, strict=True)
+            ]
+            for link, (i, j, k) in enumerate(product(*reach)):
+                links[corner, 4 * i + 2 * j + k] = link
+        own[number] = [links[corner, corner] for corner in range(8)]
+        rows = [(a, link, c, links[c, c]) for (a, c), link in links.items() if a != c]
+        joins[number, : len(rows)] = np.reshape(rows, (-1, 4))
+    return own, joins
+
+
+_OWN, _JOINS = _link_tables()
+
+
+@inlined
+def _kind(between: np.ndarray, places: np.ndarray, node: int) -> int:
+    kind = 0
+    for axis in range(3):
+        plane = places[node, axis]
+        kind = 3 * kind + 2 * between[axis, plane] + between[axis, plane + 1]
+    return kind
+
+
+@inlined
+def _root(parents: np.ndarray, link: int) -> int:
+    while parents[link] != link:
+        parents[link] = parents[parents[link]]
+        link = parents[link]
+    return link
+
+
+@kernel
+def _first_links(places: np.ndarray, between: np.ndarray) -> np.ndarray:
+    first = np.zeros(len(places) + 1, np.uint32)
+    for node in range(len(places)):
+        x, y, z = places[node, 0], places[node, 1], places[node, 2]
+        first[node + 1] = first[node] + (1 << (between[0, x] + between[1, y] + between[2, z]))
+    return first
+
+
+@kernel
+def _join_links(
+    start: int,
+    stop: int,
+    corners: np.ndarray,
+    places: np.ndarray,
+    between: np.ndarray,
+    first: np.ndarray,
+    joins: np.ndarray,
+    parents: np.ndarray,
+) -> None:
+    """Union-find over the links. Each set becomes a coarse node; its lowest link is its root."""
+    for element in range(start, stop):
+        kind = _kind(between, places, corners[element, 0])
+        for row in range(joins.shape[1]):
+            a = parents[first[corners[element, joins[kind, row, 0]]] + joins[kind, row, 1]]
+            b = parents[first[corners[element, joins[kind, row, 2]]] + joins[kind, row, 3]]
+            if a != b:
+                a, b = _root(parents, a), _root(parents, b)
+                parents[max(a, b)] = min(a, b)
+
+
+@kernel
+def _number_nodes(
+    places: np.ndarray,
+    faces: np.ndarray,
+    below: np.ndarray,
+    shares: np.ndarray,
+    sizes: np.ndarray,
+    first: np.ndarray,
+    parents: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Turn `parents` into coarse nodes, and return their flat places and their faces."""
+    count = 0
+    for link in range(len(parents)):
+        count += parents[link] == link
+    keys, coarse_faces = np.empty(count, np.int64), np.zeros(count, np.uint8)
+    count = link = 0
+    for node in range(len(places)):
+        x, y, z = places[node, 0], places[node, 1], places[node, 2]
+        a, b, c = shares[0, x], shares[1, y], shares[2, z]
+        for i in range(1 + (a > 0)):
+            for j in range(1 + (b > 0)):
+                for k in range(1 + (c > 0)):
+                    weights[link] = (a if i else 1 - a) * (b if j else 1 - b) * (c if k else 1 - c)
+                    if parents[link] == link:
+                        row = (below[0, x] + i) % sizes[0] * sizes[1] + (below[1, y] + j) % sizes[1]
+                        keys[count] = row * sizes[2] + (below[2, z] + k) % sizes[2]
+                        parents[link] = count
+                        count += 1
+                    else:
+                        parents[link] = parents[parents[link]]
+                    coarse_faces[parents[link]] |= faces[node]
+                    link += 1
+    return keys, coarse_faces
+
+
+@kernel
+def _renumber(
+    start: int, stop: int, first: np.ndarray, rank: np.ndarray, parents: np.ndarray
+) -> None:
+    for link in range(first[start], first[stop]):
+        parents[link] = rank[parents[link]]
+
+
+@kernel
+def _find_twins(
+    start: int,
+    stop: int,
+    corners: np.ndarray,
+    places: np.ndarray,
+    between: np.ndarray,
+    first: np.ndarray,
+    own: np.ndarray,
+    parents: np.ndarray,
+    latest: np.ndarray,
+    earlier: np.ndarray,
+    coarse: np.ndarray,
+    twin: np.ndarray,
+) -> None:
+    """Each element's `coarse` corners, and as its `twin` the first element that had the same.
+
+    `latest` and `earlier` chain the distinct ones that share their first corner.
+    """
+    for element in range(start, stop):
+        kind = _kind(between, places, corners[element, 0])
+        for c in range(8):
+            coarse[element, c] = parents[first[corners[element, c]] + own[kind, c]]
+        other = latest[coarse[element, 0]]
+        while other != NONE:
+            differences = 0
+            for c in range(8):
+                differences += coarse[element, c] != coarse[other, c]
+            if not differences:
+                break
+            other = earlier[other]
+        if other == NONE:
+            earlier[element], latest[coarse[element, 0]] = latest[coarse[element, 0]], element
+        twin[element] = element if other == NONE else other
+
+
+@kernel
+def restrict(
+    start: int,
+    stop: int,
+    first: np.ndarray,
+    parents: np.ndarray,
+    weights: np.ndarray,
+    fine: np.ndarray,
+    coarse: np.ndarray,
+) -> None:
+    """Add the `fine` forces to the `coarse` ones."""
+    for node in range(start, stop):
+        force = read(fine, 4 * node)
+        for link in range(np.uint64(first[node]), np.uint64(first[node + 1])):
+            at = 4 * parents[link]
+            write(coarse, at, plus(read(coarse, at), weights[link], force))
+
+
+@kernel
+def prolong(
+    start: int,
+    stop: int,
+    first: np.ndarray,
+    parents: np.ndarray,
+    weights: np.ndarray,
+    factor: float,
+    coarse: np.ndarray,
+    fine: np.ndarray,
+) -> None:
+    """Add `factor` times the `coarse` displacement to the `fine` one."""
+    for node in range(start, stop):
+        moved = repeat(0)
+        for link in range(np.uint64(first[node]), np.uint64(first[node + 1])):
+            moved = plus(moved, weights[link], read(coarse, 4 * parents[link]))
+        write(fine, 4 * node, plus(read(fine, 4 * node), factor, moved))

@@ -1,0 +1,271 @@
+"""A compression test: the force, the apparent modulus and the failure load of a specimen."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.morphology.inscribed import core_axis
+from voxprop.physics.elasticity.fields import ElasticFields
+from voxprop.physics.elasticity.materials import Isotropic, assign
+from voxprop.properties.base import measurement
+from voxprop.properties.display import FieldSlices, Picture
+from voxprop.properties.options import Option
+from voxprop.properties.result import Result, absent_notes
+from voxprop.properties.sample import box_inside
+from voxprop.properties.stiffness import ELASTIC
+from voxprop.runtime.progress import Progress, part_of
+from voxprop.volume import Volume
+from voxprop.volume.spacing import METRES, parse_voxel_size
+
+PASCALS = {"Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "GPa": 1e9}
+_VTK_ORDER = [0, 1, 2, 5, 3, 4]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Compression(Result):
+    """Its quantities are `force` and `failure_load` in N, `modulus`, and `stiffness` in N/mm.
+
+    Attributes
+    ----------
+    phases : dict of int to Isotropic
+        Each label's material.
+    area, height : float
+        The sample's mean cross-section in mm², pores included, and the platens' distance in mm.
+    loaded_share : float
+        The share of the solid that joins the two platens.
+    steps : int
+        The iterations.
+    fields, effective_strain : ElasticFields, ndarray of shape (x, y, z)
+        Under the test's strain, or None. The stress is in the unit of E.
+    """
+
+    phases: dict[int, Isotropic]
+    area: float
+    height: float
+    loaded_share: float
+    steps: int
+    fields: ElasticFields | None
+    effective_strain: np.ndarray | None
+
+    def title(self) -> str:
+        return f"Compression along {self.origin.options['axis']}"
+
+    def roles(self) -> dict[int, str]:
+        return {label: str(material) for label, material in self.phases.items()}
+
+    def method(self) -> dict[str, str]:
+        asked = self.origin.options
+        return {
+            "test": f"{100 * asked['strain']:g}% between {asked['platens']} platens, free sides",
+            "specimen": f"{self.height:.5g} mm high, {self.area:.5g} mm² in cross-section",
+            "failure": f"when {100 * asked['critical_volume']:g}% of the loaded solid passes an "
+            f"effective strain of {asked['critical_strain']:g} (Pistoia)",
+            "solver": f"{asked['element']} elements, multigrid, {self.steps} steps",
+        }
+
+    def details(self) -> dict[str, Any]:
+        details = super().details()
+        return details | {
+            "unit": self.volume.unit,  # of the voxel size, as in every result
+            "modulus_unit": details["unit"],
+            "phases": {label: asdict(material) for label, material in self.phases.items()},
+            "area": self.area,
+            "height": self.height,
+            "units": {**self.units, "area": "mm²", "height": "mm"},
+            "loaded_share": self.loaded_share,
+            "steps": self.steps,
+        }
+
+    def headline(self) -> dict[str, float]:
+        """Forces grow with the cross-section, so sub-volumes are compared by stresses."""
+        return {name: self.quantities[name] for name in ("modulus", "failure_stress")}
+
+    def pictures(self) -> list[Picture]:
+        if self.fields is None or self.effective_strain is None:
+            return []
+        asked = self.origin.options
+        caption = (
+            f"The von Mises stress in {asked['unit']}, and the effective strain, at "
+            f"{100 * asked['strain']:g}% compression along {asked['axis']}."
+        )
+        shown = {"von_mises": self.fields.von_mises, "effective_strain": self.effective_strain}
+        return [FieldSlices(shown, caption)]
+
+    def voxel_fields(self) -> dict[str, np.ndarray]:
+        if self.fields is None or self.effective_strain is None:
+            raise InputError("the solid carries no load, so it has no fields; leave out `fields`")
+        strain, stress = self.fields.strain[..., _VTK_ORDER], self.fields.stress[..., _VTK_ORDER]
+        strain[..., 3:] /= 2
+        scalars = {"von_mises": self.fields.von_mises, "effective_strain": self.effective_strain}
+        return scalars | {"stress": stress, "strain": strain}
+
+
+def _share(keyword: str, example: float) -> Callable[[float], float]:
+    def check(value: float) -> float:
+        if not 0 < value < 1:
+            raise InputError(
+                f"`{keyword}={value:g}` is out of range; give a fraction above 0 and below 1, "
+                f"such as {example:g} for {100 * example:g}%"
+            )
+        return value
+
+    return check
+
+
+@measurement(
+    phases=ELASTIC.option(),
+    unit=Option("the unit of E", choices=tuple(PASCALS)),
+    axis=Option("the platens press along this axis", choices=tuple("xyz")),
+    strain=Option("the shortening over the height", float, check=_share("strain", 0.01)),
+    platens=Option(
+        "bonded platens hold the end faces, and sliding ones let them spread",
+        choices=("bonded", "sliding"),
+    ),
+    critical_strain=Option(
+        "the effective strain at which the solid fails, in Pistoia's criterion",
+        float,
+        check=_share("critical_strain", 0.007),
+    ),
+    critical_volume=Option(
+        "the share of the solid that has failed at the failure load",
+        float,
+        check=_share("critical_volume", 0.02),
+    ),
+    element=Option(
+        "hex8 is that of bone solvers; blended is less stiff on thin features",
+        choices=("hex8", "blended"),
+    ),
+    fields=Option(None),
+    bytes_per_voxel=10,  # to find the pieces; the solver checks what the solid needs
+    for_fields=lambda *_: {"fields": True},
+    takes_mask=True,
+)
+def compress(
+    volume: Volume,
+    phases: Mapping[int, Isotropic],
+    *,
+    unit: str,
+    axis: str = "z",
+    strain: float = 0.01,
+    platens: str = "bonded",
+    critical_strain: float = 0.007,
+    critical_volume: float = 0.02,
+    element: str = "hex8",
+    voxel_size: str | None = None,
+    tol: float = 1e-3,
+    threads: int | None = None,
+    fields: bool = False,
+    progress: Progress | None = None,
+) -> Compression:
+    """Compress a specimen between two rigid platens, with free sides, by linear finite elements.
+
+    Parameters
+    ----------
+    volume : path, Volume or array of shape (x, y, z)
+        The labels.
+    phases : dict of int to Isotropic
+        Each label's material. Label 0 is void unless named.
+    unit : {"Pa", "kPa", "MPa", "GPa"}
+        The unit of E, and so of the modulus and the stresses.
+    axis : {"x", "y", "z"}
+        The platens lie on the two faces across it.
+    strain : float
+        The shortening over the height, positive.
+    platens : {"bonded", "sliding"}
+        Whether the end faces are glued to the platens, or spread without friction.
+    critical_strain, critical_volume : float
+        Pistoia's criterion: at the failure load, the share `critical_volume` of the solid that
+        joins the platens has an effective strain over `critical_strain`.
+    element : {"hex8", "blended"}
+        Full integration, or half-weighted hourglass modes.
+    voxel_size : str, optional
+        Such as "60.7um". It is needed unless the volume has one with a unit.
+    tol : float
+        The relative distance to the converged force of this grid.
+    threads, progress
+        As for `stiffness`.
+    fields : bool
+        Keep the stress and strain in each voxel.
+
+    Returns
+    -------
+    Compression
+        The `force` and the `failure_load` in N, positive; the `stiffness` in N/mm; and in `unit`
+        the apparent `modulus` and the `failure_stress`, both over the whole cross-section.
+
+    References
+    ----------
+    Pistoia et al., Bone 30 (2002), 842, for the failure load.
+    """
+    from voxprop.physics.elasticity.sparse.compression import between_platens, in_box  # numba
+
+    if voxel_size is not None:
+        given, length_unit = parse_voxel_size(voxel_size)
+        volume = replace(volume, voxel_size=given, unit=length_unit, segmented=True)
+    if volume.unit is None:
+        raise InputError(
+            "a force in newtons needs the voxel size with its unit, and this volume has none; "
+            'give it, as in `voxel_size="60um"`'
+        )
+    along, notes = "xyz".index(axis), tuple[str, ...]()
+    if volume.mask is not None and core_axis(volume.mask) not in (along, None):
+        volume = box_inside(volume)  # platens would touch the core's side along a line
+        notes = ("Across a core's axis, the specimen is the largest box inside it.",)
+    counts = volume.counts()
+    materials = assign(counts, phases)
+    settings = platens == "bonded", element, tol, threads or 1, bool(fields), part_of(progress)
+    solved = between_platens(volume, materials, along, *settings)
+
+    edges = [edge * METRES[volume.unit] / METRES["mm"] for edge in volume.voxel_size]
+    height = volume.labels.shape[along] * edges[along]
+    area = sum(counts.values()) * math.prod(edges) / height
+    modulus = solved.modulus * volume.labels.size / sum(counts.values())
+    newtons = area * METRES["mm"] ** 2 * PASCALS[unit]  # under a unit stress
+    failure_stress = 0.0
+    if modulus:
+        reached = float(np.quantile(solved.effective_strains, 1 - critical_volume))
+        failure_stress = modulus * critical_strain / reached if reached else math.nan
+    elif solved.loaded.any():
+        notes += (
+            "The solid folds where voxels meet only at an edge or a corner, so it carries no load.",
+        )
+    else:
+        notes += (
+            f"No piece of the solid joins the two platens along {axis}, so it carries no load.",
+        )
+    effective = None
+    if solved.fields:
+        effective = in_box(strain * solved.effective_strains, solved.loaded)
+        for values in solved.fields.stress, solved.fields.strain:
+            values *= strain
+    solid = sum(count for label, count in counts.items() if materials[label].E)
+    return Compression(
+        volume=volume,
+        quantities={
+            "force": modulus * strain * newtons,
+            "stiffness": modulus * newtons / height,
+            "modulus": modulus,
+            "failure_load": failure_stress * newtons,
+            "failure_stress": failure_stress,
+        },
+        units={
+            "force": "N",
+            "stiffness": "N/mm",
+            "modulus": unit,
+            "failure_load": "N",
+            "failure_stress": unit,
+        },
+        error=solved.error,
+        notes=notes + absent_notes(phases, materials),
+        phases=materials,
+        area=area,
+        height=height,
+        loaded_share=int(np.count_nonzero(solved.loaded)) / max(solid, 1),
+        steps=solved.steps,
+        fields=solved.fields,
+        effective_strain=effective,
+    )
