@@ -124,11 +124,16 @@ def test_no_generated_structure_is_a_sample_in_air_or_a_cropped_lattice(family):
             assert family == "electrodes" or choose_boundary(labels, "auto")[0] == "periodic"
 
 
-@pytest.mark.parametrize("edges", [(42, 42, 42), (40, 16, 32), (22, 25, 27)])
+@pytest.mark.parametrize("edges", [(42, 42, 42), (40, 16, 32), (24, 25, 27)])
 def test_a_cropped_lattice_has_its_period(edges):
     cell = voxprop.generate("rtp", size=16, seed=0, index=0)
     crop = np.tile(cell, (3, 3, 3))[tuple(slice(3, 3 + edge) for edge in edges)]
     assert lattice_cell(crop) == (16, 16, 16)
+
+
+def test_a_crop_of_little_more_than_one_cell_is_a_scan():
+    crop = np.tile(voxprop.generate("rtp", size=16, seed=0, index=0), (2, 1, 1))[:21]
+    assert (lattice_cell(crop), choose_boundary(crop, "auto")) == (None, ("mixed", ()))
 
 
 def test_a_scan_that_repeats_along_one_axis_is_no_lattice():

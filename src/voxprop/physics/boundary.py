@@ -9,6 +9,8 @@ def choose_boundary(labels: np.ndarray, boundary: str) -> tuple[str, tuple[str, 
     """`boundary`, with `auto` resolved, and a note if that was a close decision."""
     if boundary != "auto":
         return boundary, ()
+    if any(size % period(labels, axis) for axis, size in enumerate(labels.shape)):
+        return "mixed", ()  # a crop, however well its faces match
     seams = [seam_across(labels, axis) for axis in range(3)]
     if not (rough := [axis for axis, seam in enumerate(seams) if seam.rough]):
         return "periodic", ()
@@ -21,11 +23,16 @@ def choose_boundary(labels: np.ndarray, boundary: str) -> tuple[str, tuple[str, 
 
 
 def lattice_cell(labels: np.ndarray) -> tuple[int, ...] | None:
-    """The shape of the unit cell, if the volume is a lattice that was cut between two periods."""
+    """The shape of the unit cell, if the volume is a lattice that was cut between two periods.
+
+    At least half of the cell must be seen twice: what is seen once may hold a crack or a defect.
+    """
     shape = tuple(period(labels, axis) for axis in range(3))
     if not np.remainder(labels.shape, shape).any():
         return None
     cell = labels[tuple(map(slice, shape))]
+    if any(size < edge < 1.5 * size for size, edge in zip(shape, labels.shape, strict=True)):
+        return None
     unrepeated = (axis for axis in range(3) if shape[axis] == labels.shape[axis])
     if any(seam_across(cell, axis).rough for axis in unrepeated):
         return None
