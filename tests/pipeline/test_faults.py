@@ -307,7 +307,10 @@ def test_a_full_disk_spares_params_yaml(study, caplog):
     before = Path("params.yaml").read_bytes()
     with files_up_to(5_000):
         assert pipeline.main(["compose", "profile=quick"]) == 2
-    assert "params.yaml: the disk is full" in caplog.text
+        with pytest.raises(OSError) as caught:  # if DVC's own state found room
+            settings.write(["profile=quick"])
+    assert "the disk is full" in caplog.text
+    assert faults.full_disk(caught.value).startswith("params.yaml: the disk is full")
     assert Path("params.yaml").read_bytes() == before
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from voxprop.errors import InputError
 
+FEWEST_GROUPS = 6
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -43,6 +45,14 @@ def cross_validation(
         held = _pick(groups[rest], validation, [seed, 1, fold])
         splits.append(Split(rest[~held], rest[held], np.flatnonzero(rank % folds == fold)))
     return splits
+
+
+def small_cross_validation(
+    groups: np.ndarray, *, folds: int = 5, validation: float = 0.16, seed: int = 0
+) -> list[Split]:
+    """`cross_validation`, with fewer folds where there are not two groups for each."""
+    folds = min(folds, len(set(groups)) // 2)
+    return cross_validation(groups, folds=folds, validation=validation, seed=seed)
 
 
 def repeated_draws(
@@ -89,6 +99,20 @@ def holdout(
     rest = np.flatnonzero(~scored)
     held = _pick(groups[rest], validation / (1 - test), [seed, 8])
     return [Split(rest[~held], rest[held], np.flatnonzero(scored), n) for n in range(repeats)]
+
+
+def tuning_part(groups: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """A mask of whole groups to tune on. Empty where too few would be tuned on, or scored."""
+    names = np.unique(groups)
+    if len(names) < FEWEST_GROUPS:
+        raise InputError(
+            f"{len(names)} independent specimens cannot be split into training, validation and "
+            f"test parts; give at least {FEWEST_GROUPS}"
+        )
+    count = round(share * len(names))
+    if min(count, len(names) - count) < FEWEST_GROUPS:
+        count = 0
+    return np.isin(groups, np.random.default_rng([seed, 7]).permutation(names)[:count])
 
 
 def final(groups: np.ndarray, *, validation: float = 0.16, seed: int = 0) -> Split:

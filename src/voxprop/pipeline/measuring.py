@@ -10,50 +10,40 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Job, Task
+from voxprop.runtime.cache import Arrays
 
 
 def measure(job: Job, calls: Mapping[str, dict[str, Any]], folder: Path) -> None:
     """Write `folder/<name>.npz` for each call, with a row for each structure."""
+    structures, seconds = job.data("structures"), {}
+    index = store.read_json(structures / "index.json")
+    files = {f"{job.subject}/{name}": structures / f"{name}.npz" for name in index["samples"]}
+    tasks = [
+        Task(f"{name} of {sample}", call["path"], {"options": call["options"], "file": file})
+        for name, call in calls.items()
+        for sample, file in files.items()
+    ]
+    results = job.map(samples.measurement, tasks, len(tasks))
     with store.whole(folder) as draft:
         draft.mkdir()
-        seconds = _measure(job, calls, draft)
+        for name in calls:
+            rows = {sample: next(results) for sample in files}
+            store.write_arrays(draft / f"{name}.npz", **_table(name, rows), **index)
+            seconds[name] = [float(row["seconds"]) for row in rows.values()]
+        next(results, None)  # lets the executor finish
     job.keep_seconds(seconds)
 
 
-def _measure(job: Job, calls: Mapping[str, dict[str, Any]], folder: Path) -> dict[str, list[float]]:
-    structures = job.data("structures")
-    index = store.read_json(structures / "index.json")
-    tasks = [
-        Task(
-            f"{name} of {job.subject}/{sample}",
-            call["path"],
-            {"options": call["options"], "file": structures / f"{sample}.npz"},
-        )
-        for name, call in calls.items()
-        for sample in index["samples"]
-    ]
-    names = [name for name in calls for _ in index["samples"]]
-    seconds: dict[str, list[float]] = {name: [] for name in calls}
-    rows: list[np.ndarray] = []
-    columns = b""
-    results = job.map(samples.measurement, tasks, len(tasks))
-    for result, task, name in zip(results, tasks, names, strict=True):
-        if not rows:
-            columns = result["columns"].item()
-        elif result["columns"].item() != columns:
-            raise InputError(f"{task.name} has other columns than the first; they must be the same")
-        rows.append(result["values"])
-        seconds[name].append(float(result["seconds"]))
-        if len(rows) == len(index["samples"]):
-            table = {
-                key if key == "names" else f"column_{key}": value
-                for key, value in json.loads(columns).items()
-            }
-            if len(set(lengths := list(map(len, rows)))) > 1:
-                table["lengths"] = lengths
-            store.write_arrays(folder / f"{name}.npz", **table, values=_stacked(rows), **index)
-            rows = []
-    return seconds
+def _table(name: str, rows: Mapping[str, Arrays]) -> Arrays:
+    columns = next(iter(rows.values()))["columns"].item()
+    for sample, row in rows.items():
+        if row["columns"].item() != columns:
+            raise InputError(f"{name} of {sample} has other columns than the first; align them")
+    table = {k if k == "names" else f"column_{k}": v for k, v in json.loads(columns).items()}
+    values = [row["values"] for row in rows.values()]
+    if len(set(lengths := list(map(len, values)))) > 1:
+        table["lengths"] = lengths
+    return table | {"values": _stacked(values)}
 
 
 def _stacked(rows: list[np.ndarray]) -> np.ndarray:

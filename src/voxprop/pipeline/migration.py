@@ -53,7 +53,6 @@ def _replace(file: Path, pattern: str, replacement: Any) -> None:
 
 def _declare_parameters(stages: Options) -> None:
     """Give voxprop's stages today's `params` and `deps`. The user's own additions stay."""
-    stages.pop("ship", None)
     for name, template in store.read_yaml(project.template() / "dvc.yaml")["stages"].items():
         if name not in stages:
             continue

@@ -14,6 +14,7 @@ from voxprop.pipeline.methods import Runs
 from voxprop.pipeline.schema import Options, known, validated
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import device_code, fingerprint
+from voxprop.runtime.names import stable_names
 
 _Job = tuple[str, str, Options, Iterable[str]]  # stage, subject, settings, the code that they name
 
@@ -153,5 +154,6 @@ def _study_jobs(runs: Runs, params: Options) -> Iterator[_Job]:
     sections = [runs.call(section) for section in study.report]
     shown = {"profile": params["profile"], **own}
     settings = {"params": shown, "runs": runs.scored, "sections": sections}
-    tables = [each["options"]["paper"] for each in sections if each["options"].get("paper")]
-    yield "report", name, common | settings, [*(each["path"] for each in sections), *tables]
+    options = (str(value) for each in sections for value in each["options"].values())
+    named = [value for value in options if value in stable_names()]  # such as a table of scores
+    yield "report", name, common | settings, _code(sections) + named

@@ -24,6 +24,8 @@ def upgrade(root: Path, files: Sequence[Path]) -> None:
         with store.whole(ship) as draft:
             text = OmegaConf.to_yaml(OmegaConf.merge(_template(), _as_study(values)))
             draft.write_text(f"# @package _global_\n# The study `shipped`.\n{text}", "utf-8")
+    with store.editing(root / "dvc.yaml") as document:
+        document["stages"].pop("ship", None)
     for model in root.glob("models/*/shipped/stiffness.npz"):  # or the train stage would delete it
         model.parent.rename(model.parent.with_name("shipped-0.2"))
     for file in sorted(files, key=lambda file: file == config):  # the profiles inherit from it

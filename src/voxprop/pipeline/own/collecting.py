@@ -10,9 +10,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from voxprop.evaluation.splits import tuning_part
 from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.own.splits import tuning_part
 from voxprop.prediction import survey
 from voxprop.runtime.cache import digest, project_root
 from voxprop.volume import formats

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.evaluation.splits import tuning_part
 from voxprop.physics.elasticity.coordinates import COMPONENTS
 from voxprop.pipeline.own.inventory import inventory
-from voxprop.pipeline.own.splits import tuning_part
 from voxprop.pipeline.own.table import Sheet
 from voxprop.pipeline.schema import Call, Options, OwnDataset
 from voxprop.prediction import survey

@@ -25,8 +25,7 @@ def structures(results: Results, *, count: int = 5) -> str:
     """The first structures of each dataset."""
     parts = ["## Structures"]
     for dataset in results.datasets:
-        samples = next(t["samples"] for key, t in results.predictions.items() if key[0] == dataset)
-        volumes = {name: results.structure(dataset, name) for name in sorted(set(samples))[:count]}
+        volumes = {n: results.structure(dataset, n) for n in results.tested(dataset)[:count]}
         figure = gallery({f"{name}, {(v != 0).mean():.0%} solid": v for name, v in volumes.items()})
         parts.append(f"**{dataset}**: {results.origin(dataset)}. The z axis points up.")
         parts.append(results.figure(f"structures_{dataset}", figure, f"Structures of {dataset}"))

@@ -1,7 +1,7 @@
 """How the results came about: the searches, and the cost."""
 
 from voxprop.pipeline import store
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.results import Results, markdown, rounded
 
 
 def searches(results: Results) -> str:
@@ -17,7 +17,7 @@ def searches(results: Results) -> str:
             f"{best['metric']}, {best['target']}",
             f"{best['trials'][0]['value']:.3f}",
             f"{best['value']:.3f}",
-            ", ".join(f"{key} {_shown(value)}" for key, value in best["settings"].items()),
+            ", ".join(f"{key} {rounded(value)}" for key, value in best["settings"].items()),
         ]
         for name, best in found.items()
     ]
@@ -28,7 +28,3 @@ def searches(results: Results) -> str:
 def cost(results: Results) -> str:
     link = results.csv("cost", results.costs)
     return f"## Cost\n\n{link} has the processor seconds of a label, a descriptor and a fit."
-
-
-def _shown(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)

@@ -115,14 +115,19 @@ class Results:
         ]
         return pd.DataFrame(rows, columns=["dataset", "stage", "name", "median", "total", "count"])
 
+    def tested(self, dataset: str) -> list[str]:
+        """The names of the structures that a dataset's first method was scored on, sorted."""
+        samples = next(t["samples"] for key, t in self.predictions.items() if key[0] == dataset)
+        return sorted(set(samples.tolist()))
+
     def structure(self, dataset: str, sample: str) -> np.ndarray:
         return store.read_arrays(self.job.data("structures") / dataset / f"{sample}.npz")["labels"]
 
     def origin(self, dataset: str) -> str:
         """Where a dataset's figures come from, to go beside each of them."""
-        samples = next(t["samples"] for key, t in self.predictions.items() if key[0] == dataset)
+        samples = self.tested(dataset)
         shape = "×".join(map(str, self.structure(dataset, samples[0]).shape))
-        return f"{len(set(samples))} structures of {shape} voxels, profile `{self.job.profile}`"
+        return f"{len(samples)} structures of {shape} voxels, profile `{self.job.profile}`"
 
     def figure(self, name: str, figure: Figure, description: str) -> str:
         """Save a figure in the report's folder, and return the Markdown that shows it."""
@@ -139,3 +144,7 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """A Markdown table."""
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def rounded(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

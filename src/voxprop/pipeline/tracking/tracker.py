@@ -111,7 +111,7 @@ class Tracker:
         return digest([socket.gethostname(), file.stat().st_ino, file.stat().st_ctime_ns])[:16]
 
     def _check_artifacts(self, location: str) -> None:
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+        from mlflow.artifacts import list_artifacts
         from requests import HTTPError
 
         refusal = (
@@ -121,7 +121,7 @@ class Tracker:
         if urlsplit(location).scheme in ("", "file"):  # the client would write to its own disk
             raise ServerError(f"{refusal}, and rename that experiment in its UI")
         try:
-            get_artifact_repository(location, self.url).list_artifacts("voxprop")
+            list_artifacts(f"{location}/voxprop", tracking_uri=self.url)
         except HTTPError:
             raise ServerError(refusal) from None
 

@@ -1,10 +1,9 @@
 """The electrode study's data, search, costs and savings."""
 
-import numpy as np
 import pandas as pd
 
 from voxprop.pipeline import store
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.results import Results, markdown, rounded
 from voxprop.pipeline.schema import is_range
 from voxprop.properties.electrode import UNITS
 from voxprop.reporting.structures import gallery
@@ -53,7 +52,12 @@ def search(results: Results, *, method: str) -> str:
     first, second = (own[found["metric"]] for _, own in trials.groupby("phase", sort=False))
     ranges, refined = _settings(results, method), found["refined"]
     rows = [
-        [name, _span(ranges[name]), _span(refined[name]) if name in refined else "–", _shown(value)]
+        [
+            name,
+            _span(ranges[name]),
+            _span(refined[name]) if name in refined else "–",
+            rounded(value),
+        ]
         for name, value in found["settings"].items()
     ]
     figure = plots.importances(found["importances"], refined)
@@ -134,11 +138,7 @@ def _settings(results: Results, method: str) -> dict:
 
 def _span(setting: dict) -> str:
     if not is_range(setting):
-        return _shown(setting)
+        return rounded(setting)
     if "choices" in setting:
-        return ", ".join(map(_shown, setting["choices"]))
-    return f"{_shown(setting['low'])} to {_shown(setting['high'])}"
-
-
-def _shown(value: object) -> str:
-    return f"{value:.3g}" if isinstance(value, float | np.floating) else str(value)
+        return ", ".join(map(rounded, setting["choices"]))
+    return f"{rounded(setting['low'])} to {rounded(setting['high'])}"

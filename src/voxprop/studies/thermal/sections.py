@@ -23,7 +23,7 @@ def plates(results: Results, *, count: int = 4) -> str:
     parts = ["## Plates", "Solid is grey. Below each plate are its temperature and isotherms."]
     for dataset in results.datasets:
         shown, k = {}, results.params["dataset"][dataset]["materials"]["1"]["k"]
-        for name in _tested(results, dataset)[:count]:
+        for name in results.tested(dataset)[:count]:
             solid = results.structure(dataset, name)
             found = conductivity(solid, {1: k}, boundary="uniform", threads=1, fields="y")
             title = f"{name}\nφ = {1 - solid.mean():.2f}, K22 = {found.matrix[1, 1]:.1f}"
@@ -48,7 +48,7 @@ def topology(results: Results, *, method: str = "code2vect") -> str:
         title = f"{dataset}: residual {model.regressor.stress_:.2f}"
         panels[title] = np.concatenate(points), values, len(train)
         if not example:
-            name = _tested(results, dataset)[0]
+            name = results.tested(dataset)[0]
             cells = results.runs[dataset, method]["descriptors"]["alpha"]["options"]["cells"]
             bars, image = test.features["alpha"].values[0], model.images(test.features)[0]
             mesh = nodes(results.structure(dataset, name) != 0, cells)
@@ -58,7 +58,7 @@ def topology(results: Results, *, method: str = "code2vect") -> str:
             figure.suptitle(f"{dataset}, {name}, profile {results.job.profile}")
             example = results.figure("diagram", figure, "Nodes, diagram and image")
         labels = store.read_arrays(results.job.data("labels") / dataset / "labels.npz")
-        tested = labels["values"][np.isin(labels["samples"], _tested(results, dataset))]
+        tested = labels["values"][np.isin(labels["samples"], results.tested(dataset))]
         k11, k22 = Table(tuple(labels["names"]), tested).columns(["K11", "K22"]).values.T
         # The best single answer for a plate and its quarter turn is the smaller of the two.
         floor = np.mean(abs(k11 - k22) / np.maximum(k11, k22)) / 2
@@ -138,7 +138,7 @@ def speed(results: Results, *, count: int = 7) -> str:
     """From the pixels to K22, for the solver and the trained methods."""
     rows = []
     for dataset in results.datasets:
-        solids = [results.structure(dataset, name) for name in _tested(results, dataset)[:count]]
+        solids = [results.structure(dataset, name) for name in results.tested(dataset)[:count]]
         solve = _median_seconds(lambda solid: along_y(solid, 1, 1e-3), solids)
         rows.append([dataset, "the solver, for K22 alone", f"{1e3 * solve:.1f}", "1.0"])
         for method, descriptor in {"code2vect": "alpha", "voxprop": "plate"}.items():
@@ -154,17 +154,12 @@ def speed(results: Results, *, count: int = 7) -> str:
     return f"## Speed\n\n{text}\n\n{markdown(['dataset', 'by', 'ms', 'times faster'], rows)}"
 
 
-def _tested(results: Results, dataset: str) -> list[str]:
-    samples = next(t["samples"] for key, t in results.predictions.items() if key[0] == dataset)
-    return sorted(set(samples.tolist()))
-
-
 def _first_draw(results: Results, dataset: str, method: str) -> tuple[Any, Samples, Samples]:
     """A method fitted again on its first draw; its training part; and the test part."""
-    run, split = results.runs[dataset, method], results.study["split"]
+    run = results.runs[dataset, method]
     data = fitting.Data.read(results.job, run, "scored")
     samples = Samples(data.samples.features, data.samples.targets.columns(["K22"]))
-    draw = resolve(split["path"])(data.groups, **split["options"] | run["split"])[0]
+    draw = fitting.folds(results.job, run, data)[0]
     model = resolve(run["model"])(**fitting.tuned_settings(results.job, run))
     model.fit(samples.rows(draw.train), samples.rows(draw.validation))
     return model, samples.rows(draw.train), samples.rows(draw.test)
