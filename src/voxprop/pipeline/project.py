@@ -62,8 +62,8 @@ def create(
         texts = {name: (source / name).read_text("utf-8") for name in (*_COPIED, *names)}
         if own:
             fixed = Path(__file__).with_name("own")
-            files = fixed.glob("conf/**/*.yaml")
-            texts |= {f.relative_to(fixed).as_posix(): f.read_text("utf-8") for f in files}
+            found = fixed.glob("conf/**/*.yaml")
+            texts |= {f.relative_to(fixed).as_posix(): f.read_text("utf-8") for f in found}
             texts |= {f"conf/{name}.yaml": _dumped(values) for name, values in own.items()}
         texts["Makefile"] = _MAKEFILE
         if profile:

@@ -63,7 +63,7 @@ def configure(
     cubes = min(seen["smallest"]) > 1 and max(seen["voxel_size"]) < 1.001 * min(seen["voxel_size"])
     methods = _methods(tensors=stiffness and porous and cubes)
     groups = _STIFFNESS if stiffness else {name: [name] for name in names}
-    files = {
+    files: dict[str, Options] = {
         f"dataset/{DATASET}": {DATASET: dataset.model_dump() | {"group_column": group}},
         "descriptor/phases": {
             "phases": {
