@@ -1,8 +1,8 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:fbb7bf63018e53f9
-  settings: sha256:36687035332b0432
+  conf: sha256:d1f47637e407b21f
+  settings: sha256:c9df0fc7eee9d6b2
   overridden: 0b588a=d548 9f4dd5=78c3 8b5ff3=f535 9da9dc=45ea 74f506=4830 4ef868=6a82
     2a376c=fe8f 2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8
     19b028=efa4 401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea dca74a=78df
@@ -258,7 +258,7 @@ study:
         count: 20
     - path: section.stiffness.shipped
     - path: section.stiffness.distributions
-    - path: section.structures
+    - path: section.stiffness.structures
     - path: section.searches
     - path: section.stiffness.cost
       options:

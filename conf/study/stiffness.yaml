@@ -109,6 +109,6 @@ stiffness:
       options: {methods: [porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop], steps: [1, 2, 3, 5, 8], count: 20}
     - path: section.stiffness.shipped
     - path: section.stiffness.distributions
-    - path: section.structures
+    - path: section.stiffness.structures
     - path: section.searches
     - {path: section.stiffness.cost, options: {count: 6}}

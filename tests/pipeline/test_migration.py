@@ -55,7 +55,6 @@ def upgraded(*overrides):
 
 def test_an_own_study_runs_to_the_same_results(unpacked):
     unpacked("release-0.2.0.tar.gz", "study")
-    run("git", "init")
     summary = pd.read_csv("reports/main/own/summary.csv")
     labels = store.read_arrays(file := Path("data/main/labels/own/volumes/labels.npz"))
     with pytest.raises(InputError, match=r"^[^\n]*run `make params`[^\n]*$"):

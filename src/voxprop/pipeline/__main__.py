@@ -67,7 +67,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.command in STAGES:
         _stage(args.command, args.subject)
         return 0
-    from voxprop.pipeline import migration, plan, running, schema, settings
+    from voxprop.pipeline import migration, plan, project, running, schema, settings
 
     def write() -> None:
         migration.upgrade(args.overrides)
@@ -76,6 +76,8 @@ def _run(args: argparse.Namespace) -> int:
             schema.known(study, settings.read()["run"]["studies"], "study")
 
     study = getattr(args, "study", None)
+    if args.command != "plan" and running.lacks_git():  # as a copy from an archive does
+        project.start_repository(Path())
     if args.command == "repro":
         return running.repro(write, [f"train@{study}", f"report@{study}"] if study else [])
     if args.command == "compose":

@@ -81,10 +81,16 @@ def create(
         for name in _MADE:
             shutil.move(root / name, folder / name)
     if not (folder / ".git").exists():
-        with porcelain.init(folder) as repository:
-            files = [str(folder.resolve() / name) for name in (*texts, "params.yaml")]
-            porcelain.add(repository, files)
-            porcelain.commit(repository, message="Start a voxprop study", sign=False)
+        start_repository(folder)
+
+
+def start_repository(folder: Path) -> None:
+    """Make a study's folder a Git repository, with its settings as the first commit."""
+    files = [folder / name for name in (*_COPIED, "Makefile", "params.yaml")]
+    files += folder.glob("conf/**/*.*[ly]")
+    with porcelain.init(folder) as repository:
+        porcelain.add(repository, [file.resolve() for file in files if file.is_file()])
+        porcelain.commit(repository, message="Start a voxprop study", sign=False)
 
 
 def _dumped(values: Options) -> str:

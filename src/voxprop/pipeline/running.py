@@ -30,14 +30,27 @@ _BUSY = "another run is using this folder; let it end, or work in a copy of the 
 
 def compose(write: Callable[[], None]) -> None:
     """Repair DVC's files and `write` params.yaml, unless a run is reading them."""
+    if not Path(".dvc").is_dir():
+        return write()
     with _alone(Path()):
         _prepare(write)
+
+
+def lacks_git() -> bool:
+    """Whether this is a DVC project that needs a Git repository, and is in none."""
+    from dvc.config import Config
+
+    if any((folder / ".git").exists() for folder in (Path.cwd(), *Path.cwd().parents)):
+        return False
+    return Path(".dvc").is_dir() and not Config(".dvc")["core"].get("no_scm")
 
 
 def repro(write: Callable[[], None], targets: Sequence[str] = ()) -> int:
     """`compose` and then `dvc repro`, with no other settings composed in between. DVC's status."""
     from dvc.exceptions import DvcException
 
+    if not Path(".dvc").is_dir():
+        raise InputError("this is no study's folder; go to one, or make one with `voxprop init`")
     with _alone(Path()):
         _prepare(write)
         try:

@@ -1,4 +1,4 @@
-"""The stiffness paper's protocol beside ours, its scan of the descriptor, and its cost table."""
+"""The stiffness paper's protocol beside ours: its scan, its cost table and its figures."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Task
 from voxprop.pipeline.report.results import Results, markdown
 from voxprop.reporting.distributions import components
+from voxprop.reporting.structures import gallery
 from voxprop.studies.stiffness import tda_steps
 from voxprop.studies.stiffness.published import SECONDS
 from voxprop.studies.stiffness.scan_figure import curves
@@ -175,3 +176,14 @@ def distributions(results: Results) -> str:
             markdown(["dataset", *groups], rows),
         ]
     )
+
+
+def structures(results: Results, *, count: int = 5) -> str:
+    """The first structures of each dataset."""
+    parts = ["## Structures"]
+    for dataset in results.datasets:
+        volumes = {n: results.structure(dataset, n) for n in results.tested(dataset)[:count]}
+        figure = gallery({f"{name}, {(v != 0).mean():.0%} solid": v for name, v in volumes.items()})
+        parts.append(f"**{dataset}**: {results.origin(dataset)}. The z axis points up.")
+        parts.append(results.figure(f"structures_{dataset}", figure, f"Structures of {dataset}"))
+    return "\n\n".join(parts)

@@ -1,7 +1,8 @@
-"""How the results came about: the searches, and the cost."""
+"""Sections for any study: its hyperparameter searches, its cost and its parity plots."""
 
 from voxprop.pipeline import store
 from voxprop.pipeline.report.results import Results, markdown, rounded
+from voxprop.reporting import parity as parity_plot
 
 
 def searches(results: Results) -> str:
@@ -28,3 +29,19 @@ def searches(results: Results) -> str:
 def cost(results: Results) -> str:
     link = results.csv("cost", results.costs)
     return f"## Cost\n\n{link} has the processor seconds of a label, a descriptor and a fit."
+
+
+def parity(results: Results, *, methods: list[str] | None = None) -> str:
+    """A figure for each dataset, of `methods` or of all that ran."""
+    parts = ["## Parity plots", "Each point is one component of one structure, from its test fold."]
+    for dataset in results.datasets:
+        panels = {
+            (method, target): (table["true"], table["predicted"])
+            for (name, method, target), table in results.predictions.items()
+            if name == dataset and (methods is None or method in methods)
+        }
+        if panels:
+            figure = parity_plot.parity(panels, results.study["unit"])
+            figure.suptitle(f"{dataset}: {results.origin(dataset)}".replace("`", ""))
+            parts.append(results.figure(f"parity_{dataset}", figure, f"Parity plots of {dataset}"))
+    return "\n\n".join(parts)
