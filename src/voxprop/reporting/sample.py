@@ -24,7 +24,7 @@ def sample(volume: Volume, roles: Mapping[int, str]) -> Figure:
     colours = [
         f"#{volume.colours[n]}"
         if volume.colours
-        else "0.93"
+        else "0.88"
         if n == clear[0]
         else f"C{next(shades)}"
         for n in labels
@@ -40,6 +40,8 @@ def sample(volume: Volume, roles: Mapping[int, str]) -> Figure:
         view.set_title("z upwards", fontsize=10)
     for axes, across in zip(panels, planes, strict=True):
         places = np.searchsorted(labels, middle_plane(volume.labels, across))
+        if volume.mask is not None:
+            places = np.ma.masked_array(places, ~middle_plane(volume.mask, across))
         show_plane(axes, places, volume, across, style)
     if len(labels) <= _LEGEND_ENTRIES:
         names = [f"label {n}: {roles[n]}" if n in roles else f"label {n}" for n in labels]
@@ -58,8 +60,10 @@ def _view(volume: Volume, labels: list[int], clear: list[int], colours: np.ndarr
     edge = max(min(volume.voxel_size), extent.max() / _VIEW_VOXELS)
     counts = np.maximum(np.rint(extent / edge), 1).astype(int)
     picks = ((np.arange(m) + 0.5) * n / m for m, n in zip(counts, volume.labels.shape, strict=True))
-    small = volume.labels[np.ix_(*(pick.astype(int) for pick in picks))]
+    small = volume.labels[index := np.ix_(*(pick.astype(int) for pick in picks))]
     phases = np.where(np.isin(small, clear), 0, 1 + np.searchsorted(labels, small))
+    if volume.mask is not None:
+        phases *= volume.mask[index]
     image = render(phases, 400, colours[:, :3])
     drawn = ndimage.find_objects((image[..., 3] > 0).astype(int))
     return image[drawn[0]] if drawn else image
