@@ -39,5 +39,5 @@ install:
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[pipeline,dev]'
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[pipeline,formats,dev]'
 	pwd -P > $@

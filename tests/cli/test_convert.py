@@ -63,3 +63,13 @@ def test_convert_replaces_another_scan_only_when_told_to(cli):
     assert np.array_equal(np.load("b.npy"), GREY > 199)
     cli.text("convert a.npy b.npy --overwrite")
     assert np.array_equal(np.load("b.npy"), GREY > 99)
+
+
+def test_convert_writes_chosen_labels_as_a_surface_and_reads_it_back(cli):
+    np.save("a.npy", labels := GREY // 85 + 1)
+    assert "--label" in cli.refusal("convert a.npy a.stl")
+    assert "no label 4" in cli.refusal("convert a.npy a.stl --label 4")
+    assert "in mm" in cli.text("convert a.npy a.stl --label 1 --label 3 --voxel-size 20um")
+    assert "--size" in cli.refusal("convert a.stl b.npy")
+    assert cli.json("convert a.stl b.npy --size 7")["voxel_size"] == pytest.approx([0.02] * 3)
+    assert np.array_equal(np.load("b.npy"), labels != 2)

@@ -1,6 +1,8 @@
 import os
+import re
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 
@@ -22,6 +24,7 @@ def test_info_applies_the_reading_options(cli):
         "unit": "nm",
         "counts": {"0": 3, "1": 9},
         "fractions": {"0": 0.25, "1": 0.75},
+        "segmentation": [{"step": "threshold", "values": [15], "method": "given"}],
     }
     text = cli.text(line)
     for part in ("x 4, y 3, z 1", "z 36 nm", "label 1  0.750000  9 voxels"):
@@ -46,3 +49,35 @@ def test_scans_have_their_stated_fractions(scans, cli, name, options, shape, key
     assert list(record["shape"].values()) == shape
     found = {label: record[key][str(label)] for label in expected}
     assert found == pytest.approx(expected, abs=5e-7)
+
+
+def test_info_prints_the_orientation_and_the_steps_from_grey(cli):
+    grey = np.repeat([10, 20, 110, 120], 8 * 6).reshape(8, 6, 4).astype("u1")
+    nibabel.Nifti1Image(grey, np.diag([-2, 2, 2, 1])).to_filename("a.nii.gz")
+    line = "info a.nii.gz --threshold otsu --bin 2 --smooth 0.1 --min-size 2"
+    text, record = cli.text(line), cli.json(line)
+    assert re.search(r"^orientation +x towards left, y towards anterior", text, re.M)
+    (value,) = record["segmentation"][2]["values"]
+    assert value == pytest.approx(65, abs=0.1) and f"threshold {value:.10g} (Otsu's method)" in text
+    assert [step["step"] for step in record["segmentation"]] == [
+        "smooth",
+        "bin",
+        "threshold",
+        "min_size",
+    ]
+    assert record["voxel_size"] == [4, 4, 4] and "orientation" in record["metadata"]
+    assert cli.json("info a.nii.gz --threshold 15,115")["counts"] == {"0": 48, "1": 96, "2": 48}
+
+
+def test_the_command_line_can_vouch_for_many_labels(cli):
+    np.save("a.npy", np.arange(216).reshape(6, 6, 6))
+    assert re.search("--threshold otsu.*--segmented", cli.refusal("info a.npy"))
+    assert len(cli.json("info a.npy --segmented")["counts"]) == 216
+
+
+def test_a_measurement_records_the_steps_and_its_page_shows_them(cli):
+    np.save("a.npy", np.repeat([10, 20, 110, 120], 8 * 6).reshape(8, 6, 4))
+    record = cli.json("tortuosity a.npy --label 0 --threshold 15,60 --report a.html")
+    assert record["segmentation"] == [{"step": "threshold", "values": [15, 60], "method": "given"}]
+    page = Path("a.html").read_text("utf-8")
+    assert '<img alt="Segmentation"' in page and "threshold 15, 60" in page

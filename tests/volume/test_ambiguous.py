@@ -23,7 +23,7 @@ def test_previews_do_not_stand_in_for_the_volume_beside_them(tmp_path):
     np.save(tmp_path / "volume.npy", np.ones((9, 9, 9), bool))
     for number in 1, 2:
         Image.new("1", (9, 9)).save(tmp_path / f"preview{number}.png")
-    with pytest.raises(InputError, match="--dataset from"):
+    with pytest.raises(InputError, match="`dataset` from"):
         load(tmp_path)
     assert load(tmp_path, dataset="*.npy").labels.shape == (9, 9, 9)
 

@@ -153,7 +153,7 @@ def test_several_datasets_ask_for_one(tmp_path):
     np.savez(tmp_path / "a.npz", phase=MARKED, other=1 - MARKED)
     savemat(tmp_path / "a.mat", {"phase": MARKED, "other": 1 - MARKED})
     for path in (*tmp_path.iterdir(), BY_VTK / "two_arrays.vti"):
-        with pytest.raises(InputError, match=r"2 images; choose with --dataset from .*other"):
+        with pytest.raises(InputError, match=r"2 images; choose with `dataset` from .*other"):
             load(path)
         with pytest.raises(InputError, match="no image 'third'"):
             load(path, dataset="third")
@@ -166,7 +166,7 @@ def test_slices_that_do_not_make_one_stack_name_the_cause(tmp_path):
     assert np.array_equal(load(folder).labels, LONG)
 
     Image.fromarray(LONG.T[0]).save(folder / "mask.png")
-    with pytest.raises(InputError, match=r"--dataset from mask.png, .*scan#_#.png"):
+    with pytest.raises(InputError, match=r"`dataset` from mask.png, .*scan#_#.png"):
         load(folder)
     for pattern in ("scan#_#.png", "SCAN*"):
         assert np.array_equal(load(folder, dataset=pattern).labels, LONG)
@@ -182,7 +182,7 @@ def test_slices_that_do_not_make_one_stack_name_the_cause(tmp_path):
     with pytest.raises(InputError, match=r"scan2_11.png: .*damaged"):
         load(folder)
     (folder / "scan2_11.png").unlink()
-    with pytest.raises(InputError, match=r"between scan2_10.png and scan2_12.png.*--allow-gaps"):
+    with pytest.raises(InputError, match=r"between scan2_10.png and scan2_12.png.*`allow_gaps"):
         load(folder)
     assert np.array_equal(load(folder, allow_gaps=True).labels, np.delete(LONG, 3, 2))
 
@@ -206,7 +206,7 @@ def test_colours_become_labels(tmp_path):
         assert volume.colours == {0: "000000", 1: "0000ff", 2: "ff0000"}
         assert np.array_equal(load(path, colours="red,#00f,000000").labels, 2 - LONG)
         assert np.array_equal(load(path, threshold=50).labels, LONG == 2)
-        with pytest.raises(InputError, match="colour 0000ff; add it to --colours"):
+        with pytest.raises(InputError, match="colour 0000ff; add it to `colours`"):
             load(path, colours="black,red")
 
 
@@ -223,7 +223,7 @@ def test_2d_pictures(tmp_path):
     assert np.array_equal(loaded(page.astype("u2") * 300), expected.astype(int) * 300)
     assert np.array_equal(loaded(np.dstack([100 * page] * 3)), 100 * expected)
     assert np.array_equal(loaded(COLOURS[page] | 64), expected + 1), "only black is void"
-    with pytest.raises(InputError, match=r"colours.*--threshold"):
+    with pytest.raises(InputError, match=r"colours.*`threshold"):
         loaded(np.random.default_rng(0).integers(0, 255, (9, 9, 3), np.uint8))
     with pytest.raises(InputError, match="transparent"):
         loaded(np.dstack([COLOURS[page], 100 * page]))
@@ -266,7 +266,7 @@ def test_a_header_that_claims_a_petabyte_is_refused_with_the_size_that_fits(tmp_
 
 
 def test_a_zip_is_judged_before_it_is_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr("voxprop.volume.folders.ANY_ZIP", 10**6)
+    monkeypatch.setattr("voxprop.volume.readers.folders.ANY_ZIP", 10**6)
     monkeypatch.setattr(zipfile.ZipFile, "extract", pytest.fail)
     for method, cause in (zipfile.ZIP_DEFLATED, "would expand"), (zipfile.ZIP_BZIP2, "rare"):
         with zipfile.ZipFile(tmp_path / "a.zip", "w", method) as archive:
@@ -278,5 +278,5 @@ def test_a_zip_is_judged_before_it_is_unpacked(tmp_path, monkeypatch):
 def test_work_that_cannot_fit_is_refused_before_decoding(tmp_path, monkeypatch):
     folder = slices(tmp_path / "a")
     monkeypatch.setattr(Image.Image, "tobytes", pytest.fail)
-    with pytest.raises(InputError, match=r"7 x 6 x 5 voxels need .*--crop"):
+    with pytest.raises(InputError, match=r"7 x 6 x 5 voxels need .*`crop`"):
         load(folder, bytes_per_voxel=1e13)

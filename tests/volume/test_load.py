@@ -129,7 +129,7 @@ def test_a_print_resolution_is_no_voxel_size(tmp_path):
 def test_a_stack_without_its_slice_distance_asks_for_it(tmp_path):
     path = tmp_path / "a.tif"
     tifffile.imwrite(path, PAGES, imagej=True, resolution=(20, 20), metadata={"unit": "um"})
-    with pytest.raises(InputError, match="--voxel-size"):
+    with pytest.raises(InputError, match="`voxel_size`"):
         load(path)
     assert load(path, voxel_size=2).voxel_size == (2, 2, 2)
 
@@ -149,30 +149,31 @@ def test_threshold_and_crop(tmp_path):
     ("name", "options", "message"),
     [
         ("missing.npy", {}, "No such file"),
-        (".", {}, "--dataset"),
+        (".", {}, "`dataset`"),
         ("empty.tif", {}, "empty"),
         ("text.npy", {}, "no .npy"),
         ("text.tif", {}, "no .tif file"),
         ("text.png", {}, "no .png file"),
-        ("text.jpg", {}, "extension"),
+        ("text.jpg", {}, "no .jpg file"),
+        ("text.xyz", {}, "the extension .xyz is not known; [^`]*$"),
         ("objects.npy", {}, "no .npy array of numbers"),
         ("two.npy", {}, "one array a file"),
         ("colour.tif", {}, "colour"),
         ("channels.tif", {}, "colour"),
         ("movie.tif", {}, "2 or 3 dimensions"),
         ("uneven.tif", {}, "one size"),
-        ("a.raw", {}, "--shape"),
+        ("a.raw", {}, "`shape`"),
         ("a.raw", {"shape": "9,7,5"}, "378 bytes.*take 315"),
         ("a.raw", {"shape": "9,7,3"}, "16 bits"),
         ("a.raw", {"shape": "9,-7,6"}, "shape"),
-        ("a.raw", {"shape": "9,7,6", "dtype": "O"}, "--dtype"),
+        ("a.raw", {"shape": "9,7,6", "dtype": "O"}, "`dtype`"),
         ("a.raw", {"shape": "9,7,6", "axes": "xy"}, "all three"),
         ("a.npy", {"shape": "9,7,6"}, "own shape"),
-        ("a.npy", {"axes": "xxz"}, "--axes"),
+        ("a.npy", {"axes": "xxz"}, "`axes"),
         ("a.npy", {"axes": "xy"}, "all three"),
         ("a.npy", {"crop": "0:10,:,:"}, "within 0:9"),
         ("a.npy", {"crop": ":,3:3,:"}, "empty"),
-        ("a.npy", {"crop": "0:5,0:5"}, "--crop"),
+        ("a.npy", {"crop": "0:5,0:5"}, "`crop"),
         ("a.npy", {"threshold": np.nan}, "finite"),
     ],
 )
@@ -182,7 +183,7 @@ def test_bad_input_names_the_file_and_the_cause(tmp_path, name, options, message
     (tmp_path / "two.npy").write_bytes(2 * (tmp_path / "a.npy").read_bytes())
     PAGES.tofile(tmp_path / "a.raw")
     (tmp_path / "empty.tif").touch()
-    for text in ("text.npy", "text.tif", "text.png", "text.jpg"):
+    for text in ("text.npy", "text.tif", "text.png", "text.jpg", "text.xyz"):
         (tmp_path / text).write_text("not an image")
     tifffile.imwrite(tmp_path / "colour.tif", PAGES[..., :3], photometric="rgb")
     tifffile.imwrite(tmp_path / "channels.tif", PAGES[:3], imagej=True, metadata={"axes": "CYX"})
@@ -217,6 +218,6 @@ def test_a_crop_of_a_file_too_large_for_memory_is_read(tmp_path, monkeypatch):
         TIFFS[form](tmp_path / f"{form}.tif")
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=100))
     for path in tmp_path.iterdir():
-        with pytest.raises(InputError, match=r"memory.*--crop"):
+        with pytest.raises(InputError, match=r"memory.*`crop`"):
             load(path)
         assert np.array_equal(load(path, crop=":2,:3,:4").labels, LABELS[:2, :3, :4])

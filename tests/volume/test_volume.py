@@ -58,12 +58,12 @@ def test_counting_many_blocks_is_flat_in_memory():
 @pytest.mark.parametrize(
     ("values", "message"),
     [
-        (np.where(SOLID, np.nan, 0), "NaN.*--threshold"),
-        (np.where(SOLID, -np.inf, 0), "infinite.*--threshold"),
-        (SOLID / 2, r"not whole, such as 0\.5.*--threshold"),
-        (SOLID * 1e30, "too large.*--threshold"),
-        (GREY, "grey.*--threshold"),
-        (np.pad(GREY, 20), "grey.*--threshold"),
+        (np.where(SOLID, np.nan, 0), "NaN.*`threshold"),
+        (np.where(SOLID, -np.inf, 0), "infinite.*`threshold"),
+        (SOLID / 2, r"not whole, such as 0\.5.*`threshold"),
+        (SOLID * 1e30, "too large.*`threshold"),
+        (GREY, "grey.*`threshold"),
+        (np.pad(GREY, 20), "grey.*`threshold"),
         (np.zeros((3, 0, 3)), "empty"),
         (np.zeros((2, 2, 2, 2)), "2 or 3 dimensions"),
         (np.zeros(8), "2 or 3 dimensions"),

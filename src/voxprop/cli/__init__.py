@@ -20,7 +20,7 @@ from voxprop.runtime.names import stable_names
 
 COMMANDS = {
     "info": "show a volume's shape, voxel size and phase fractions",
-    "convert": "write a volume as .npy, TIFF or VTI",
+    "convert": "write a volume as .npy, TIFF, VTI or STL",
     "stiffness": "solve for the effective stiffness tensor",
     "conductivity": "solve for the effective conductivity tensor",
     "tortuosity": "solve for a phase's tortuosity factor along each axis",

@@ -1,7 +1,10 @@
 """`voxprop convert`: a volume in another format, cropped, turned or segmented on the way."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from voxprop.cli.options import add_json_argument, add_volume_arguments, check_output, load_volume
 from voxprop.cli.output import print_json
@@ -9,16 +12,32 @@ from voxprop.errors import InputError
 from voxprop.properties.base import naming
 from voxprop.reporting.record import volume_record
 from voxprop.reporting.text import rows, volume_fields
+from voxprop.volume import Volume
+from voxprop.volume.stored import listed
 from voxprop.volume.writing import WRITTEN, save
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_volume_arguments(parser)
-    target = parser.add_argument("target", metavar="[OUT]", help="a .npy, .tif or .vti file")
+    target = parser.add_argument("target", metavar="[OUT]", help="a .npy, .tif, .vti or .stl file")
     target.required = False  # nargs="?" would not let options stand between FILE and OUT
     parser.add_argument("-o", "--output", metavar="OUT", help="the same, as an option")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
+    parser.add_argument(
+        "--label",
+        action="extend",
+        type=_labels,
+        metavar="LABELS",
+        help="write these labels, as in 1,3, as label 1 and all others as 0",
+    )
     add_json_argument(parser)
+
+
+def _labels(text: str) -> list[int]:
+    try:
+        return [int(label) for label in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is no list of labels, such as 1,3") from None
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,14 +49,24 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{target}: this file exists; give another name, or --overwrite")
     volume = load_volume(args)
     with naming(args.file):
+        volume = _union(volume, args.label) if args.label else volume
         save(volume, target)
     notes = []
     if target.suffix.lower() == ".npy" and (volume.unit or volume.voxel_size != (1, 1, 1)):
         size = ",".join(f"{edge:.10g}" for edge in volume.voxel_size) + (volume.unit or "")
         notes.append(f"a .npy file has no voxel size; read it with --voxel-size {size}")
+    if target.suffix.lower() == ".stl" and volume.unit not in (None, "mm"):
+        notes.append("an STL file has no unit; its lengths are in mm")
     record = volume_record(args.file, volume)
     if args.json:
         print_json(record | {"written": str(target), "notes": notes})
         return
     fields = volume_fields(record, {}) | {"written": str(target)}
     print(rows(fields), *(f"\nnote: {note}" for note in notes), sep="\n")
+
+
+def _union(volume: Volume, labels: list[int]) -> Volume:
+    present = volume.counts()
+    if absent := [label for label in labels if label not in present]:
+        raise InputError(f"there is no label {absent[0]}; choose from {listed([*present])}")
+    return replace(volume, labels=np.isin(volume.labels, labels), colours={})

@@ -11,6 +11,21 @@ from voxprop.runtime.files import check_target
 from voxprop.volume import Volume, load
 from voxprop.volume.formats import SLICES, files_of
 
+
+def positive(text: str) -> int:
+    """An argparse type."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 _READING: dict[str, dict[str, Any]] = {
     "shape": {"metavar": "X,Y,Z", "help": "voxels along each axis of a raw file"},
     "dtype": {
@@ -19,16 +34,13 @@ _READING: dict[str, dict[str, Any]] = {
     },
     "axes": {
         "metavar": "ORDER",
-        "help": "the file's dimensions, slowest first (default: NumPy and MATLAB xyz, else zyx)",
+        "help": "the file's dimensions, slowest first (default: those that it states; else xyz "
+        "for NumPy and MATLAB, and zyx for others)",
     },
     "voxel_size": {
         "metavar": "SIZE",
-        "help": "one edge or three along x, y, z, as in 36nm or 1,1.5,2.5 (default: the file's)",
-    },
-    "threshold": {
-        "metavar": "T",
-        "type": float,
-        "help": "segment a grey image: label 1 where the value is at least T, else 0",
+        "help": "one edge or three along x, y, z, before --bin, as in 36nm or 1,1.5,2.5 "
+        "(default: the file's)",
     },
     "crop": {
         "metavar": "BOX",
@@ -38,6 +50,12 @@ _READING: dict[str, dict[str, Any]] = {
         "metavar": "NAME",
         "help": "which of several arrays in a file, or the slices of a folder, as in 'seg_*.png'",
     },
+    "layer": {
+        "metavar": "N",
+        "type": int,
+        "help": "which of several layers, channels or time steps, from 0",
+    },
+    "size": {"metavar": "N", "type": positive, "help": "voxels along a mesh's longest side"},
     "colours": {
         "metavar": "LIST",
         "help": "a colour image's labels 0, 1, 2, ..., as in black,ff0000,00ff00",
@@ -45,6 +63,27 @@ _READING: dict[str, dict[str, Any]] = {
     "allow_gaps": {
         "action": "store_true",
         "help": "stack slices although some numbers are missing",
+    },
+    "smooth": {
+        "metavar": "SIGMA",
+        "type": float,
+        "help": "filter the grey values by a Gaussian of this many of the file's voxels",
+    },
+    "bin": {"metavar": "N", "type": positive, "help": "merge N x N x N voxels into one"},
+    "threshold": {
+        "metavar": "T",
+        "type": _number_or_text,
+        "help": "segment a grey image: label 1 where the value is at least T; 80,160 for three "
+        "phases; otsu or otsu:3 to choose by Otsu's method",
+    },
+    "min_size": {
+        "metavar": "VOXELS",
+        "type": positive,
+        "help": "remove particles and pores of fewer voxels",
+    },
+    "segmented": {
+        "action": "store_true",
+        "help": "take the values for labels although they look like a grey image",
     },
 }
 
@@ -55,8 +94,8 @@ def add_volume_arguments(parser: argparse.ArgumentParser, several: bool = False)
         "files" if several else "file",
         nargs="+" if several else None,
         metavar="FILE",
-        help="a segmented image: TIFF, NumPy, raw, HDF5, MATLAB, NRRD, MetaImage, VTI, PNG, BMP, "
-        "or a folder or zip of slices",
+        help="an image (TIFF, NIfTI, DICOM, AIM, HDF5, NumPy, raw and more), a folder or zip of "
+        "slices, or an STL or OBJ mesh",
     )
     add_reading_arguments(parser)
     parser.add_argument(
@@ -106,10 +145,3 @@ def check_output(args: argparse.Namespace, target: Path, suffixes: Sequence[str]
     check_target(target, suffixes, files_of(source))
     if source.is_dir() and target.parent.samefile(source) and target.suffix.lower() in SLICES:
         raise InputError(f"{target}: this would lie among the slices; write to another folder")
-
-
-def positive(text: str) -> int:
-    """An argparse type."""
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
-    return int(text)

@@ -97,7 +97,8 @@ def _attempt(
         raise InputError("this is no plain file or folder; correct its name, or remove it")
     # The names of slices give their order; a single file's suffixes say how to read it.
     suffixes = "".join(file.suffixes[-2:]).lower()
-    files = [(f.name if file.is_dir() else suffixes, f) for f in formats.files_of(file)]
+    parts = formats.files_of(file)
+    files = [(os.path.relpath(f, file) if file.is_dir() else suffixes, f) for f in parts]
 
     def row(files: object) -> Row:
         return {"json": json.dumps(function(file), default=lambda array: array.tolist())}

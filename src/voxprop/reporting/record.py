@@ -17,6 +17,8 @@ def plain(record: Mapping[str, Any]) -> dict[str, Any]:
 def volume_record(file: str | None, volume: Volume) -> dict[str, Any]:
     """The JSON keys that describe a volume."""
     counts = volume.counts()
+    steps = volume.segmentation and volume.segmentation.steps()
+    optional = {"colours": volume.colours, "metadata": volume.metadata, "segmentation": steps}
     return {
         "file": file,
         "shape": dict(zip("xyz", volume.labels.shape, strict=True)),
@@ -24,7 +26,7 @@ def volume_record(file: str | None, volume: Volume) -> dict[str, Any]:
         "unit": volume.unit,
         "counts": counts,
         "fractions": {label: count / volume.labels.size for label, count in counts.items()},
-    } | ({"colours": volume.colours} if volume.colours else {})
+    } | {key: value for key, value in optional.items() if value}
 
 
 def result_record(result: Result) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture
 from voxprop.properties.subvolumes import SMALLEST_EDGE, Parts
 from voxprop.reporting import measurement
 from voxprop.reporting.page import Section, fragment, page
+from voxprop.reporting.segmentation import of_segmentation
 from voxprop.reporting.text import facts
 from voxprop.runtime.progress import Progress
 from voxprop.volume.core import Volume
@@ -27,6 +28,7 @@ def result_page(result: Result, progress: Progress | None = None) -> str:
     sections = [
         *_summary(result),
         Section("Slices", figure=measurement.slices(result.volume)),
+        *of_segmentation(result.volume),
         *(_of_picture(result, picture) for picture in result.pictures()),
         of_spread(result.volume, values, subvolumes.of_result(result, progress)),
     ]

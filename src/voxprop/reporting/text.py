@@ -7,6 +7,7 @@ from typing import Any
 from voxprop.properties import Result
 from voxprop.properties.display import Table
 from voxprop.reporting.record import volume_record
+from voxprop.volume.segmentation import in_words
 
 
 def rows(fields: Mapping[str, str]) -> str:
@@ -42,6 +43,8 @@ def volume_fields(record: Mapping[str, Any], roles: Mapping[int, str]) -> dict[s
     return ({"file": record["file"]} if record["file"] else {}) | {
         "shape": ", ".join(f"{axis} {size}" for axis, size in record["shape"].items()),
         "voxel size": ", ".join(edges) + ("" if unit else " (no unit)"),
+        **record.get("metadata", {}),
+        **({"segmentation": in_words(record["segmentation"])} if "segmentation" in record else {}),
         "fractions": "\n".join(
             f"label {label:>{width}}  {fraction:.6f}  {colours.get(label, '')}{remarks[label]}"
             for label, fraction in record["fractions"].items()

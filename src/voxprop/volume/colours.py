@@ -27,7 +27,7 @@ def as_palette(colours: str | Sequence[str] | None) -> list[int]:
     if not 0 < len(set(palette)) == len(palette) < 256:
         raise InputError(
             f"the colours {colours!r} are repeated or not understood; list those of labels 0, 1, 2 "
-            "and so on, as in --colours black,ff0000,00ff00"
+            'and so on, as in `colours="black,ff0000,00ff00"`'
         )
     return palette
 
@@ -59,12 +59,12 @@ def without_colour(
     if len(present) > max(FEW_LABELS, len(palette)):
         raise InputError(
             f"the image has {len(present)} colours, as if smoothed or once a JPEG; save it with "
-            "one colour a phase, or segment it by brightness with --threshold T"
+            "one colour a phase, or segment it by brightness with `threshold`"
         )
     palette = palette or sorted({0, *present})
     if stray := [colour for colour in present if colour not in palette]:
         raise InputError(
-            f"{present[stray[0]]} voxels have the colour {stray[0]:06x}; add it to --colours"
+            f"{present[stray[0]]} voxels have the colour {stray[0]:06x}; add it to `colours`"
         )
     labels = np.zeros(packed.shape, np.uint8)
     for colour in present:

@@ -1,6 +1,7 @@
 """The Volume type."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,15 +9,32 @@ from numpy.typing import ArrayLike
 from voxprop.volume.labels import as_labels, count_labels, refuse_grey
 from voxprop.volume.spacing import as_edges, as_unit
 
+if TYPE_CHECKING:
+    from voxprop.volume.segmentation import Segmentation
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """A segmented image: integer labels indexed [x, y, z], and the voxel's three edge lengths.
+    """A segmented image and the size of its voxels.
 
-    `labels` is stored C-ordered in the smallest native integer type that holds it, so equal images
-    are equal byte for byte; an array already in that form is not copied. A 2D image becomes one
-    voxel thick. What looks like a grey image is refused unless `segmented` vouches for it.
-    `colours` has each label's colour, as in "ff0000", if the labels were read from colours.
+    Parameters
+    ----------
+    labels : array of whole numbers, shape (nx, ny, nz) or (nx, ny)
+        Indexed [x, y, z]; a 2D image becomes one voxel thick. It is kept C-ordered in the smallest
+        native integer type that holds it, so equal images are equal byte for byte. An array that
+        is already in that form is not copied.
+    voxel_size : float or three floats
+        The voxel's edges along x, y and z, in `unit`.
+    unit : str, optional
+        "angstrom", "nm", "um", "mm", "cm" or "m".
+    segmented : bool
+        Take the values for labels although they look like a grey image, which is else refused.
+    colours : dict of int to str
+        Each label's colour, as in "ff0000", if the labels were read from colours.
+    metadata : dict of str to str
+        What else the file states, in words, by topic: "orientation", "calibration" and others.
+    segmentation : Segmentation, optional
+        The steps by which `load` made the labels, if it took any.
     """
 
     labels: np.ndarray
@@ -24,6 +42,8 @@ class Volume:
     unit: str | None = None
     segmented: bool = field(default=False, kw_only=True, repr=False)
     colours: dict[int, str] = field(default_factory=dict, kw_only=True, repr=False)
+    metadata: dict[str, str] = field(default_factory=dict, kw_only=True, repr=False)
+    segmentation: "Segmentation | None" = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "voxel_size", as_edges(self.voxel_size))

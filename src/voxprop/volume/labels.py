@@ -12,7 +12,11 @@ BLOCK = 2**18
 FEW_LABELS = 32
 """An image with at most this many values is never taken for a grey one."""
 
-_SEGMENT = "segment it with --threshold T, which gives label 1 where the value is at least T"
+_FEW_CHANGES = 64
+"""So few changes between neighbours are too few to judge by."""
+_THIN = 0.7
+"""The share of like neighbours below which a value is a skin. A flat one of one voxel has 2/3."""
+_SEGMENT = 'segment it with `threshold="otsu"` or a threshold of your own'
 
 
 def as_labels(image: ArrayLike) -> np.ndarray:
@@ -20,7 +24,7 @@ def as_labels(image: ArrayLike) -> np.ndarray:
     values = as_image(image)
     low, high = value_range(values)
     if values.dtype.kind == "f":
-        for block in _blocks(values):
+        for block in blocks(values):
             if (fractional := block != np.rint(block)).any():
                 raise InputError(
                     f"the image holds values that are not whole, such as {block[fractional][0]}; "
@@ -37,16 +41,6 @@ def as_labels(image: ArrayLike) -> np.ndarray:
     for y in range(values.shape[1]):  # x runs fastest, and planes turn within the cache
         labels[:, y] = values[:, y]
     return labels
-
-
-def segment(image: ArrayLike, threshold: float) -> np.ndarray:
-    """True where a grey image is at least `threshold`."""
-    if not np.isfinite(threshold):
-        raise InputError(f"the threshold is {threshold}; give --threshold a finite number")
-    values = as_image(image)
-    value_range(values)
-    with np.errstate(over="ignore"):  # a threshold beyond the type's range compares as infinity
-        return values >= threshold
 
 
 def as_image(image: ArrayLike) -> np.ndarray:
@@ -73,33 +67,74 @@ def value_range(values: np.ndarray) -> tuple[float, float]:
     if not np.isfinite([low, high]).all():
         raise InputError(
             f"the image holds {'NaN' if np.isnan(low) else 'infinite values'}; give those voxels "
-            "a label, or a grey value for --threshold, or leave them out with --crop"
+            "a label, or a grey value for `threshold`, or leave them out with `crop`"
         )
     return low, high
 
 
 def refuse_grey(labels: np.ndarray) -> None:
-    """Refuse an image with many values that change between most neighbouring voxels.
+    """Refuse a grey image, and a mask whose edges were smoothed.
 
-    A map of many grains passes, as its labels come in runs. The commonest value is left out of the
-    reckoning, since a grey scan often lies in a constant background.
+    A grey image has many values, which change between most neighbouring voxels. A map of many
+    grains passes, as its labels come in runs. The commonest value is left out of the reckoning,
+    since a grey scan often lies in a constant background.
     """
     if int(labels.max()) - int(labels.min()) < FEW_LABELS:
         return
     counts = count_labels(labels)
+    values = f"{len(counts)} values from {min(counts)} to {max(counts)}"
+    remedy = f"{_SEGMENT}, or give `segmented=True` if they are labels"
     if len(counts) > FEW_LABELS:
-        changes = sum(np.count_nonzero(block[1:] != block[:-1]) for block in _blocks(labels))
+        changes = sum(np.count_nonzero(block[1:] != block[:-1]) for block in blocks(labels))
         if 2 * changes > labels.size - max(counts.values()):
-            raise InputError(
-                f"this looks like a grey image, with {len(counts)} values from {min(counts)} to "
-                f"{max(counts)}; {_SEGMENT}"
-            )
+            raise InputError(f"this looks like a grey image, with {values}; {remedy}")
+    if len(counts) > 3 and _has_grey_edges(labels, np.array(list(counts))):
+        raise InputError(
+            f"this looks like a mask with grey edges, as after resizing or a JPEG, with {values}; "
+            + remedy
+        )
+
+
+def _has_grey_edges(labels: np.ndarray, present: np.ndarray) -> bool:
+    """Whether most changes of value involve values that occur only as specks and skins.
+
+    Small particles that have a label each do that too. But they lie apart, while the values of a
+    blurred edge touch each other, and a JPEG's noise stays close to the lowest and highest value.
+    """
+    first, second = (np.searchsorted(present, each) for each in _neighbours(labels))
+    differ = first != second
+    pairs = np.bincount(np.concatenate([first, second]), minlength=len(present))
+    alike = 2 * np.bincount(first[~differ], minlength=len(present))
+    thin = alike < _THIN * pairs
+    thin[[0, -1]] = False
+    involved = differ & (thin[first] | thin[second])
+    commonest = pairs.argmax()
+    if involved.sum() < _FEW_CHANGES:
+        return False
+    if 2 * alike[commonest] < pairs[commonest] or 10 * pairs[commonest] < pairs.sum():
+        return False  # noise, or small grains, and no mask
+    place = (present[thin] - float(present[0])) / (float(present[-1]) - float(present[0]))
+    if place.min() < 0.5 < place.max() and abs(place - 0.5).min() > 0.4:
+        return True
+    touching = np.count_nonzero(differ & thin[first] & thin[second]) / involved.sum()
+    return bool(thin.sum() > 2 and 2 * involved.sum() > differ.sum() and touching > 0.05)
+
+
+def _neighbours(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values of voxels, and of their next ones along each axis, on a lattice of samples."""
+    step = 2 * int((labels.size / BLOCK) ** (1 / max(sum(n > 1 for n in labels.shape), 1)) / 2) + 1
+    first, second = [], []
+    for axis in range(3):
+        turned = np.moveaxis(labels, axis, 0)
+        first.append(turned[:-1][::step, ::step, ::step].ravel())
+        second.append(turned[1:][::step, ::step, ::step].ravel())
+    return np.concatenate(first), np.concatenate(second)
 
 
 def count_labels(labels: np.ndarray) -> dict[int, int]:
     """The number of voxels of each label that occurs, by ascending label."""
     total: Counter[int] = Counter()
-    for block in _blocks(labels):
+    for block in blocks(labels):
         low, high = int(block.min()), int(block.max())
         if high - low < 8:
             total.update({v: int(np.count_nonzero(block == v)) for v in range(low, high + 1)})
@@ -114,7 +149,7 @@ def count_labels(labels: np.ndarray) -> dict[int, int]:
     return {label: count for label, count in sorted(total.items()) if count}
 
 
-def _blocks(values: np.ndarray) -> Iterator[np.ndarray]:
+def blocks(values: np.ndarray) -> Iterator[np.ndarray]:
     """All values, in memory order, as 1D arrays of at most BLOCK."""
     for block in np.nditer(values, ("external_loop", "buffered"), buffersize=BLOCK):
         yield np.asarray(block)

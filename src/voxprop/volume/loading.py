@@ -1,4 +1,4 @@
-"""From a file to a Volume: choose a reader, then orient, crop and segment."""
+"""From a file to a Volume: choose a reader, then orient, crop, calibrate and segment."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,8 @@ from voxprop.runtime.memory import free_memory, require_memory
 from voxprop.volume import formats
 from voxprop.volume.colours import as_palette, without_colour
 from voxprop.volume.core import Volume
-from voxprop.volume.labels import as_labels, check_layout, segment
+from voxprop.volume.labels import check_layout
+from voxprop.volume.segmentation import Steps, Threshold
 from voxprop.volume.spacing import Edges, as_edges, parse_voxel_size
 from voxprop.volume.stored import Choices, Stored
 
@@ -27,52 +28,116 @@ def load(
     dtype: DTypeLike | None = None,
     axes: str | None = None,
     voxel_size: str | float | Sequence[float] | None = None,
-    threshold: float | None = None,
     crop: Crop | None = None,
     dataset: str | None = None,
+    layer: int | None = None,
+    size: int | None = None,
     colours: str | Sequence[str] | None = None,
     allow_gaps: bool = False,
+    smooth: float | None = None,
+    bin: int | None = None,
+    threshold: Threshold | None = None,
+    min_size: int | None = None,
+    segmented: bool = False,
     bytes_per_voxel: float = 0,
 ) -> Volume:
-    """Read a file, or a folder or zip of slices. Bad input raises an InputError that names it.
+    """Read an image, a mesh, or a folder or zip of slices, and segment it if it is grey.
 
-    shape, dtype: for raw files, the voxels along x, y and z, and their type (default uint8).
-    axes: the file's dimensions, slowest first. The default is "xyz" for NumPy and MATLAB arrays,
-        else "zyx".
-    voxel_size: one or three edges along x, y and z, or text such as "36nm". Overrides the file's.
-    threshold: label 1 where the value is at least this, else 0.
-    crop: a (start, stop) pair an axis, along x, y and z, or text such as "0:100,:,20:".
-    dataset: which of several arrays in a file, or a pattern for the slices of a folder or zip.
-    colours: the colours of labels 0, 1, 2 and so on, as in "black,ff0000,00ff00".
-    allow_gaps: stack slices although their numbers leave some out.
-    bytes_per_voxel: what the work on the volume will take. If that cannot fit, nothing is decoded.
+    The steps run in the order `crop`, `smooth`, `bin`, `threshold`, `min_size`.
+
+    Parameters
+    ----------
+    path : str or path
+        A file in one of the formats of docs/files.md, or a folder.
+    shape : str or sequence of int, optional
+        The voxels of a raw file along x, y and z.
+    dtype : dtype, optional
+        The type of a raw file's values; uint8 by default.
+    axes : str, optional
+        The file's dimensions, slowest first, as in "zyx". By default those that the file states,
+        or else its format's.
+    voxel_size : float, three floats or str, optional
+        The edges along x, y and z of the file's voxel, before `bin`, as in "36nm" or "1,1,2.5um".
+        It overrides the file's. A mesh without `size` is voxelised at it.
+    crop : str or three (start, stop) pairs, optional
+        A box in the file's voxels, along x, y and z, as in "0:100,:,20:".
+    dataset : str, optional
+        Which of several arrays in a file, or a pattern for the slices of a folder or zip.
+    layer : int, optional
+        Which of several layers, channels or time steps, counted from 0.
+    size : int, optional
+        The voxels along the longest side of a mesh.
+    colours : str or sequence of str, optional
+        The colours of labels 0, 1, 2 and so on, as in "black,ff0000,00ff00".
+    allow_gaps : bool
+        Stack slices although some are missing.
+    smooth : float, optional
+        The standard deviation of a Gaussian filter on the grey values, in the file's voxels.
+    bin : int, optional
+        Merge blocks of this edge into one voxel: grey values by their mean, labels by majority.
+    threshold : float, sequence of float or str, optional
+        A voxel's label is the number of thresholds that its value reaches. "otsu" chooses one by
+        Otsu's method, and "otsu:3" two, for three phases.
+    min_size : int, optional
+        Give connected pieces of fewer voxels, of any label, the label that surrounds them.
+    segmented : bool
+        Take the values for labels although they look like a grey image.
+    bytes_per_voxel : float
+        The memory that the work on the volume will take. If that cannot fit, nothing is decoded.
+
+    Returns
+    -------
+    Volume
+        Labels of shape (nx, ny, nz), with the voxel size after `bin` and a record of the steps.
+
+    Raises
+    ------
+    InputError
+        For a file or an option that cannot be used. The message names the file and a remedy.
     """
     try:
         axes, palette = _as_axes(axes), as_palette(colours)
+        steps = Steps.of(smooth, bin, threshold, min_size)
         spacing = None if voxel_size is None else parse_voxel_size(voxel_size)
         choices = Choices(
-            shape, dtype, axes, dataset, allow_gaps, bool(palette), threshold is not None
+            shape, dtype, axes, dataset, layer, size, spacing, allow_gaps, bool(palette), steps.grey
         )
         with formats.opened(Path(path), choices) as stored:
             if palette and not stored.channels:
-                raise InputError("this image has no colours; drop --colours")
+                raise InputError("this image has no colours; drop `colours`")
+            if layer and stored.layers == 1:
+                raise InputError("this image has one layer; drop `layer`")
             dimensions = _dimensions(stored)
             order = _order(axes or stored.axes, len(dimensions))
-            edges, unit = spacing or _file_spacing(stored, order, len(dimensions))
-            values = _read(stored, dimensions, order, crop, bytes_per_voxel)
+            names = _renamed(stored, order, len(dimensions))
+            edges, unit = spacing or _file_spacing(stored, names)
+            metadata = dict(stored.metadata)
+            if stored.orientation:
+                metadata["orientation"] = stored.orientation.described(names)
+            values = _read(stored, dimensions, order, crop, steps, bytes_per_voxel)
             named: dict[int, str] = {}
             if stored.channels:
-                values, named = without_colour(values, palette, grey=threshold is not None)
-            labels = as_labels(values if threshold is None else segment(values, threshold))
+                values, named = without_colour(values, palette, grey=steps.grey)
+            elif stored.calibration:
+                values, metadata["calibration"] = _calibrated(stored, values, steps.grey)
+            labels, edges, segmentation = steps.applied(values, edges, segmented)
             # A copy, so that the volume never follows later changes to a mapped file.
             labels, values = labels if labels.flags.owndata else labels.copy(), np.empty(0)
-        return Volume(labels, edges, unit, colours=named)
+        return Volume(
+            labels,
+            edges,
+            unit,
+            segmented=segmented or segmentation is not None,
+            colours=named,
+            metadata=metadata,
+            segmentation=segmentation,
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except MemoryError:
         raise InputError(f"{path}: the image does not fit in memory; save a part of it") from None
     except Exception as error:  # each of the many decoders fails in its own way
-        raise InputError(f"{path}: {formats.damage(Path(path), error)}") from None
+        raise InputError(f"{path}: {formats.failure(Path(path), error)}") from None
 
 
 def _dimensions(stored: Stored) -> list[int]:
@@ -85,7 +150,7 @@ def _dimensions(stored: Stored) -> list[int]:
 
 
 def _read(
-    stored: Stored, dimensions: list[int], order: str, crop: Crop | None, bytes_per_voxel: float
+    stored: Stored, dimensions: list[int], order: str, crop: Crop | None, steps: Steps, work: float
 ) -> np.ndarray:
     """The cropped values, indexed [x, y, z] and then by channel, if they and the work can fit."""
     along = dict(zip(order, dimensions, strict=False))
@@ -94,18 +159,31 @@ def _read(
     size = {axis: box[axis].stop - box[axis].start if axis in box else 1 for axis in "xyz"}
 
     each = stored.dtype.itemsize * max(stored.channels, 1)
-    needed = max(2 * each + (10 if stored.channels else 1), bytes_per_voxel)
+    reading = 2 * each + (10 if stored.channels else 9 if stored.calibration else 1)
+    needed = steps.bytes_per_voxel(reading, work, sum(n > 1 for n in size.values()))
     held = math.prod(shape) * each if stored.whole else 0
     if 2 * held > free_memory():
-        remedy = "this file is decoded whole, so save a part of it, or as .npy or raw for --crop"
+        remedy = "this file is decoded whole, so save a part of it, or as .npy or raw for `crop`"
         require_memory(shape, needed, remedy)
-    require_memory(list(size.values()), needed, "take a part of it with --crop")
+    require_memory(list(size.values()), needed, "take a part of it with `crop`")
 
     by_dimension = {dimension: box[axis] for axis, dimension in along.items() if axis in box}
     values = stored.read(tuple(by_dimension.get(d, slice(0, 1)) for d in range(len(stored.shape))))
     channels = [stored.channels] if stored.channels else []
     values = np.asarray(values).reshape([size[axis] for axis in order] + channels)
     return np.moveaxis(values, [order.index(axis) for axis in "xyz"], [0, 1, 2])
+
+
+def _calibrated(stored: Stored, values: np.ndarray, grey: bool) -> tuple[np.ndarray, str]:
+    """The values that the stored ones stand for, and what was done."""
+    assert stored.calibration
+    if grey:
+        return stored.calibration.applied(values), f"value = {stored.calibration}"
+    if not stored.calibration.keeps_labels(values):
+        return values, f"the labels are the stored values, not {stored.calibration}"
+    values = stored.calibration.applied(values)
+    labels = np.rint(values, out=values) if values.dtype.kind == "f" else values
+    return labels, f"label = {stored.calibration}"
 
 
 def _as_axes(axes: str | None) -> str | None:
@@ -115,7 +193,7 @@ def _as_axes(axes: str | None) -> str | None:
     if len(order) not in (2, 3) or len(set(order) & set("xyz")) != len(order):
         raise InputError(
             f"the axes {axes!r} are not understood; name the file's dimensions, slowest first, "
-            "as in --axes zyx"
+            'as in `axes="zyx"`'
         )
     return order
 
@@ -123,18 +201,25 @@ def _as_axes(axes: str | None) -> str | None:
 def _order(axes: str, ndim: int) -> str:
     """The axis of each dimension. A 2D image gains a last one: z, unless two others are named."""
     if ndim == 3 and len(axes) == 2:
-        raise InputError(f"the image has three dimensions and --axes {axes} two; name all three")
+        raise InputError(f'the image has three dimensions and `axes="{axes}"` two; name all three')
     if ndim == 2:
         axes = axes.replace("z", "") if len(axes) == 3 else axes
         return axes + next(axis for axis in "xyz" if axis not in axes)
     return axes
 
 
-def _file_spacing(stored: Stored, order: str, ndim: int) -> tuple[Edges, str | None]:
-    """The file's voxel size along x, y and z. Each edge stays with its dimension of the array."""
+def _renamed(stored: Stored, order: str, ndim: int) -> str:
+    """What the volume calls each of the file's three axes. They stay with their dimensions."""
+    own = _order(stored.axes, ndim)
+    return "".join(order[own.index(a)] for a in (stored.axes if len(stored.axes) == 3 else own))
+
+
+def _file_spacing(stored: Stored, names: str) -> tuple[Edges, str | None]:
+    """The file's voxel size along x, y and z."""
+    if stored.orientation:
+        stored.orientation.require_right_angles()
     edges, unit = stored.spacing() or ((1.0, 1.0, 1.0), None)
-    by_dimension = [edges[stored.axes.index(a)] for a in _order(stored.axes, ndim)]
-    return as_edges([by_dimension[order.index(axis)] for axis in "xyz"]), unit
+    return as_edges([edges[names.index(axis)] for axis in "xyz"]), unit
 
 
 def _box(crop: Crop, shape: tuple[int, ...]) -> tuple[slice, ...]:
@@ -149,7 +234,7 @@ def _box(crop: Crop, shape: tuple[int, ...]) -> tuple[slice, ...]:
     except (TypeError, ValueError):
         raise InputError(
             f"the crop {crop!r} is not understood; give start:stop along x, y and z, "
-            "as in --crop 0:100,:,20:"
+            'as in `crop="0:100,:,20:"`'
         ) from None
     for axis, part, size in zip("xyz", box, shape, strict=False):
         if not 0 <= part.start < part.stop <= size:

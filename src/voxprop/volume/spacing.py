@@ -20,12 +20,13 @@ _SPELLINGS = {unit.casefold(): unit for unit in METRES} | {
     "microns": "µm",
     "micrometer": "µm",
     "millimeter": "mm",
+    "centimeter": "cm",
     "meter": "m",
 }
 _SPELLINGS |= {f"{name}s": unit for name, unit in _SPELLINGS.items() if name.endswith("meter")}
 _SPELLINGS |= {name.replace("meter", "metre"): unit for name, unit in _SPELLINGS.items()}
 _LENGTH = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d]*)\s*")
-_EXAMPLES = "give one or three positive lengths, as in --voxel-size 36nm or --voxel-size 1,1.5,2.5"
+_EXAMPLES = 'give one or three positive lengths, as in `voxel_size="36nm"` or 1,1.5,2.5'
 
 
 def as_edges(voxel_size: float | Sequence[float]) -> Edges:
@@ -45,7 +46,7 @@ def as_unit(unit: str | None) -> str | None:
         return None
     if unit.casefold() not in _SPELLINGS:
         raise InputError(
-            f"{unit!r} is no known unit; give --voxel-size in nm, um, mm, cm, m or angstrom"
+            f"{unit!r} is no known unit; give `voxel_size` in nm, um, mm, cm, m or angstrom"
         )
     return _SPELLINGS[unit.casefold()]
 
@@ -61,6 +62,14 @@ def in_one_unit(lengths: Sequence[tuple[float, str | None]]) -> tuple[Edges, str
         return as_edges([length for length, _ in lengths]), None
     factors = [METRES[unit or last] / METRES[last] for unit in units]
     return as_edges([length * f for (length, _), f in zip(lengths, factors, strict=True)]), last
+
+
+def from_bounding_box(ends: Sequence[float], shape: Sequence[int]) -> dict[str, float]:
+    """Edges by axis from Amira's box, which runs from the first voxel's centre to the last's."""
+    sides = [high - low for low, high in zip(ends[::2], ends[1::2], strict=True)]
+    edges = {a: side / (n - 1) for a, side, n in zip("xyz", sides, shape, strict=False) if n > 1}
+    # The ends have about six digits. One voxel has no two centres, and gets the first edge.
+    return {axis: float(f"{edges.get(axis, next(iter(edges.values()), 1)):.7g}") for axis in "xyz"}
 
 
 def parse_voxel_size(given: str | float | Sequence[float]) -> tuple[Edges, str | None]:

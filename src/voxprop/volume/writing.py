@@ -1,4 +1,4 @@
-"""Volumes as .npy, TIFF and VTI files, which `load` reads back as they were."""
+"""Volumes as .npy, TIFF and VTI files, which `load` reads back as they were, and as STL."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -11,17 +11,28 @@ from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 from voxprop.runtime.files import check_target, replacing
+from voxprop.runtime.memory import require_memory
 from voxprop.volume.core import Volume, as_volume
+from voxprop.volume.readers.vti import UNIT
 from voxprop.volume.spacing import METRES
-from voxprop.volume.vti import UNIT
+from voxprop.volume.stored import listed
 
-WRITTEN = (".npy", ".tif", ".tiff", ".vti")
+WRITTEN = (".npy", ".tif", ".tiff", ".vti", ".stl")
 _IMAGEJ_UNITS = {None: "pixel", "µm": "um", "Å": "angstrom"}
+_BYTES_PER_FACE = 800
 _COMPONENTS = {3: ("X", "Y", "Z"), 6: ("XX", "YY", "ZZ", "XY", "YZ", "XZ")}
 
 
 def save(volume: Volume | ArrayLike, path: str | PathLike[str]) -> None:
-    """Write the format that the extension names. A .npy file has no voxel size."""
+    """Write a volume in the format that the extension names.
+
+    Parameters
+    ----------
+    volume : Volume or array of labels, shape (nx, ny, nz)
+    path : str or path
+        A .npy file, which has no voxel size; a .tif or .vti file; or a .stl file, which gets the
+        closed surface of all labels but 0, in millimetres if the volume has a unit.
+    """
     volume, target = as_volume(volume), Path(path)
     check_target(target, WRITTEN)
     with replacing(target) as part:
@@ -30,8 +41,33 @@ def save(volume: Volume | ArrayLike, path: str | PathLike[str]) -> None:
                 np.save(file, volume.labels)
         elif target.suffix.lower() == ".vti":
             write_vti(part, volume, {})
+        elif target.suffix.lower() == ".stl":
+            _write_stl(part, volume)
         else:
             _write_tiff(part, volume)
+
+
+def _write_stl(path: Path, volume: Volume) -> None:
+    """By marching cubes, so the surface passes midway between the centres of solid and void."""
+    from skimage.measure import marching_cubes
+    from trimesh import Trimesh
+
+    counts = volume.counts()
+    if set(counts) == {0} or (0 not in counts and len(counts) > 1):
+        raise InputError(
+            f"an STL file gets all labels but 0, and this volume has {listed([*counts])}; choose "
+            "the solid ones with `label`"
+        )
+    solid = np.pad(volume.labels != 0, 1)
+    faces = sum(np.count_nonzero(np.diff(solid, axis=axis)) for axis in range(3))
+    each = 5 + _BYTES_PER_FACE * faces / volume.labels.size
+    require_memory(volume.labels.shape, each, "take a part of it with `crop`, or use `bin`")
+    # Just above one half, voxels that share only an edge or a corner stay apart.
+    corners, triangles, *_ = marching_cubes(solid, 0.501, gradient_direction="ascent")
+    halves = np.rint(2 * corners) / 2
+    corners = np.where(abs(corners - halves) < 0.01, halves, corners) - 0.5
+    edges = np.array(volume.voxel_size) * METRES[volume.unit or "mm"] / METRES["mm"]
+    Trimesh(corners * edges, triangles, process=False).export(path, "stl")
 
 
 def _write_tiff(path: Path, volume: Volume) -> None:

@@ -1,13 +1,13 @@
 """VTK's XML image data, in each of its encodings. x runs fastest.
 
-VTK itself takes over 500 MB to install, so the format is read here.
+VTK itself takes over 500 MB to install, so the format is read here, for the base install.
 """
 
 import base64
 import math
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,11 +16,13 @@ import imagecodecs
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.volume.orientation import Orientation, orientation
 from voxprop.volume.spacing import METRES, as_edges
 from voxprop.volume.stored import Box, Choices, Spacing, Stored, choose
 
 UNIT = "metres_per_unit"
 """The field data in which voxprop keeps the unit, which the format lacks."""
+NO_IMAGES = ("vtkGhostType", "vtkValidPointMask")
 _CODECS = {
     "vtkZLibDataCompressor": "zlib_decode",
     "vtkLZ4DataCompressor": "lz4_decode",
@@ -42,21 +44,31 @@ def opened(path: Path, choices: Choices) -> Iterator[Stored]:
             array.get("Name", ""): (array, tuple(shape))
             for kind, shape in shapes.items()
             for array in pieces[0].findall(f"{kind}/DataArray")
-            if array.get("NumberOfComponents", "1") == "1"
-            and array.get("Name") not in ("vtkGhostType", "vtkValidPointMask")
+            if array.get("NumberOfComponents", "1") == "1" and array.get("Name") not in NO_IMAGES
         }
         array, shape = arrays[choose(arrays, choices.dataset)]
 
         def read(box: Box) -> np.ndarray:
             return document.values(array, math.prod(shape)).reshape(shape)[box]
 
-        def spacing() -> Spacing:
-            edges = as_edges([abs(float(e)) for e in image.get("Spacing", "1").split()[::-1]])
-            field = image.find(f"FieldData/DataArray[@Name='{UNIT}']")
-            metres = None if field is None else document.values(field, 1).item()
-            return edges, {length: unit for unit, length in METRES.items()}.get(metres or 0)
+        field = image.find(f"FieldData/DataArray[@Name='{UNIT}']")
+        metres = None if field is None else document.values(field, 1).item()
+        spacing, turned = geometry(
+            [float(edge) for edge in image.get("Spacing", "1 1 1").split()],
+            [float(cosine) for cosine in image.get("Direction", "1 0 0 0 1 0 0 0 1").split()],
+            {length: unit for unit, length in METRES.items()}.get(metres or 0),
+        )
+        dtype = document.dtype(array.attrib["type"])
+        yield Stored(shape, dtype, "zyx", read, spacing, whole=True, orientation=turned)
 
-        yield Stored(shape, document.dtype(array.attrib["type"]), "zyx", read, spacing, whole=True)
+
+def geometry(
+    steps: Sequence[float], directions: Sequence[float], unit: str | None
+) -> tuple[Callable[[], Spacing], Orientation | None]:
+    """From VTK's spacing, which may be negative, and its matrix, whose columns are the axes."""
+    vectors = np.reshape(directions, (3, 3)).T * np.copysign(1, steps)[:, None]
+    edges = [abs(step or steps[0]) for step in steps[::-1]]  # a flat image may have no thickness
+    return lambda: (as_edges(edges), unit), orientation(vectors[::-1])
 
 
 class _Document:

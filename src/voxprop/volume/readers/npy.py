@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz files. Nothing is ever unpickled."""
 
+import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,17 @@ import numpy as np
 from numpy.lib import format as npy
 
 from voxprop.errors import InputError
-from voxprop.volume.stored import Choices, Stored, choose, is_image, mapped
+from voxprop.volume.spacing import as_edges, as_unit
+from voxprop.volume.stored import (
+    Choices,
+    Spacing,
+    Stored,
+    choose,
+    free_form_spacing,
+    is_image,
+    mapped,
+    names_a_size,
+)
 
 
 @contextmanager
@@ -26,8 +37,18 @@ def opened(path: Path, choices: Choices) -> Iterator[Stored]:
         }
         name = choose((n for n, h in headers.items() if is_image(h[0], h[2])), choices.dataset)
         shape, _, dtype = headers[name]
-        with archive.open(f"{name}.npy") as file:
-            yield Stored(shape, dtype, "xyz", lambda box: npy.read_array(file)[box], whole=True)
+
+        def array(name: str) -> np.ndarray:
+            with archive.open(f"{name}.npy") as file:
+                return npy.read_array(file)
+
+        def spacing() -> Spacing:
+            small = [n for n, h in headers.items() if math.prod(h[0]) * h[2].itemsize <= 64]
+            if {"voxel_size", "unit"} <= set(small):  # as a study stores its volumes
+                return as_edges(array("voxel_size").tolist()), as_unit(str(array("unit")))
+            return free_form_spacing({n: array(n) for n in small if names_a_size(n)})
+
+        yield Stored(shape, dtype, "xyz", lambda box: array(name)[box], spacing, whole=True)
 
 
 def _single(path: Path) -> Stored:

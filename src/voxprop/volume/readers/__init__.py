@@ -1,0 +1,1 @@
+"""One module a format. Each has `opened(path, choices)`, a context that gives a `Stored`."""

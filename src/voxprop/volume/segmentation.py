@@ -1,0 +1,247 @@
+"""From grey values to labels: smoothing, binning, thresholds, and the removal of small pieces."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from voxprop.errors import InputError
+from voxprop.volume import filters
+from voxprop.volume.labels import as_labels, blocks, refuse_grey, value_range
+from voxprop.volume.spacing import Edges, as_edges
+
+Threshold = float | Sequence[float] | str
+
+MOST_OTSU_PHASES = 5
+"""The search's time grows as the bins to the power of the thresholds."""
+_BINS, _FINE_BINS, _PICTURE = 256, 4096, 512
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """The steps that made a volume's labels, and what a picture of them needs.
+
+    Attributes
+    ----------
+    smooth, bin, min_size
+        As given to `load`; 0, 1 and 1 for a step that was not taken.
+    thresholds : tuple of float
+        Ascending, in the file's calibrated values. Empty if the file held labels.
+    otsu : bool
+        Whether Otsu's method chose them.
+    relabelled : int
+        The voxels that `min_size` changed.
+    histogram : (counts, edges) or None
+        Of the values that were thresholded, in at most 256 bins.
+    slices : dict of str to (grey, labels)
+        The middle slice normal to "x", "y" and "z", thinned to at most 512 pixels a side.
+    """
+
+    smooth: float = 0
+    bin: int = 1
+    thresholds: tuple[float, ...] = ()
+    otsu: bool = False
+    min_size: int = 1
+    relabelled: int = 0
+    histogram: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
+    slices: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, repr=False)
+
+    def steps(self) -> list[dict[str, Any]]:
+        """The steps that were taken, in their order, for JSON."""
+        method = "otsu" if self.otsu else "given"
+        taken: list[tuple[object, dict[str, Any]]] = [
+            (self.smooth, {"step": "smooth", "sigma": self.smooth}),
+            (self.bin > 1, {"step": "bin", "factor": self.bin}),
+            (
+                self.thresholds,
+                {"step": "threshold", "values": [*self.thresholds], "method": method},
+            ),
+            (
+                self.min_size > 1,
+                {"step": "min_size", "voxels": self.min_size, "relabelled": self.relabelled},
+            ),
+        ]
+        return [step for used, step in taken if used]
+
+
+def in_words(steps: Sequence[dict[str, Any]]) -> str:
+    """`Segmentation.steps`, one a line."""
+    lines = []
+    for step in steps:
+        match step:
+            case {"sigma": sigma}:
+                lines.append(f"smoothed by a Gaussian of sigma {sigma:g} (in the file's voxels)")
+            case {"factor": factor}:
+                lines.append(f"binned by {factor}")
+            case {"values": values, "method": method}:
+                chosen = " (Otsu's method)" if method == "otsu" else ""
+                lines.append(f"threshold {', '.join(f'{v:.10g}' for v in values)}{chosen}")
+            case {"voxels": voxels, "relabelled": relabelled}:
+                lines.append(f"pieces under {voxels} voxels removed ({relabelled} voxels changed)")
+    return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The steps that the user asks for. `otsu` is the number of phases to find, or 0."""
+
+    smooth: float
+    bin: int
+    thresholds: tuple[float, ...]
+    otsu: int
+    min_size: int
+
+    @classmethod
+    def of(
+        cls,
+        smooth: float | None,
+        bin: int | None,
+        threshold: Threshold | None,
+        min_size: int | None,
+    ) -> Self:
+        """From the keywords of `load`, which are checked."""
+        if smooth is not None and not (isinstance(smooth, Real) and 0 <= smooth <= 100):
+            raise InputError(f"`smooth` is {smooth!r}; give a number of voxels from 0 to 100")
+        for name, count in ("bin", bin), ("min_size", min_size):
+            if count is not None and not (isinstance(count, Integral) and count >= 1):
+                raise InputError(f"`{name}` is {count!r}; give a whole number of 1 or more")
+        if smooth and threshold is None:
+            raise InputError(
+                "`smooth` makes grey values; give `threshold` too, for a mask halfway between its "
+                "two values"
+            )
+        return cls(float(smooth or 0), int(bin or 1), *_parsed(threshold), int(min_size or 1))
+
+    @property
+    def grey(self) -> bool:
+        """Whether the file's values are to be thresholded."""
+        return bool(self.thresholds or self.otsu)
+
+    def bytes_per_voxel(self, reading: float, work: float, ndim: int) -> float:
+        """For each of the file's voxels, from what reading it and the work on a binned one take."""
+        merged = self.bin**ndim
+        own = 4 * bool(self.smooth) + (6 * (self.bin > 1) + 20 * (self.min_size > 1)) / merged
+        return max(reading + own, work / merged)
+
+    def applied(
+        self, values: np.ndarray, edges: Edges, segmented: bool
+    ) -> tuple[np.ndarray, Edges, Segmentation | None]:
+        """The labels of an image [x, y, z], their voxel's edges, and the record of any step."""
+        if not self.grey and self.bin == self.min_size == 1:
+            return as_labels(values), edges, None
+        thresholds, counted, slices, relabelled = self.thresholds, None, {}, 0
+        if self.grey:
+            value_range(values)
+            values = filters.smoothed(values, self.smooth, edges) if self.smooth else values
+            values = filters.block_means(values, self.bin) if self.bin > 1 else values
+            counted = histogram(values, _BINS)
+            thresholds = thresholds or otsu(values, self.otsu)
+            labels = thresholded(values, thresholds)
+        else:
+            labels = as_labels(values)
+            if not segmented:
+                refuse_grey(labels)
+            labels = filters.block_majorities(labels, self.bin) if self.bin > 1 else labels
+        if self.min_size > 1:
+            labels, relabelled = filters.without_small_pieces(labels, self.min_size)
+        if self.grey:
+            slices = {a: (_middle(values, d), _middle(labels, d)) for d, a in enumerate("xyz")}
+        record = Segmentation(
+            self.smooth,
+            self.bin,
+            thresholds,
+            bool(self.otsu),
+            self.min_size,
+            relabelled,
+            counted,
+            slices,
+        )
+        return as_labels(labels), as_edges([edge * self.bin for edge in edges]), record
+
+
+def thresholded(values: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
+    """uint8: how many of the thresholds each value reaches. There must be two phases or more."""
+    with np.errstate(over="ignore"):  # a threshold beyond the type's range compares as infinity
+        labels = (values >= thresholds[0]).view(np.uint8)
+        for threshold in thresholds[1:]:
+            labels += values >= threshold
+    if labels.min() == labels.max():
+        low, high = value_range(values)
+        raise InputError(
+            f"the threshold {', '.join(f'{t:g}' for t in thresholds)} leaves one phase, as the "
+            f'values run from {low:g} to {high:g}; give one between them, or `threshold="otsu"`'
+        )
+    return labels
+
+
+def otsu(values: np.ndarray, phases: int) -> tuple[float, ...]:
+    """The thresholds that maximise the variance between so many classes of values.
+
+    Each lies midway between the classes that it parts, and is rounded so that it can be typed.
+    N. Otsu, IEEE Trans. Syst. Man Cybern. 9 (1979) 62, doi:10.1109/TSMC.1979.4310076.
+    """
+    from skimage.filters import threshold_multiotsu, threshold_otsu
+
+    counts, edges = histogram(values, _FINE_BINS if phases == 2 else _BINS)
+    if len(filled := np.flatnonzero(counts)) < phases:
+        raise InputError(
+            f"the image has too few values for {phases} phases; check `crop`, or drop `threshold` "
+            "if it is segmented"
+        )
+    numbered = counts / counts.sum(), np.arange(len(counts))
+    if phases == 2:
+        last = np.array([threshold_otsu(hist=numbered)])
+    else:
+        last = threshold_multiotsu(hist=numbered, classes=phases)
+    following = np.searchsorted(filled, last, side="right").clip(1, len(filled) - 1)
+    middles = (edges[filled[following - 1] + 1] + edges[filled[following]]) / 2
+    if values.dtype.kind != "f":
+        return tuple(np.ceil(middles).tolist())
+    digits = 1 - math.floor(math.log10(edges[1] - edges[0]))
+    return tuple(round(middle, digits) for middle in middles.tolist())
+
+
+def histogram(values: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Counts and edges of at most so many bins. Each holds equally many whole numbers."""
+    low, high = value_range(values)
+    if values.dtype.kind == "f":
+        count, width = most, ((high - low) or 1) / most
+    else:
+        width = math.ceil((high - low + 1) / most)
+        count, low = math.ceil((high - low + 1) / width), low - 0.5
+    counts = np.zeros(count, np.int64)
+    for block in blocks(values):
+        bins = ((block.astype(np.float64) - low) / width).astype(np.intp)
+        counts += np.bincount(np.minimum(bins, count - 1), minlength=count)
+    return counts, low + width * np.arange(count + 1.0)
+
+
+def _parsed(threshold: Threshold | None) -> tuple[tuple[float, ...], int]:
+    """The given thresholds, or the number of phases for Otsu's method."""
+    if threshold is None:
+        return (), 0
+    methods = {"otsu": 2} | {f"otsu:{n}": n for n in range(2, MOST_OTSU_PHASES + 1)}
+    if isinstance(threshold, str) and threshold.strip().lower() in methods:
+        return (), methods[threshold.strip().lower()]
+    try:
+        parts = threshold.split(",") if isinstance(threshold, str) else np.ravel(threshold)
+        found = tuple(map(float, parts))
+    except (TypeError, ValueError):
+        found = ()
+    ascending = all(a < b for a, b in pairwise(found))
+    if not (0 < len(found) < 256 and ascending and np.isfinite(found).all()):
+        raise InputError(
+            f"the threshold {threshold!r} is not understood; give `threshold` a finite number, "
+            f"ascending ones as in 80,160, otsu, or otsu:N for up to {MOST_OTSU_PHASES} phases"
+        )
+    return found, 0
+
+
+def _middle(image: np.ndarray, normal: int) -> np.ndarray:
+    plane = np.moveaxis(image, normal, 0)[image.shape[normal] // 2]
+    step = math.ceil(max(plane.shape) / _PICTURE)
+    return np.array(plane[::step, ::step])
