@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 from scipy.io import savemat
 
-from voxprop import InputError, load
+from voxprop import InputError, describe, load
 
 BAR = np.zeros((7, 6, 5), np.uint8)
 BAR[1:6, 1:3, 1:4] = 1
@@ -203,3 +203,10 @@ def test_sheared_voxels_are_refused_and_tilted_ones_told(tmp_path):
         load(path)
     nrrd.write(str(path), BAR, {"space directions": [[1, 0, 0], [0, cos, -sin], [0, sin, cos]]})
     assert "tilted by up to 10.0 degrees" in load(path).metadata["orientation"]
+
+
+def test_labels_1_and_2_are_not_described_as_a_full_block(files):
+    with pytest.raises(InputError, match=r"only 1, 2; which is solid.*`threshold=2`"):
+        describe(files / "labels_1_2.tif", "porosity")
+    found = describe(load(files / "labels_1_2.tif", threshold=2), "fabric")
+    assert np.array_equal(found.values, describe(files / "labels_1_2_truth.npy", "fabric").values)
