@@ -28,9 +28,9 @@ def test_the_limit_of_a_cgroup_above_the_process_counts(tmp_path, monkeypatch, l
     monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "cgroup")
     monkeypatch.setattr(memory, "CGROUPS", tmp_path)
     assert memory.free_memory() == 8_000_000
-    with pytest.raises(InputError, match="enough for 96 x 96 x 96; crop"):
+    with pytest.raises(InputError, match="enough for 82 x 82 x 82; crop"):
         memory.require_memory((101, 101, 101), 8, "crop")
-    memory.require_memory((96, 96, 96), 8, "crop")
+    memory.require_memory((100, 100, 100), 8, "crop")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the limits of a Linux process")

@@ -15,12 +15,16 @@ from voxprop.errors import ConvergenceError, InputError
 from voxprop.properties.options import COMMON, Materials, Option
 from voxprop.properties.result import Origin, Result
 from voxprop.runtime.code import resolve
+from voxprop.runtime.memory import recommending_for
 from voxprop.volume import Volume, as_volume, load
 
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 Source = Volume | ArrayLike | str | os.PathLike[str]
 Options = Mapping[str, Any]
+
+MOST_BYTES_PER_VOXEL = 1000
+"""More than any measurement of voxprop takes."""
 
 
 class Targets(NamedTuple):
@@ -40,6 +44,7 @@ class Property:
     bytes_per_voxel: float | Callable[[Options], float] = 0
     check: Callable[[Options], object] | None = None
     for_fields: Callable[[Volume, Options], Options] | None = None
+    most_bytes_per_voxel: float | Callable[[Options], float] = MOST_BYTES_PER_VOXEL
 
     @staticmethod
     def of(function: Any) -> "Property":
@@ -85,15 +90,18 @@ class Property:
         file = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         with naming(file):
             options = self.checked(options)
+        most = self.most_bytes_per_voxel
+        most = most(options) if callable(most) else most
         if file is None:
             volume = as_volume(source)  # type: ignore[arg-type]
         else:
             need = self.bytes_per_voxel
             need = need(options) if callable(need) else need
-            volume = load(file, **(reading or {}), bytes_per_voxel=need)
+            with recommending_for(most):
+                volume = load(file, **(reading or {}), bytes_per_voxel=need)
         if fields and self.for_fields:
             options = {**options, **self.for_fields(volume, options)}
-        with naming(file):
+        with naming(file), recommending_for(most):
             result = self.function(volume, **options)
         kept = {keyword: value for keyword, value in options.items() if keyword != "progress"}
         return replace(result, origin=Origin(self, kept, file))
@@ -120,6 +128,7 @@ def measurement(
     bytes_per_voxel: float | Callable[[Options], float] = 0,
     check: Callable[[Options], object] | None = None,
     for_fields: Callable[[Volume, Options], Options] | None = None,
+    most_bytes_per_voxel: float | Callable[[Options], float] = MOST_BYTES_PER_VOXEL,
     **options: Option,
 ) -> Callable[[Callable[Concatenate[Volume, P], R]], Callable[Concatenate[Source, P], R]]:
     """Make a property of a function from a `Volume` and keywords to a `Result`.
@@ -136,6 +145,8 @@ def measurement(
         Gets all options before a file is read, and raises `InputError` if they clash.
     for_fields : callable, optional
         From the volume and the options to further options, under which the result keeps fields.
+    most_bytes_per_voxel : float or callable
+        The most that it takes on an ordinary image. A refusal recommends a size by this.
     **options : Option
         One for each keyword that the command line shall offer.
     """
@@ -143,7 +154,9 @@ def measurement(
     def decorate(
         function: Callable[Concatenate[Volume, P], R],
     ) -> Callable[Concatenate[Source, P], R]:
-        measured = Property(function, options, bytes_per_voxel, check, for_fields)
+        measured = Property(
+            function, options, bytes_per_voxel, check, for_fields, most_bytes_per_voxel
+        )
         signature = inspect.signature(function)
 
         @wraps(function)

@@ -131,6 +131,7 @@ def _for_fields(volume: Volume, _: Options) -> Options:
     ),
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=_for_fields,
+    most_bytes_per_voxel=160,
 )
 def conductivity(
     volume: Volume,

@@ -122,6 +122,7 @@ class Electrode(Result):
     line_passes=Option("smoothing passes along the triple lines", int, metavar="N"),
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda *_: {"fields": "x"},
+    most_bytes_per_voxel=160,
 )
 def electrode(
     volume: Volume,

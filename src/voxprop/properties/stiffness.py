@@ -217,6 +217,7 @@ def _check(options: Options) -> None:
     bytes_per_voxel=lambda options: 24 if options["device"].startswith("cuda") else 140,
     check=_check,
     for_fields=lambda _, o: {"load": o["load"] or "auto"} if o["scheme"] == "fem" else {},
+    most_bytes_per_voxel=lambda options: 220 if options["scheme"] == "fem" else 420,
 )
 def stiffness(
     volume: Volume,

@@ -104,6 +104,7 @@ class Tortuosity(Result):
     ),
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda _, options: {"fields": options["axes"]},
+    most_bytes_per_voxel=160,
 )
 def tortuosity(
     volume: Volume,

@@ -1,7 +1,10 @@
 """How much memory this process may still take, and the refusal of a job that needs more."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import psutil
@@ -14,6 +17,9 @@ _FILES = {
     "": ("memory.max", "memory.current", "inactive_file"),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 }
+# A recommended size leaves room for what is loaded later, and for other programs' growth.
+_LIBRARIES, _USABLE = 5e8, 0.9
+_most = ContextVar("most", default=0.0)
 _granted = {"share": math.inf, "limit": math.inf}
 
 
@@ -41,17 +47,41 @@ def free_memory() -> int:
 
 
 def require_memory(shape: Sequence[int], bytes_per_voxel: float, remedy: str) -> None:
-    """Refuse a job on `shape` voxels that cannot fit, with the size that would."""
+    """Refuse a job on `shape` voxels that cannot fit, with the size of a part that would."""
     needed, free = math.prod(shape) * bytes_per_voxel, free_memory()
     if _granted["share"] < math.inf and needed > min(free, _granted["share"]):
         raise ShareExceeded(math.ceil(needed))
     if needed > free:
-        axes = 2 if sum(size > 1 for size in shape) < 3 else 3
-        edge = int(0.97 * (free / bytes_per_voxel) ** (1 / axes))
+        room = _USABLE * (free - min(_LIBRARIES, free / 3))
+        part = _largest_part(shape, room / max(bytes_per_voxel, _most.get()))
         raise InputError(
             f"{' x '.join(map(str, shape))} voxels need {needed / 1e9:,.1f} GB of memory and "
-            f"{free / 1e9:,.1f} GB is free, enough for {' x '.join([str(edge)] * axes)}; {remedy}"
+            f"{free / 1e9:,.1f} GB is free, enough for {' x '.join(map(str, part))}; {remedy}"
         )
+
+
+@contextmanager
+def recommending_for(bytes_per_voxel: float) -> Iterator[None]:
+    """Within this, the size that a refusal recommends allows for so many bytes a voxel.
+
+    An early check knows only the least that a job takes, and a part may take more than the whole:
+    it is not periodic, and may hold more of the phase that is solved.
+    """
+    token = _most.set(max(bytes_per_voxel, _most.get()))
+    try:
+        yield
+    finally:
+        _most.reset(token)
+
+
+def _largest_part(shape: Sequence[int], voxels: float) -> list[int]:
+    """The box within `shape` that is closest to a cube, with room for a solver's ghost layers."""
+
+    def padded(edge: int) -> int:
+        return math.prod(min(size, edge) + 2 * (size > 1) for size in shape)
+
+    edge = bisect_right(range(1, max(shape) + 1), voxels, key=padded)
+    return [min(size, max(edge, 1)) for size in shape]
 
 
 def _under_cgroups() -> Iterator[int]:
