@@ -17,6 +17,7 @@ from voxprop.properties.options import COMMON, Materials, Option
 from voxprop.properties.result import Origin, Result
 from voxprop.properties.sample import box_inside, find_sample
 from voxprop.runtime.code import resolve
+from voxprop.runtime.memory import recommending_for
 from voxprop.volume import Volume, as_volume, load
 from voxprop.volume.masks import stated
 
@@ -25,6 +26,9 @@ R = TypeVar("R", bound=Result)
 Source = Volume | ArrayLike | str | os.PathLike[str]
 Options = Mapping[str, Any]
 _OUTLINE = ("mask", "outside")
+
+MOST_BYTES_PER_VOXEL = 1000
+"""More than any measurement of voxprop takes."""
 
 
 class Targets(NamedTuple):
@@ -46,6 +50,7 @@ class Property:
     for_fields: Callable[[Volume, Options], Options] | None = None
     takes_mask: bool = False
     along_core: AlongCore | None = None
+    most_bytes_per_voxel: float | Callable[[Options], float] = MOST_BYTES_PER_VOXEL
 
     @staticmethod
     def of(function: Any) -> "Property":
@@ -92,14 +97,17 @@ class Property:
         file = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         with naming(file):
             options = self.checked(options)
+        most = self.most_bytes_per_voxel
+        most = most(options) if callable(most) else most
         if file is None:
             mask, outside = ((reading or {}).get(keyword) for keyword in _OUTLINE)
             volume = stated(as_volume(source), mask, outside, load)  # type: ignore[arg-type]
         else:
             need = self.bytes_per_voxel
             need = need(options) if callable(need) else need
-            volume = load(file, **(reading or {}), bytes_per_voxel=need)
-        with naming(file):
+            with recommending_for(most):
+                volume = load(file, **(reading or {}), bytes_per_voxel=need)
+        with naming(file), recommending_for(most):
             volume = find_sample(volume, options.get("boundary"), options.get("phases"))
             if fields and self.for_fields:
                 options = {**options, **self.for_fields(volume, options)}
@@ -142,6 +150,7 @@ def measurement(
     for_fields: Callable[[Volume, Options], Options] | None = None,
     takes_mask: bool = False,
     along_core: AlongCore | None = None,
+    most_bytes_per_voxel: float | Callable[[Options], float] = MOST_BYTES_PER_VOXEL,
     **options: Option,
 ) -> Callable[[Callable[Concatenate[Volume, P], R]], Callable[Concatenate[Source, P], R]]:
     """Make a property of a function from a `Volume` and keywords to a `Result`.
@@ -165,6 +174,8 @@ def measurement(
     along_core : callable, optional
         For a property with directions. On a core the function is called twice, for that box and
         for the whole core in void; this gets the `Core` and both results, and joins them.
+    most_bytes_per_voxel : float or callable
+        The most that it takes on an ordinary image. A refusal recommends a size by this.
     **options : Option
         One for each keyword that the command line shall offer.
     """
@@ -173,7 +184,14 @@ def measurement(
         function: Callable[Concatenate[Volume, P], R],
     ) -> Callable[Concatenate[Source, P], R]:
         measured = Property(
-            function, options, bytes_per_voxel, check, for_fields, takes_mask, along_core
+            function,
+            options,
+            bytes_per_voxel,
+            check,
+            for_fields,
+            takes_mask,
+            along_core,
+            most_bytes_per_voxel,
         )
         signature = inspect.signature(function)
 

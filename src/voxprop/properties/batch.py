@@ -110,7 +110,8 @@ def _key(file: Path) -> Row:
         raise InputError("this is no plain file or folder; correct its name, or remove it")
     # The names of slices give their order; a single file's suffixes say how to read it.
     suffixes = "".join(file.suffixes[-2:]).lower()
-    return {"files": [(f.name if file.is_dir() else suffixes, f) for f in formats.files_of(file)]}
+    parts = formats.files_of(file)
+    return {"files": [(os.path.relpath(f, file) if file.is_dir() else suffixes, f) for f in parts]}
 
 
 def _row_of(function: Callable[[Path], Row], file: Path) -> Callable[..., Row]:

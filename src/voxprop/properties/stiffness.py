@@ -276,6 +276,7 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
     check=_check,
     along_core=_of_core,
     for_fields=lambda _, o: {"load": o["load"] or "auto"} if o["scheme"] == "fem" else {},
+    most_bytes_per_voxel=lambda options: 220 if options["scheme"] == "fem" else 420,
 )
 def stiffness(
     volume: Volume,

@@ -138,6 +138,7 @@ def _quantities(factors: dict[str, float], diffusivity: dict[str, float]) -> dic
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda _, options: {"fields": options["axes"]},
     along_core=_of_core,
+    most_bytes_per_voxel=160,
 )
 def tortuosity(
     volume: Volume,

@@ -18,6 +18,8 @@ def plain(record: Mapping[str, Any]) -> dict[str, Any]:
 def volume_record(file: str | None, volume: Volume) -> dict[str, Any]:
     """The JSON keys that describe a volume."""
     total = sum((counts := volume.counts()).values())
+    steps = volume.segmentation and volume.segmentation.steps()
+    optional = {"colours": volume.colours, "metadata": volume.metadata, "segmentation": steps}
     return {
         "file": file,
         "shape": dict(zip("xyz", volume.labels.shape, strict=True)),
@@ -26,7 +28,7 @@ def volume_record(file: str | None, volume: Volume) -> dict[str, Any]:
         "counts": counts,
         "fractions": {label: count / total for label, count in counts.items()},
         **sample_record(volume),
-    } | ({"colours": volume.colours} if volume.colours else {})
+    } | {key: value for key, value in optional.items() if value}
 
 
 def region_record(result: Result) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from voxprop.properties.subvolumes import Sampling
 from voxprop.reporting import measurement
 from voxprop.reporting.page import Section, fragment, page
 from voxprop.reporting.sample import sample
+from voxprop.reporting.segmentation import of_segmentation
 from voxprop.reporting.text import SIZE_QUESTION, facts, percent, uncertainty_table
 from voxprop.volume.core import Volume
 
@@ -25,7 +26,13 @@ _NAMES = {Directional: "directions", FieldSlices: "fields", Bounds: "bounds"}
 def result_page(result: Result) -> str:
     """`result` has its sampling."""
     sections = [make() for make in _illustrated(result).values()]
-    sections = [_answer(result), sections[0], *_details(result), *sections[1:]]
+    sections = [
+        _answer(result),
+        sections[0],
+        *of_segmentation(result.volume),
+        *_details(result),
+        *sections[1:],
+    ]
     return page(result.title(), result.origin.file or "", sections)
 
 

@@ -9,6 +9,7 @@ from voxprop.properties import Result
 from voxprop.properties.display import Table
 from voxprop.reporting.record import region_record
 from voxprop.reporting.region import sample_fields
+from voxprop.volume.segmentation import in_words
 
 SIZE_QUESTION = "Is the sample large enough?"
 _MEANINGS = {
@@ -53,6 +54,8 @@ def volume_fields(record: Mapping[str, Any], roles: Mapping[int, str]) -> dict[s
         "shape": ", ".join(f"{axis} {size}" for axis, size in record["shape"].items()),
         **sample_fields(record),
         "voxel size": ", ".join(edges) + ("" if unit else " (no unit)"),
+        **record.get("metadata", {}),
+        **({"segmentation": in_words(record["segmentation"])} if "segmentation" in record else {}),
         "fractions": "\n".join(
             f"label {label:>{width}}  {fraction:.6f}  {colours.get(label, '')}{remarks[label]}"
             for label, fraction in record["fractions"].items()

@@ -1,6 +1,7 @@
 """The Volume type."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,21 +10,39 @@ from voxprop.volume.labels import as_labels, count_labels, refuse_grey
 from voxprop.volume.region import Region, as_mask
 from voxprop.volume.spacing import as_edges, as_unit
 
+if TYPE_CHECKING:
+    from voxprop.volume.segmentation import Segmentation
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
-    """A segmented image: integer labels indexed [x, y, z], and the voxel's three edge lengths.
+    """A segmented image and the size of its voxels.
 
-    `labels` is stored C-ordered in the smallest native integer type that holds it, so equal images
-    are equal byte for byte; an array already in that form is not copied. A 2D image becomes one
-    voxel thick. What looks like a grey image is refused unless `segmented` vouches for it.
-    `colours` has each label's colour, as in "ff0000", if the labels were read from colours.
-
-    `mask` is None, or booleans of the labels' shape that are true inside the sample. What is
-    outside is neither pore nor solid, whatever its label: it needs no material, and counts in no
-    fraction, area or flux. So a phase is `(labels == label) & mask`, and the sample's outline is no
-    interface. A measurement meets a mask only if it says `takes_mask=True`, and then the volume is
-    cropped to it. `region` places the volume in its image; one that has it is not searched for air.
+    Parameters
+    ----------
+    labels : array of whole numbers, shape (nx, ny, nz) or (nx, ny)
+        Indexed [x, y, z]; a 2D image becomes one voxel thick. It is kept C-ordered in the smallest
+        native integer type that holds it, so equal images are equal byte for byte. An array that
+        is already in that form is not copied.
+    voxel_size : float or three floats
+        The voxel's edges along x, y and z, in `unit`.
+    unit : str, optional
+        "angstrom", "nm", "um", "mm", "cm" or "m".
+    segmented : bool
+        Take the values for labels although they look like a grey image, which is else refused.
+    colours : dict of int to str
+        Each label's colour, as in "ff0000", if the labels were read from colours.
+    mask : array of bool, shape (nx, ny, nz), optional
+        True inside the sample. What is outside is neither pore nor solid, whatever its label: it
+        needs no material, and counts in no fraction, area or flux. So a phase is
+        `(labels == label) & mask`, and the sample's outline is no interface. A measurement meets a
+        mask only if it says `takes_mask=True`, and then the volume is cropped to it.
+    region : Region, optional
+        Places the volume in its image. One that has it is not searched for air.
+    metadata : dict of str to str
+        What else the file states, in words, by topic: "orientation", "calibration" and others.
+    segmentation : Segmentation, optional
+        The steps by which `load` made the labels, if it took any.
     """
 
     labels: np.ndarray
@@ -33,6 +52,8 @@ class Volume:
     colours: dict[int, str] = field(default_factory=dict, kw_only=True, repr=False)
     mask: np.ndarray | None = field(default=None, kw_only=True, repr=False)
     region: Region | None = field(default=None, kw_only=True, repr=False)
+    metadata: dict[str, str] = field(default_factory=dict, kw_only=True, repr=False)
+    segmentation: "Segmentation | None" = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "voxel_size", as_edges(self.voxel_size))
