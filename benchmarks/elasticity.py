@@ -9,11 +9,13 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 
 import fans
 import numpy as np
 import pyfftw
+from scipy.ndimage import gaussian_filter
 
 import voxprop
 from voxprop.physics.elasticity.tensors import relative_error
@@ -99,6 +101,27 @@ def scaling():
         )
 
 
+def awkward():
+    """The cost of a step on prime edges, under mixed conditions and in 2D, beside smooth edges."""
+    first = None
+    for shape, boundary in [
+        ((180, 210, 96), "periodic"),
+        ((173, 211, 97), "periodic"),
+        ((173, 211, 97), "mixed"),
+        ((2048, 2048, 1), "periodic"),
+        ((2048, 2048, 1), "mixed"),
+    ]:
+        field = gaussian_filter(np.random.default_rng(0).standard_normal(shape), 4, mode="wrap")
+        labels = field < np.quantile(field, 0.8)
+        run = partial(voxprop.stiffness, labels, PHASES, boundary=boundary, threads=1)
+        steps = sum(run().steps)
+        cost = best(run, 1) / steps / labels.size
+        first = first or cost
+        print(
+            f"{shape}, {boundary}: {1e9 * cost:.0f} ns a voxel and step, {cost / first:.2f} times"
+        )
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["speed", "scaling"]:
-        {"speed": speed, "scaling": scaling}[part]()
+    for part in sys.argv[1:] or ["speed", "scaling", "awkward"]:
+        {"speed": speed, "scaling": scaling, "awkward": awkward}[part]()
