@@ -61,7 +61,8 @@ class Average:
         """Shape (axis, falling or rising, field)."""
         sums = np.zeros((3, 2, len(fields)))
         fields = np.asarray(fields, np.float32)
-        _add_weighted(np.broadcast_to(fields, fields.shape), self._solid, *self._factors, sums)
+        x, y, z = self._factors
+        _add_weighted(np.broadcast_to(fields, fields.shape), self._solid, x, y, z, sums)
         return sums
 
     def _differences(self, fields: np.ndarray) -> np.ndarray:

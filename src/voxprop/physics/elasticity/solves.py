@@ -101,7 +101,8 @@ def solve(
     """
     floor, steps = NEGLIGIBLE * softest, np.zeros(6, int)
     components = [int(abs(case.strain).argmax()) for case in cases]
-    groups = np.array([[np.array_equal(a.held, b.held) for a in cases] for b in cases])
+    held = [np.asarray(case.held) for case in cases]
+    groups = np.array([[np.array_equal(a, b) for a in held] for b in held])
     cell, runs = cell_for(cases), [_Run() for _ in cases]
     goals = np.full(len(cases), math.inf)
     for attempt in range(1, MOST_ROUNDS + 1):
@@ -255,5 +256,6 @@ def _boundary_error(
         found = ratio
     # Along an axis on which nothing varies, as across a 2D image, there is no boundary.
     constant = {axis for axis, along in zip("xyz", other.window, strict=True) if len(along) == 1}
-    seen = np.outer(*[[not constant & set(pair) for pair in VOIGT]] * 2)
+    varies = [not constant & set(pair) for pair in VOIGT]
+    seen = np.outer(varies, varies)
     return float(relative_error(found * seen, matrix * seen)) if matrix[seen].any() else None
