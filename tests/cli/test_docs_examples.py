@@ -259,7 +259,7 @@ def check_the_study(printed, good_methods):
 
 
 def after_walkthroughs(reader):
-    assert "x 2 µm" in reader.printed and "interior (chosen by auto)" in reader.printed
+    assert "x 2 µm" in reader.printed and "mixed (chosen by auto)" in reader.printed
     assert "Probably not" in Path("../scan.html").read_text("utf-8")
     assert voxprop.load("../scan.vti", dataset="label").labels.shape == (40, 36, 32)
     sources = [row["source"] for row in table("../ranked.csv")]
