@@ -268,6 +268,15 @@ def after_walkthroughs(reader):
 
 
 def after_extending(reader):
+    pores = np.load("../cells/rtp_seed0_00000.npy") == 0
+    closed = ndimage.binary_fill_holes(~pores) & pores
+    row = table("open.csv")[0]
+    assert float(row["open_porosity"]) == pytest.approx(100 * (pores & ~closed).mean())
+    assert "closed_porosity" in Path("open.html").read_text("utf-8")
+    with np.load("../open/data/main/labels/own/volumes/labels.npz") as labels:
+        assert labels["names"].tolist() == ["open_porosity", "closed_porosity"]
+        assert labels["values"][0, 0] == pytest.approx(float(row["open_porosity"]))
+    assert Path("../open/reports/main/own/report.md").is_file()
     assert len(check_the_study(reader.printed, ["voxprop", "with_necks"])) == 5
     (card,) = (json.loads(file.read_text()) for file in Path("models").rglob("model.json"))
     assert (card["model"], list(card["descriptors"])) == ("neighbours:Neighbours", ["necks"])

@@ -191,3 +191,36 @@ def test_init_makes_a_committed_study_that_plans(cli):
     assert {"rtp", "plates"} <= params["dataset"].keys()
     stage = yaml.safe_load(Path("a/b/dvc.yaml").read_text())["stages"]["plan"]
     assert stage["always_changed"] and all(Path("a/b", dep).exists() for dep in stage["deps"])
+
+
+def test_a_study_measures_and_describes_the_sample_and_not_its_air(cli, repro):
+    Path("scans").mkdir()
+    core = np.hypot(*(np.indices((16, 16, 10))[:2] - 7.5)) < 7.4
+    solids = [np.random.default_rng(seed).random(core.shape) < 0.4 for seed in range(6)]
+    for number, solid in enumerate(solids):
+        np.save(f"scans/{number}.npy", np.where(core, solid, 2))
+    line = "init study --volumes scans --property tortuosity --option label=0 --outside 2"
+    assert "tau_z, D_z, from" in cli.text(f"{line} --option axes=z --option tol=1e-4")
+    os.chdir("study")
+    repro(compose=False, until="describe")
+    with np.load("data/main/labels/own/volumes/labels.npz") as labels:
+        alone = voxprop.tortuosity(voxprop.Volume(solids[0], mask=core), 0, axes="z", tol=1e-4)
+        assert labels["values"][0] == pytest.approx([alone.tau_z, alone.D_z])
+    with np.load("data/main/features/own/volumes/phases.npz") as features:
+        assert not [name for name in features["names"] if "/2" in name or name.startswith("2")]
+        assert features["values"][0, 0] == pytest.approx(0.6, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--property tortuosity", "label` is missing"),
+        ("--property tortuosity --option label=0 --option lable=1", "no option lable"),
+        ("--property tortuosity --option label=0 --option tol=fine", "no value of tol"),
+        ("--property porosity", "one of property.co"),
+        ("--phase 1:k=1 --mask scans/0.npy", "one mask"),
+    ],
+)
+def test_a_property_and_its_options_are_checked_before_a_study_is_made(cli, options, cause):
+    assert cause in cli.refusal(f"init study --volumes scans {options}")
+    assert not Path("study").exists()

@@ -4,6 +4,8 @@ import argparse
 import importlib.util
 import os
 import shlex
+import shutil
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,9 @@ from voxprop.cli.options import (
 )
 from voxprop.cli.output import print_json, progress_bar
 from voxprop.errors import InputError
+from voxprop.properties import Property
 from voxprop.reporting.text import rows
+from voxprop.runtime.code import resolve
 
 _OF_TABLE = ("target", "group", "file_column", "decimal", "skip_unmatched")
 
@@ -55,6 +59,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a material, as in 1:E=70,nu=0.33 or 1:k=80. Without values in a table, the stiffness "
         "or conductivity solver labels the volumes",
     )
+    add(
+        "--property",
+        metavar="NAME",
+        help="label the volumes with this measurement, such as permeability or module:function",
+    )
+    add(
+        "--option",
+        action="append",
+        default=[],
+        metavar="KEYWORD=VALUE",
+        help="a keyword of that measurement in Python, as in label=0; repeat for more",
+    )
     add("--unit", default="in the targets' units", help="the targets' unit, for the report")
     add_boundary_argument(parser)
     add_reading_arguments(parser)
@@ -65,7 +81,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("DVC is not installed; install voxprop with its pipeline extra")
     if not args.labels and (given := [name for name in _OF_TABLE if vars(args)[name]]):
         raise InputError(f"--{given[0].replace('_', '-')} is about a table; give --labels too")
-    if not args.volumes and (args.labels or args.phase or reading_options(args)):
+    if not args.volumes and (args.labels or args.phase or args.property or reading_options(args)):
         raise InputError("these options are for a study of your own; give --volumes too")
 
     from voxprop.pipeline import project
@@ -103,23 +119,52 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
     texts = [*stored.values(), args.unit, args.file_column, *reading_options(args).values()]
     if unsafe := [text for text in texts if "${" in str(text)]:
         raise InputError(f"the settings would take {unsafe[0]} for a variable; avoid ${{ in it")
+    if args.mask not in (None, "none"):
+        raise InputError("one mask cannot serve a study's volumes; give --outside, or --mask none")
+    materials = _materials(args.phase)
     dataset = OwnDataset(
         **paths,
-        labeller=None,
+        labeller=_labeller(args, materials),
         file_column=args.file_column,
         group_column=args.group,
         decimal=args.decimal,
         skip_unmatched=args.skip_unmatched,
         reading=reading_options(args),
-        materials=_materials(args.phase),
+        materials=materials,
     )
     with progress_bar("reading") as progress:
-        files, found = configuring.configure(
-            dataset, args.target or [], args.boundary, args.unit, progress
-        )
+        files, found = configuring.configure(dataset, args.target or [], args.unit, progress)
     files[f"dataset/{configuring.DATASET}"][configuring.DATASET] |= stored
     project.create(args.folder, own=files)
+    if args.property and (module := Path(args.property.partition(":")[0] + ".py")).is_file():
+        shutil.copy(module, args.folder)
     return found
+
+
+def _labeller(args: argparse.Namespace, materials: dict[str, Any]) -> Any:
+    """The property that is named, or else the one that the materials are for."""
+    import yaml
+
+    if not (args.property or materials):
+        return None
+    elastic = any("E" in material for material in materials.values())
+    name = args.property or ("stiffness" if elastic else "conductivity")
+    path = name if ":" in name else f"property.{name}"
+    sys.path.append(str(Path.cwd()))
+    measured = Property.of(resolve(path))
+    options = {"boundary": args.boundary} if "boundary" in measured.options else {}
+    for keyword, _, value in (text.partition("=") for text in args.option):
+        option = measured.options.get(keyword)
+        numeric = option and option.type is float  # YAML takes 1e-4 for text
+        try:
+            options[keyword] = float(value) if numeric else yaml.safe_load(value)
+        except (ValueError, yaml.YAMLError):
+            raise InputError(
+                f"{value!r} is no value of {keyword}; write it as in label=0"
+            ) from None
+    with_materials = "phases" in measured.options
+    measured.checked(options | ({"phases": {}} if with_materials and materials else {}))
+    return {"path": path, "options": options, "materials": with_materials}
 
 
 def _materials(texts: list[str]) -> dict[str, Any]:

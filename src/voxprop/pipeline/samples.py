@@ -10,6 +10,7 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.properties import Property
+from voxprop.properties.sample import box_inside, settled
 from voxprop.runtime.code import resolve
 from voxprop.runtime.memory import require_memory
 from voxprop.volume.core import Volume
@@ -28,7 +29,8 @@ def structure(path: str, options: dict[str, Any], seed: int, index: int) -> dict
 
 def volume(arrays: Mapping[str, Any]) -> Volume:
     size, unit = arrays.get("voxel_size", (1, 1, 1)), str(arrays.get("unit", ""))
-    return Volume(arrays["labels"], size, unit)
+    whole = Volume(arrays["labels"], size, unit, segmented="mask" in arrays)
+    return settled(whole, arrays["mask"]) if "mask" in arrays else whole
 
 
 def measuring_function(path: str) -> Any:
@@ -47,6 +49,7 @@ def measurement(path: str, options: dict[str, Any], file: Path) -> dict[str, Any
     function = measuring_function(path)
     with np.load(file) as arrays:
         given = volume(arrays)
+    given = given if hasattr(resolve(path), "property") else box_inside(given)
     require_memory(given.labels.shape, _BYTES_PER_VOXEL, "use smaller volumes")
     start = time.process_time()
     result = function(given, **options)

@@ -82,6 +82,10 @@ class OwnDataset(Entry):
     materials: dict[str, Options] = {}
     labeller: Call | None
 
+    @property
+    def cells(self) -> bool:
+        return bool(self.labeller and self.labeller.options.get("boundary") == "periodic")
+
 
 class Range(Entry):
     """The values of a hyperparameter that a search tries."""

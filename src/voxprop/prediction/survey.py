@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.properties.base import naming
+from voxprop.properties.sample import box_inside, find_sample
+from voxprop.volume import load
 from voxprop.volume.core import Volume
 from voxprop.volume.spacing import METRES
 
@@ -26,7 +29,17 @@ def as_zeros_and_ones(volume: Volume, named: Collection[str]) -> Volume:
     return replace(volume, labels=volume.labels != 0)
 
 
+def read_sample(
+    file: Path, reading: Mapping[str, Any], named: Collection[str], cell: bool
+) -> Volume:
+    """The sample in a study's file, as a measurement finds it. A unit `cell` is its whole image."""
+    volume = load(file, **reading)
+    with naming(file):
+        return as_zeros_and_ones(find_sample(volume, "periodic" if cell else None), named)
+
+
 def facts(volume: Volume) -> Facts:
+    volume = box_inside(volume)  # which is what descriptors and models get
     return {
         "shape": volume.labels.shape,
         "voxel_size": volume.voxel_size,

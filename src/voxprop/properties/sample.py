@@ -55,6 +55,12 @@ def find_sample(
     return volume
 
 
+def settled(volume: Volume, mask: np.ndarray) -> Volume:
+    """A sample that was found before. A `mask` without dimensions says that it fills its box."""
+    region = Region(volume.labels.shape, settled=True)
+    return replace(volume, mask=mask if mask.ndim else None, region=region)
+
+
 def part(volume: Volume, box: Box, **changes: Any) -> Volume:
     """A box of a volume, which is not searched for air again. `changes` are to its region."""
     region = volume.region or Region(volume.labels.shape)

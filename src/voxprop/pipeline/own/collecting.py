@@ -16,14 +16,13 @@ from voxprop.pipeline.job import Job
 from voxprop.prediction import survey
 from voxprop.runtime.cache import digest, project_root
 from voxprop.volume import formats
-from voxprop.volume.loading import load
 
 
 def run(job: Job) -> None:
     settings, folder = job.settings, job.data("structures")
     files, source = settings["files"], project_root() / settings["folder"]
     names = [f"{number:05d}" for number in range(len(files))]
-    keep = partial(_keep, settings["reading"], settings["named_labels"])
+    keep = partial(_keep, settings["reading"], settings["named_labels"], settings["cells"])
     checked = partial(job.executor.checked, modules=[__name__, *formats.MODULES])
     tasks = (
         (file, checked(partial(keep, source / file, folder.absolute() / f"{name}.npz")))
@@ -57,11 +56,14 @@ def run(job: Job) -> None:
 
 
 def _keep(
-    reading: dict[str, Any], named: list[str], source: Path, target: Path
+    reading: dict[str, Any], named: list[str], cells: bool, source: Path, target: Path
 ) -> tuple[str, survey.Facts]:
-    volume = survey.as_zeros_and_ones(load(source, **reading), named)
+    volume = survey.read_sample(source, reading, named, cells)
     sizes = {"voxel_size": volume.voxel_size, "unit": volume.unit or ""}
-    store.write_arrays(target, labels=volume.labels, **sizes)
+    # The mask is the one value True for a sample that fills its box.
+    store.write_arrays(
+        target, labels=volume.labels, mask=True if volume.mask is None else volume.mask, **sizes
+    )
     return digest(volume.labels), survey.facts(volume)
 
 

@@ -8,11 +8,12 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.evaluation.splits import tuning_part
 from voxprop.physics.elasticity.coordinates import COMPONENTS
+from voxprop.pipeline import samples
 from voxprop.pipeline.own.inventory import inventory
 from voxprop.pipeline.own.table import Sheet
 from voxprop.pipeline.schema import Call, Options, OwnDataset
 from voxprop.prediction import survey
-from voxprop.volume import load
+from voxprop.volume import Volume
 
 STUDY, DATASET = "own", "volumes"
 _SECTIONS = ("own_scores", "parity", "own_data", "searches", "cost")
@@ -22,38 +23,39 @@ _STIFFNESS = {
     "shear": ["C44", "C55", "C66"],
     "offdiagonal": [name for name in COMPONENTS if name[1] != name[2] > "3"],
 }
-_SOLVED = {"stiffness": COMPONENTS, "conductivity": ("K11", "K12", "K13", "K22", "K23", "K33")}
 _MOST_LABELS = 16
 
 
 def configure(
     dataset: OwnDataset,
     targets: Sequence[str],
-    boundary: str,
     unit: str,
     progress: Callable[[float], object],
 ) -> tuple[dict[str, Options], dict[str, str]]:
     """The files of conf/ that depend on the data, by name, and a summary for the user.
 
-    The table gives the targets if it has any. Else the materials' solver does.
+    The table gives the targets if it has any. Else the dataset's labeller does.
     """
     names, group = _columns(dataset, targets)
     elastic = any("E" in material for material in dataset.materials.values())
     found = inventory(dataset, names, Path())
     source = "the table"
-    if not names:
-        if not dataset.materials:
-            raise InputError("there is nothing to learn; give --labels with values, or --phase")
-        solver = "stiffness" if elastic else "conductivity"
-        names, source = list(_SOLVED[solver]), f"the {solver} solver"
-        labeller = Call(path=f"property.{solver}", options={"boundary": boundary}, materials=True)
-        dataset = dataset.model_copy(update={"labeller": labeller})
+    if names:
+        dataset = dataset.model_copy(update={"labeller": None})
+    elif dataset.labeller:
+        names, source = (
+            _targets_of(dataset, dataset.labeller, found.files[0]),
+            dataset.labeller.path,
+        )
+    else:
+        raise InputError(
+            "there is nothing to learn; give `labels` with values, `phases` or `property`"
+        )
     tuning = tuning_part(np.array(found.groups), dataset.tuning_share, dataset.seed)
 
     facts = {}
     for file in found.files:
-        volume = load(Path(dataset.folder, file), **dataset.reading)
-        facts[file] = survey.facts(survey.as_zeros_and_ones(volume, dataset.materials))
+        facts[file] = survey.facts(_sample(dataset, file))
         progress(len(facts) / len(found.files))
     seen = survey.of(facts)
     _check_labels(facts, dataset)
@@ -83,6 +85,18 @@ def configure(
         "model": methods["voxprop"]["model"],
         **({"left out": "\n".join(found.left_out)} if found.left_out else {}),
     }
+
+
+def _sample(dataset: OwnDataset, file: str) -> Volume:
+    path = Path(dataset.folder, file)
+    return survey.read_sample(path, dataset.reading, dataset.materials, dataset.cells)
+
+
+def _targets_of(dataset: OwnDataset, labeller: Call, file: str) -> list[str]:
+    """A property's targets depend on its options, so one volume is measured, roughly."""
+    options = labeller.options | ({"materials": dataset.materials} if labeller.materials else {})
+    label = samples.measuring_function(labeller.path)
+    return list(label(_sample(dataset, file), **options | {"tol": 0.5, "threads": None}).names)
 
 
 def _columns(dataset: OwnDataset, targets: Sequence[str]) -> tuple[list[str], str | None]:
