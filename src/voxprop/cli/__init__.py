@@ -25,6 +25,7 @@ COMMANDS = {
     "compress": "simulate a compression test: force, apparent modulus and failure load",
     "conductivity": "solve for the effective conductivity tensor",
     "tortuosity": "solve for a phase's tortuosity factor along each axis",
+    "permeability": "solve for the permeability of the pores, by Stokes flow",
     "electrode": "measure a fuel cell electrode's grains, tortuosity and triple phase boundary",
     "measure": "measure a property of your own, named as module:function",
     "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",

@@ -1,0 +1,1 @@
+"""Stokes flow through the pore voxels, on a staggered grid."""

@@ -1,0 +1,309 @@
+"""Kernels of the Stokes operator and its preconditioner, on the cells of a `grid.Grid`.
+
+A vector holds the four values of each cell side by side, and is zero where one is no unknown.
+The operator is S = [[A, G], [Gᵀ, 0]], with A the negative Laplacian and G the gradient.
+Threads share out chunks, and sums are kept by chunk, so their number does not change a result.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from voxprop.physics.flow.grid import HALF_FACE
+from voxprop.physics.flow.quads import Quad, Single, add, div, load, mul, store, sub
+from voxprop.runtime.jit import inlined, kernel
+
+CHUNK = 1024  # cells
+
+Three: TypeAlias = tuple[Single, ...]
+
+# For each value of a cell's flags, a quad that is 1 for each unknown.
+_MASKS = (np.arange(2 * HALF_FACE)[:, None] >> np.arange(4) & 1).astype(np.float32).ravel()
+
+
+@inlined
+def _at(values: np.ndarray, cell: int, lane: int) -> float:
+    return values[np.uint64(4 * np.int64(cell) + lane)]  # unsigned: no test for a negative index
+
+
+@inlined
+def _around(neighbours: np.ndarray, cell: int) -> tuple[int, ...]:
+    def at(side: int) -> int:
+        return neighbours[np.uint64(6 * cell + side)]
+
+    return at(0), at(1), at(2), at(3), at(4), at(5)
+
+
+@inlined
+def _share(flags: np.ndarray, cell: int) -> Single:
+    """Of a whole control volume, for the cell's x face."""
+    return np.float32(0.5) if flags[np.uint64(cell)] & HALF_FACE else np.float32(1)
+
+
+@inlined
+def _friction(
+    flags: np.ndarray, walls: np.ndarray, friction: np.ndarray, cell: int, lane: int
+) -> float:
+    row = 3 if lane == 0 and flags[np.uint64(cell)] & HALF_FACE else lane
+    return friction[np.uint64(256 * row + walls[np.uint64(3 * cell + lane)])]
+
+
+@inlined
+def _chunk(flags: np.ndarray, chunk: int) -> range:
+    return range(chunk * CHUNK, min((chunk + 1) * CHUNK, len(flags) - 1))
+
+
+@inlined
+def _pulls(
+    neighbours: np.ndarray,
+    flags: np.ndarray,
+    mobility: np.ndarray,
+    c: Three,
+    x: np.ndarray,
+    cell: int,
+) -> Quad:
+    """The neighbours' part of the three Laplacians, and of the pressure's Darcy operator."""
+    near, share = _around(neighbours, cell), _share(flags, cell)
+
+    def along(axis: int, first: float) -> Quad:
+        below, above, k = near[2 * axis], near[2 * axis + 1], c[axis]
+        lower = mul(load(x, below), (first, k, k, _at(mobility, cell, axis)))
+        return add(lower, mul(load(x, above), (first, k, k, _at(mobility, above, axis))))
+
+    return add(add(along(0, c[0]), along(1, share * c[1])), along(2, share * c[2]))
+
+
+@kernel
+def multiply(
+    neighbours: np.ndarray,
+    flags: np.ndarray,
+    walls: np.ndarray,
+    friction: np.ndarray,
+    c: Three,
+    g: Three,
+    x: np.ndarray,
+    scale: float,
+    keep: float,
+    out: np.ndarray,
+    sums: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """out = scale * S x + keep * out in single precision, and sums of x·out.
+
+    The Laplacian is summed as differences, so that rounding adds no friction.
+    """
+    zero, masks = np.float32(0), _MASKS
+    for chunk in range(start, stop):
+        total = 0.0
+        for cell in _chunk(flags, chunk):
+            near, own, share = _around(neighbours, cell), load(x, cell), _share(flags, cell)
+
+            def along(axis: int, first: float) -> Quad:
+                lower, upper = load(x, near[2 * axis]), load(x, near[2 * axis + 1])  # noqa: B023
+                second = add(sub(own, lower), sub(own, upper))  # noqa: B023
+                return mul(second, (first, c[axis], c[axis], zero))
+
+            rows = add(add(along(0, c[0]), along(1, share * c[1])), along(2, share * c[2]))
+
+            def drag(lane: int) -> Single:
+                return np.float32(_friction(flags, walls, friction, cell, lane))  # noqa: B023
+
+            rows = add(rows, mul((drag(0), drag(1), drag(2), zero), own))
+            lower = _at(x, near[0], 3), _at(x, near[2], 3), _at(x, near[4], 3), zero
+            upper = _at(x, near[1], 0), _at(x, near[3], 1), _at(x, near[5], 2), zero
+            gradient = mul(sub((own[3], own[3], own[3], zero), lower), (g[0], g[1], g[2], zero))
+            inflow = mul(sub(own, upper), (g[0], g[1], g[2], zero))
+            rows = add(
+                rows, (gradient[0], gradient[1], gradient[2], inflow[0] + inflow[1] + inflow[2])
+            )
+            rows = mul(mul(rows, load(masks, flags[np.uint64(cell)])), (scale, scale, scale, scale))
+            rows = add(rows, mul(load(out, cell), (keep, keep, keep, keep)))
+            store(out, cell, rows)
+            total += _dot(own, rows)
+        sums[chunk] = total
+
+
+@inlined
+def _dot(a: Quad, b: Quad) -> float:
+    products = mul(a, b)
+    return (products[0] + products[2]) + (products[1] + products[3])
+
+
+@kernel
+def residual(
+    neighbours: np.ndarray,
+    flags: np.ndarray,
+    walls: np.ndarray,
+    friction: np.ndarray,
+    g: Three,
+    axis: int,
+    x: np.ndarray,
+    out: np.ndarray,
+    sums: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """out = f - S x in double precision, for a unit force along `axis`; sums of x·(f + out)."""
+    for chunk in range(start, stop):
+        total = 0.0
+        for cell in _chunk(flags, chunk):
+            near, bits = _around(neighbours, cell), flags[np.uint64(cell)]
+            p, outflow = _at(x, cell, 3), 0.0
+            for lane in range(3):
+                u, share = _at(x, cell, lane), 1.0 if lane else _share(flags, cell)
+                row = _friction(flags, walls, friction, cell, lane) * u
+                row += g[lane] * (p - _at(x, near[2 * lane], 3))
+                for b in range(3):
+                    second = 2 * u - _at(x, near[2 * b], lane) - _at(x, near[2 * b + 1], lane)
+                    row += g[b] ** 2 * (share if b else 1.0) * second
+                force = share * (lane == axis)
+                out[np.uint64(4 * cell + lane)] = (bits >> lane & 1) * (force - row)
+                total += u * (2 * force - row)
+                outflow += g[lane] * (_at(x, near[2 * lane + 1], lane) - u)
+            out[np.uint64(4 * cell + 3)] = (bits >> 3 & 1) * outflow
+            total += p * outflow
+        sums[chunk] = total
+
+
+@kernel
+def mutual(
+    flags: np.ndarray,
+    axis: int,
+    x: np.ndarray,
+    y: np.ndarray,
+    left: np.ndarray,
+    sums: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Sums of f·y + x·left, for a unit body force f along `axis`."""
+    for chunk in range(start, stop):
+        total = 0.0
+        for cell in _chunk(flags, chunk):
+            work = _at(y, cell, axis) * (1.0 if axis else _share(flags, cell))
+            for lane in range(4):
+                work += _at(x, cell, lane) * _at(left, cell, lane)
+            total += work
+        sums[chunk] = total
+
+
+@kernel
+def relax(
+    neighbours: np.ndarray,
+    flags: np.ndarray,
+    mobility: np.ndarray,
+    c: Three,
+    inverse: np.ndarray,
+    loads: np.ndarray,
+    x: np.ndarray,
+    first: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """A Gauss-Seidel sweep over cells of one colour, on the four Laplacians at once.
+
+    The `first` takes all other cells for zero.
+    """
+    for cell in range(start, stop):
+        total = load(loads, cell)
+        if not first:
+            total = add(total, _pulls(neighbours, flags, mobility, c, x, cell))
+        store(x, cell, mul(load(inverse, cell), total))
+
+
+@kernel
+def restrict(
+    neighbours: np.ndarray,
+    flags: np.ndarray,
+    mobility: np.ndarray,
+    c: Three,
+    inverse: np.ndarray,
+    loads: np.ndarray,
+    x: np.ndarray,
+    chessboard: bool,
+    group: np.ndarray,
+    coarse: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Add each cell's residual after a forward sweep to that of its group.
+
+    On a `chessboard` of two colours, the first one's residual is just its neighbours' pull.
+    """
+    masks, tiny = _MASKS, np.float32(1e-30)
+    for cell in range(start, stop):
+        left, at = _pulls(neighbours, flags, mobility, c, x, cell), group[np.uint64(cell)]
+        if not chessboard:
+            own = div(load(x, cell), add(load(inverse, cell), (tiny, tiny, tiny, tiny)))
+            left = add(left, sub(load(loads, cell), own))
+        store(coarse, at, add(load(coarse, at), mul(load(masks, flags[np.uint64(cell)]), left)))
+
+
+@kernel
+def prolong(
+    flags: np.ndarray, group: np.ndarray, coarse: np.ndarray, x: np.ndarray, start: int, stop: int
+) -> None:
+    """Add each group's correction to its members."""
+    masks = _MASKS
+    for cell in range(start, stop):
+        change = mul(load(masks, flags[np.uint64(cell)]), load(coarse, group[np.uint64(cell)]))
+        store(x, cell, add(load(x, cell), change))
+
+
+@kernel
+def blend(
+    flags: np.ndarray,
+    loads: np.ndarray,
+    of_x: Quad,
+    of_loads: Quad,
+    x: np.ndarray,
+    sums: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """x = of_x * x + of_loads * loads, and sums of loads·x."""
+    for chunk in range(start, stop):
+        total = 0.0
+        for cell in _chunk(flags, chunk):
+            given = load(loads, cell)
+            blended = add(mul(of_x, load(x, cell)), mul(of_loads, given))
+            store(x, cell, blended)
+            total += _dot(given, blended)
+        sums[chunk] = total
+
+
+@kernel
+def links(
+    neighbours: np.ndarray,
+    flags: np.ndarray,
+    walls: np.ndarray,
+    friction: np.ndarray,
+    mobility: np.ndarray,
+    c: Three,
+    lane: int,
+    weights: np.ndarray,
+    ground: np.ndarray,
+    inverse: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """One of the four Laplacians as a network, and the inverse of its diagonal."""
+    for cell in range(start, stop):
+        near, own = _around(neighbours, cell), flags[np.uint64(cell)] >> lane & 1
+        share = _share(flags, cell) if lane == 0 else 1.0
+        linked, grounded = 0.0, 0.0
+        if own and lane < 3:
+            grounded = _friction(flags, walls, friction, cell, lane)
+        for side in range(6):
+            axis, other = side >> 1, near[side]
+            if lane == 3:
+                weight = own * np.float64(_at(mobility, other if side & 1 else cell, axis))
+            else:
+                weight = own * c[axis] * (share if axis else 1.0)
+            link = weight * (flags[other] >> lane & 1)
+            weights[np.uint64(6 * cell + side)] = link
+            linked, grounded = linked + link, grounded + (weight - link)
+        ground[np.uint64(cell)] = grounded = max(grounded, 0.0)
+        diagonal = linked + grounded
+        inverse[np.uint64(4 * cell + lane)] = 1 / diagonal if diagonal > 0 else 0.0

@@ -1,0 +1,152 @@
+"""The Stokes system of a grid, with a block-diagonal preconditioner. A `minres.System`.
+
+Each velocity gets one multigrid cycle on its Laplacian A. The pressure gets I + (Gᵀ W G)⁻¹: the
+identity serves within a pore, and Darcy's operator, again by one cycle, between pores. W = A⁻¹ 1
+is the local mobility. The finest level sweeps all four at once, and they share its aggregates.
+"""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from voxprop.physics.flow import stencil
+from voxprop.physics.flow.grid import Grid
+from voxprop.physics.linalg import multigrid
+from voxprop.runtime.threads import ThreadPool
+
+# Walls keep the velocities' errors short, so their coarse correction needs little enlarging.
+BOOSTS = (1.2, 1.2, 1.2, multigrid.BOOST)
+# The weights of the cycles and of the identity: the fewest steps on sandstone and on open cells.
+OF_CYCLES, OF_IDENTITY = (1, 1, 1, 1.5), (0, 0, 0, 0.7)
+# The preconditioned eigenvalue nearest to zero is taken as this for cubic voxels, or less if the
+# steps show it.
+NEAREST = 0.1
+
+
+class Stokes:
+    """Unit viscosity, and lengths in the unit of the grid's edges. Vectors have `size` entries.
+
+    `check` hears the number of aggregates on the first coarse level, before that is built.
+    """
+
+    def __init__(
+        self, grid: Grid, edges: np.ndarray, pool: ThreadPool, check: Callable[[int], object]
+    ) -> None:
+        self.grid, self._pool = grid, pool
+        self.size = 4 * len(grid.flags)
+        across = edges[np.greater(grid.shape, 1)]
+        self.nearest = NEAREST * float(across.min() / across.max())
+        self._sums = np.zeros(len(grid.voxels) // stencil.CHUNK + 1)
+        self._cells = grid.neighbours.view(np.uint32).ravel(), grid.flags
+        self._operator = *self._cells, grid.walls.ravel(), grid.friction.ravel()
+        self._c = _singles(grid.gradient**2)
+        self._inverse, self._mobility = np.zeros((2, self.size), np.float32)
+        self._coarse: list[multigrid.Multigrid] = []
+        self._build(edges, check)
+
+    def multiply(self, vector: np.ndarray, scale: float, keep: float, out: np.ndarray) -> float:
+        matrix = *self._operator, self._c, _singles(self.grid.gradient)
+        return self._summed(stencil.multiply, *matrix, vector, *_singles((scale, keep)), out)
+
+    def precondition(self, vector: np.ndarray, out: np.ndarray) -> float:
+        self._cycle(vector, out)
+        weights = _singles(OF_CYCLES), _singles(OF_IDENTITY)
+        return self._summed(stencil.blend, self.grid.flags, vector, *weights, out)
+
+    def residual(self, axis: int, x: np.ndarray, out: np.ndarray) -> float:
+        """Write f - Sx into `out`, for a unit body force f along `axis`. Returns 2 f·x - x·Sx."""
+        gradient = tuple(self.grid.gradient.tolist())
+        return self._summed(stencil.residual, *self._operator, gradient, axis, x, out)
+
+    def mutual(self, axis: int, x: np.ndarray, y: np.ndarray, residual: np.ndarray) -> float:
+        """f·y + x·g - x·Sy, for x under a force f along `axis`, and y with `residual` g - Sy."""
+        return self._summed(stencil.mutual, self.grid.flags, axis, x, y, residual)
+
+    def _build(self, edges: np.ndarray, check: Callable[[int], object]) -> None:
+        grid, count = self.grid, len(self.grid.voxels)
+        sizes = multigrid.block_sizes(grid.shape, edges)
+        places = [np.arange(n) // size for n, size in zip(grid.shape, sizes, strict=True)]
+        block, shape = multigrid.block_numbers(places)
+        block = np.append(block[grid.voxels], np.int32(-1))
+        starts = np.arange(0, 6 * count + 7, 6, dtype=np.int32)
+        weights = ((grid.neighbours < count) & np.repeat(grid.gradient > 0, 2)).astype(np.float32)
+        graph = multigrid.Graph(
+            starts, grid.neighbours.ravel(), weights.ravel(), np.zeros(count + 1)
+        )
+        group, groups = multigrid.merge(graph, block)
+        check(groups)
+        first, nodes = members = multigrid.members_of(group, groups)
+        block = block[nodes[first[:-1]]]
+        self._group = np.where(group < 0, np.int32(groups), group)  # a spare group at the end
+        self._corrections = np.zeros(4 * (groups + 1), np.float32)
+        # Threads restrict whole layers of blocks, so that no two add to one group.
+        layers = (np.arange(shape[0] + 1) * sizes[0]).clip(0, grid.shape[0])
+        layers *= math.prod(grid.shape[1:])
+        self._colours = [
+            start + np.searchsorted(grid.voxels[start:stop], layers.astype(np.uint32))
+            for start, stop in pairwise(grid.colours)
+            if start < stop
+        ]
+        for lane in range(4):
+            if lane == 3:  # until now the cycle has left the pressure at zero
+                self._find_mobility()
+            matrix = *self._operator, self._mobility, self._c, lane
+            self._over(0, count, stencil.links, *matrix, *graph[2:], self._inverse)
+            if groups:
+                coarse = multigrid.contract(graph, group, members, self._pool)
+                levels = multigrid.coarsened(coarse, block, shape, edges * sizes, self._pool)
+                self._coarse.append(multigrid.Multigrid(levels))
+
+    def _find_mobility(self) -> None:
+        """W, by one cycle, as the conductance of each cell's three lower faces."""
+        velocity = np.zeros_like(self._inverse)
+        self._cycle(np.sign(self._inverse), velocity)
+        np.maximum(velocity, self._inverse, out=self._mobility)
+        for lane, factor in enumerate(self._c):
+            self._mobility[lane::4] *= factor
+
+    def _cycle(self, loads: np.ndarray, x: np.ndarray) -> None:
+        """Gauss-Seidel colour by colour, the coarse levels, and the same sweep backwards."""
+        spans = [(int(layers[0]), int(layers[-1])) for layers in self._colours]
+        sweep = *self._cells, self._mobility, self._c, self._inverse, loads, x
+        if len(spans) > 2:
+            x[:] = 0
+        for span in spans:
+            self._over(*span, stencil.relax, *sweep, span == spans[0])
+        transfer = self._group, self._corrections
+
+        def restrict(start: int, stop: int) -> None:
+            for layers in self._colours[:-1]:  # the last colour has no residual
+                stencil.restrict(*sweep, len(spans) == 2, *transfer, layers[start], layers[stop])
+
+        if self._coarse:
+            self._corrections[:] = 0
+            self._over(0, len(self._colours[0]) - 1, restrict)
+            self._corrections[-4:] = 0
+            self._over(0, len(self._coarse), self._correct)
+            self._over(0, spans[-1][0], stencil.prolong, self.grid.flags, *transfer, x)
+        for span in reversed(spans):
+            self._over(*span, stencil.relax, *sweep, False)
+
+    def _correct(self, start: int, stop: int) -> None:
+        """Turn some lanes' residuals on the first coarse level into their corrections."""
+        for lane in range(start, stop):
+            levels, values = self._coarse[lane], self._corrections[lane:-4:4]
+            levels.load[: len(values)] = values
+            levels.solve()
+            np.multiply(levels.solution[: len(values)], BOOSTS[lane], out=values)
+
+    def _summed(self, kernel: Callable[..., None], *arguments: Any) -> float:
+        self._over(0, len(self._sums), kernel, *arguments, self._sums)
+        return float(self._sums.sum())
+
+    def _over(self, first: int, last: int, work: Callable[..., None], *arguments: Any) -> None:
+        if first < last:
+            self._pool.share(last - first, lambda _, a, b: work(*arguments, first + a, first + b))
+
+
+def _singles(values: Any) -> tuple[np.float32, ...]:
+    return tuple(map(np.float32, values))
