@@ -199,3 +199,9 @@ def test_a_grey_bone_is_segmented_as_published():
     assert (volume.labels.shape, volume.voxel_size) == ((100, 100, 100), (39, 39, 39))
     largest = np.bincount(ndimage.label(volume.labels)[0].ravel())[1:].max()
     assert largest == pytest.approx(235_077, rel=0.002)
+
+
+def test_a_mask_is_cropped_and_binned_with_its_image(loaded, tmp_path):
+    np.save(tmp_path / "mask.npy", inside := np.indices(MASK.shape)[0] >= 10)
+    volume = loaded(MASK, threshold=128, bin=2, crop="2:,:,:", mask=tmp_path / "mask.npy")
+    assert np.array_equal(volume.mask, inside[2::2, ::2, ::2])

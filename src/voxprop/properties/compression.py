@@ -141,6 +141,7 @@ def _share(keyword: str, example: float) -> Callable[[float], float]:
     ),
     fields=Option(None),
     bytes_per_voxel=10,  # to find the pieces; the solver checks what the solid needs
+    most_bytes_per_voxel=450,
     for_fields=lambda *_: {"fields": True},
     takes_mask=True,
 )
