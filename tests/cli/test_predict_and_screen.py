@@ -153,3 +153,17 @@ def test_screen_refuses_before_it_writes(cli, cells, line, cause):
     assert cause in cli.refusal(line)
     assert sorted(path.name for path in Path().iterdir()) == ["cells", "mine.csv"]
     assert Path("mine.csv").read_text() == "my;data\n"
+
+
+def test_screen_ranks_a_scan_by_the_modulus_that_stiffness_prints(cli):
+    Path("scans").mkdir()
+    x, y, _ = np.indices((14, 12, 10))
+    np.save("scans/tilted.npy", 1 + ((x + 2 * y) % 29 < 12))
+    np.save("scans/grey.npy", np.random.default_rng(0).random((20, 20, 20)))
+    options = "--phase 1:E=70,nu=0.3 --phase 2:E=7,nu=0.3 --boundary mixed --threads 1"
+    printed = cli.json(f"stiffness scans/tilted.npy {options}")
+    (best,) = cli.json(f"screen scans {options} --objective E_x -o out.csv")["best"]
+    assert best["objective"] == pytest.approx(printed["engineering_constants"]["E_x"])
+    whole = voxprop.engineering_constants(np.array(printed["stiffness"]))["E_x"]
+    assert whole < 0.99 * best["objective"]
+    assert "--threshold" in Path("out.csv").read_text("utf-8")

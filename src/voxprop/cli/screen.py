@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from voxprop.cli.flags import as_flags
 from voxprop.cli.measure import add_option
 from voxprop.cli.options import (
     add_boundary_argument,
@@ -94,6 +95,7 @@ def run(args: argparse.Namespace) -> None:
             workers=args.threads,
             scheduler=args.scheduler,
             progress=progress,
+            reword=lambda status: as_flags(status, args),
         )
     if args.json:
         print_json({"output": args.output, **asdict(result)})

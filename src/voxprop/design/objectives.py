@@ -19,12 +19,14 @@ _MODULI = ("E_x", "E_y", "E_z", "G_yz", "G_xz", "G_xy", "K_hill", "G_hill", "E_h
 class Objective:
     """`value` maps a Voigt stiffness to a number, of which the highest or the `lowest` is best.
 
-    With `per_mass` it is given the stiffness divided by the structure's density.
+    With `per_mass` it is given the stiffness divided by the structure's density. With
+    `orthotropic`, a scan's couplings are left out of it, as they are of the printed moduli.
     """
 
     value: Callable[[np.ndarray], float]
     lowest: bool = False
     per_mass: bool = False
+    orthotropic: bool = False
 
     @classmethod
     def named(cls, name: str, *, lowest: bool = False, per_mass: bool = False) -> "Objective":
@@ -34,7 +36,9 @@ class Objective:
             i, j = (int(digit) - 1 for digit in match.groups())
             return cls(lambda matrix: float(matrix[i, j]), lowest, per_mass)
         if key := {modulus.lower(): modulus for modulus in _MODULI}.get(text):
-            return cls(lambda matrix: engineering_constants(matrix)[key] or 0.0, lowest, per_mass)
+            return cls(
+                lambda matrix: engineering_constants(matrix)[key] or 0.0, lowest, per_mass, True
+            )
         try:
             x, y, z = map(float, text.removeprefix("e:").split(","))
         except ValueError:

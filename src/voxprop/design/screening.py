@@ -15,6 +15,7 @@ from voxprop.design.objectives import Objective
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, unpack
 from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.physics.elasticity.tensors import ORTHOTROPIC
 from voxprop.prediction.stiffness import SHIPPED, predict
 from voxprop.properties.batch import Row, batch_for
 from voxprop.reporting.table import check_table, write_table
@@ -61,6 +62,7 @@ def screen(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
+    reword: Callable[[str], str] | None = None,
 ) -> Screening:
     """Predict every volume in `folder`, and write a CSV file with the best first.
 
@@ -87,6 +89,8 @@ def screen(
         Sends the work to Dask: `local`, `slurm`, or a running scheduler's address or file.
     progress : callable, optional
         Is called with the task's name, the files done and their number.
+    reword : callable, optional
+        Changes the status of each file that failed, before it is written.
 
     Returns
     -------
@@ -121,6 +125,8 @@ def screen(
                 row = {"file": file.name, **row}
                 if row["status"] == "ok":
                     row |= _scored(row.pop("fractions"), row, goal, densities, solids)
+                elif reword:
+                    row["status"] = reword(row["status"])
                 order = row.get("objective", math.nan) * (1 if goal.lowest else -1)
                 order = math.inf if math.isnan(order) else order
                 entries[row["file"]] = _Entry(
@@ -172,6 +178,8 @@ def _scored(
 ) -> Row:
     mass = sum(fraction * densities.get(label, 0) for label, fraction in fractions)
     matrix = unpack(np.array([row[name] for name in COMPONENTS]))
+    if goal.orthotropic and row["boundary"] == "mixed":
+        matrix *= ORTHOTROPIC
     return {
         "objective": goal.value(matrix / (mass if goal.per_mass and mass else 1)),
         "solid_fraction": float(sum(share for label, share in fractions if label in solids)),
