@@ -75,7 +75,7 @@ class Result:
 
         None stands for what was not measured, and NaN for what the sub-volumes leave unknown.
         """
-        sampling = self.sampling and self.sampling.worst()
+        sampling = self.sampling.worst() if self.sampling else None
         return {"solver": self.error, "boundary": self.boundary_error, "sampling": sampling}
 
     def to_dict(self) -> dict[str, Any]:
