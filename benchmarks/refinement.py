@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 
 import voxprop
-from voxprop.physics.elasticity.homogenisation import ELEMENTS
+from voxprop.physics.elasticity.solids import ELEMENTS
 from voxprop.physics.elasticity.tensors import relative_error
 
 BLENDS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1.0)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import voxprop
 from voxprop import Isotropic, Volume
-from voxprop.physics.elasticity.homogenisation import ELEMENTS
+from voxprop.physics.elasticity.solids import ELEMENTS
 from voxprop.physics.elasticity.tensors import relative_error
 
 FOLDER = Path(__file__).parents[1] / "cases"

@@ -10,7 +10,7 @@ from scipy import sparse
 from voxprop.morphology.connectivity import pieces
 from voxprop.physics.elasticity.load_cases import MIXED_STRAINS, UNIT_STRAINS
 from voxprop.physics.elasticity.sparse import colouring, multigrid
-from voxprop.physics.elasticity.sparse.cell import SparseCell, bytes_needed
+from voxprop.physics.elasticity.sparse.cell import Sizes, SparseCell
 from voxprop.physics.elasticity.sparse.coarsening import coarsen
 from voxprop.physics.elasticity.sparse.compression import platen_case
 from voxprop.physics.elasticity.sparse.galerkin import assemble, merged_moments, voxel_moments
@@ -207,4 +207,4 @@ def test_the_memory_is_as_stated(share, edges, blobs):
     cell.energies()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert 0.9 < bytes_needed(phase > 0, edges, 6) / peak < 1.4
+    assert 0.9 < Sizes.of(phase > 0, edges).bytes_needed(6) / peak < 1.4

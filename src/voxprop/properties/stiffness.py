@@ -180,9 +180,12 @@ class Stiffness(ElasticTensor):
         The stress and strain under a unit mean stress in the component `load`, or None.
     element, device : str
         What was used.
+    preconditioner : {"fft", "multigrid"} or None
+        The one that the finite elements chose, if they ran.
     """
 
     element: str
+    preconditioner: str | None
     steps: tuple[int, ...]
     percolates: tuple[bool | None, ...]
     load: str | None
@@ -192,6 +195,8 @@ class Stiffness(ElasticTensor):
     def method(self) -> dict[str, str]:
         scheme = self.origin.options["scheme"]
         scheme = f"{self.element} elements" if scheme == "fem" else scheme
+        if self.preconditioner:
+            scheme += {"fft": ", FFT", "multigrid": ", multigrid"}[self.preconditioner]
         rows = boundary_row(self) | solver_rows(self, scheme, sum(self.steps))
         load = {"fields": f"under a unit mean stress {self.load}"} if self.load else {}
         return rows | {"convention": CONVENTION} | load
@@ -202,6 +207,7 @@ class Stiffness(ElasticTensor):
             "boundary_requested": asked["boundary"],
             "scheme": asked["scheme"],
             "element": self.element if asked["scheme"] == "fem" else None,
+            "preconditioner": self.preconditioner,
             "device": self.device,
             "tol": asked["tol"],
             "steps": self.steps,
@@ -251,6 +257,7 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
         **core.shared(box, whole),
         **tensor_quantities(matrix, box.boundary, box.shape),
         matrix=matrix,
+        preconditioner=box.preconditioner or whole.preconditioner,
         load=loaded.load,
         fields=fields,
     )
@@ -272,7 +279,7 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
         choices=("auto", *VOIGT),
     ),
     # The least that the solver takes on the host. It makes the exact check itself.
-    bytes_per_voxel=lambda options: 24 if options["device"].startswith("cuda") else 140,
+    bytes_per_voxel=lambda options: 24 if options["device"] != "torch-cpu" else 140,
     check=_check,
     along_core=_of_core,
     for_fields=lambda _, o: {"load": o["load"] or "auto"} if o["scheme"] == "fem" else {},

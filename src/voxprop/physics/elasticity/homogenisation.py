@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,24 +16,28 @@ from voxprop.physics.devices import CPU, require_room, running_on
 from voxprop.physics.elasticity import fields as elastic_fields
 from voxprop.physics.elasticity import lagrangian
 from voxprop.physics.elasticity.averages import Average
-from voxprop.physics.elasticity.cell import Cell, bytes_needed
+from voxprop.physics.elasticity.cell import Cell
 from voxprop.physics.elasticity.contacts import joined_pieces
 from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase, carried_cases
 from voxprop.physics.elasticity.materials import Isotropic
 from voxprop.physics.elasticity.plane.cell import PlaneCell, fits_plane, with_free_prism
-from voxprop.physics.elasticity.solves import AnyCell, Scan, Solution, solve
+from voxprop.physics.elasticity.preconditioners import (
+    FFT,
+    MULTIGRID,
+    Choice,
+    choose_preconditioner,
+    fft_bytes,
+    least_bytes,
+)
+from voxprop.physics.elasticity.solids import ELEMENTS, Moduli, solid_phases, too_soft
+from voxprop.physics.elasticity.solves import AnyCell, Scan, SlowConvergence, Solution, solve
+from voxprop.physics.elasticity.sparse.cell import SparseCell
 from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, rotate
 from voxprop.physics.linalg.cg import Spectrum
-from voxprop.physics.phases import phase_numbers
 from voxprop.runtime.progress import Progress
 from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
-
-# The weight of the hourglass modes. docs/stiffness.md has the refinement study behind `blended`.
-ELEMENTS = {"blended": 0.5, "hex8": 1.0}
-# Single precision cannot follow a load through a phase this much softer than the stiffest.
-CONTRAST_LIMIT = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,7 @@ class Homogenised:
     steps: tuple[int, ...]
     percolates: tuple[bool, ...]
     notes: tuple[str, ...]
+    preconditioner: str | None
     load: str | None
     fields: ElasticFields | None
 
@@ -70,12 +76,10 @@ def homogenise(
         labels = smallest_cell(labels)  # a tiling is as stiff as its tile
     _check_memory(volume.labels.shape if load else labels.shape, periodic, scheme, load, device)
 
-    # Phase 0 is void, and the distinct solids follow.
-    solids = list(dict.fromkeys(material for material in materials.values() if material.E))
-    by_label = {label: solids.index(m) + 1 if m.E else 0 for label, m in materials.items()}
-    phase, numbers = phase_numbers(labels, by_label), by_label.values()
+    phase, solids = solid_phases(labels, materials)
+    porous = not all(material.E for material in materials.values())
     carried = np.eye(6)
-    if not all(numbers):
+    if porous:
         found = joined_pieces(phase > 0, periodic)
         carried = _carried(found, volume.voxel_size)
         phase *= found.percolating()  # loose pieces carry nothing, and would cost steps to relax
@@ -85,19 +89,24 @@ def homogenise(
     load = load and _carried_load(load, carried)
     stress, fields = np.eye(6)[VOIGT.index(load)] if load else None, None
 
+    preconditioner = None
     if not carried.any():
         solution = Solution(np.zeros((6, 6)), 0.0, (0,) * 6)
-    elif set(numbers) == {1}:
+    elif len(solids) == 1 and not porous:
         solution = Solution(solids[0].matrix, 0.0, (0,) * 6)
         if stress is not None:
             strain = np.linalg.solve(solution.matrix, stress)
             fields = ElasticFields(stress.astype(np.float32), strain.astype(np.float32))
     elif scheme == "fem":
-        options = boundary, ELEMENTS[element], tol, threads, device, progress, stress
+        kept = volume.labels.size * bool(load)
+        options = boundary, ELEMENTS[element], tol, threads, device, progress, stress, kept
         with running_on(device, threads):
-            solution, fields = _finite_elements(phase, solids, volume.voxel_size, carried, *options)
-    elif all(numbers) and periodic:
-        (lam, mu), unit = _lame_table(solids)
+            solution, fields, preconditioner = _finite_elements(
+                phase, solids, volume.voxel_size, carried, *options
+            )
+    elif periodic and not porous:
+        moduli = Moduli.of(solids)
+        (lam, mu), unit = moduli.lame, moduli.unit
         spectral = lagrangian.augmented_lagrangian(
             lam[phase], mu[phase], volume.voxel_size, tol, progress
         )
@@ -121,6 +130,7 @@ def homogenise(
         fractions=fractions,
         percolates=percolates,
         notes=_notes(percolates, carried) + notes,
+        preconditioner=preconditioner,
         load=load,
         fields=fields,
     )
@@ -186,10 +196,10 @@ def _carried_load(load: str, carried: np.ndarray) -> str | None:
 def _check_memory(
     shape: Sequence[int], periodic: bool, scheme: str, load: str | None, device: str
 ) -> None:
+    """The elements on the cpu are checked again, once the solid and its solver are known."""
     voxels = math.prod(shape)
     cell = np.take(shape, _turned(shape)).tolist()
-    on_host, in_tensors = bytes_needed(cell, periodic) + 24.0 * voxels, 0
-    on_host += bool(load) * elastic_fields.BYTES_A_VOXEL * voxels
+    on_host, in_tensors = least_bytes(voxels, voxels * bool(load)), 0
     if scheme != "fem":
         on_host = lagrangian.BYTES_A_VOXEL * voxels
     elif device != CPU:
@@ -197,6 +207,7 @@ def _check_memory(
 
         # The fields are made on the host, and take about as much as a cell there.
         # Without them the peak is in finding the pieces, whose seams matter on a thin volume.
+        on_host = fft_bytes(cell, periodic, voxels)
         cell = [2 * n if n > 1 and not periodic else n for n in cell]
         on_host = on_host if load else math.prod(cell) * (24 + 80 / min(cell))
         in_tensors = tensor_bytes(cell)
@@ -207,13 +218,6 @@ def _turned(shape: Sequence[int]) -> list[int]:
     """Vectors run along z and threads share out x, so give z the longest axis and x the next."""
     z, *others = sorted((2, 0, 1), key=lambda axis: -shape[axis])
     return [*others, z]
-
-
-def _lame_table(solids: Sequence[Isotropic]) -> tuple[np.ndarray, float]:
-    """Lambda and mu of each phase, shape (2, phases), and their unit: the largest shear modulus."""
-    table = np.array([(0.0, 0.0), *(solid.lame for solid in solids)]).T
-    unit = float(table[1].max())
-    return (table / unit).astype(np.float32), unit
 
 
 def _finite_elements(
@@ -228,23 +232,22 @@ def _finite_elements(
     device: str,
     progress: Progress,
     stress: np.ndarray | None,
-) -> tuple[Solution, ElasticFields | None]:
+    field_voxels: int,
+) -> tuple[Solution, ElasticFields | None, str]:
+    """The solution, the fields under the mean `stress`, and the preconditioner that gave them."""
     order = _turned(phase.shape)
     turn = np.eye(3)[order]
     phase, carried = phase.transpose(order), bond(turn) @ carried @ bond(turn).T
     edges, periodic = [voxel_size[axis] for axis in order], boundary == "periodic"
 
-    (lam, mu), unit = _lame_table(solids)
-    bulk = lam + 2 / 3 * mu
-    softness = np.minimum(bulk / bulk.max(), mu)
-    firm = mu >= CONTRAST_LIMIT
+    moduli = Moduli.of(solids)
+    (lam, mu), unit, firm, softest = moduli.lame, moduli.unit, moduli.firm, moduli.softest
     firm_carried = carried if firm[1:].all() else _carried(joined_pieces(firm[phase], periodic))
     if np.trace(firm_carried) < np.trace(carried) - 0.5:
-        raise InputError(
-            f"the load must pass through a phase over {1 / CONTRAST_LIMIT:,.0f} times softer "
-            "than the stiffest; make that phase void, or stiffer"
-        )
-    softest = float(softness[firm].min())
+        raise too_soft()
+    choice = Choice(FFT)
+    if device == CPU:
+        choice = choose_preconditioner(phase, moduli, edges, periodic, tol, field_voxels)
     spectrum = Spectrum(softest, voids=not firm[phase].all())
 
     window, regions = [np.ones(size) for size in phase.shape], None
@@ -256,14 +259,23 @@ def _finite_elements(
 
     fields = None
     with ThreadPool(min(threads, 1 + phase.size // 50_000)) as pool:
-        reference = float(bulk.max()) - 2 / 3, 1.0
+        reference = float(moduli.bulk.max()) - 2 / 3, 1.0
 
         def cell_for(cases: Sequence[LoadCase]) -> AnyCell:
+            if choice.first == MULTIGRID:
+                return SparseCell(phase, moduli.lame, edges, blend, pool, cases)
             return cell_on(device, lam[phase], mu[phase], reference, edges, blend, pool, cases)
 
         cases = carried_cases(carried, periodic)
         cases = with_free_prism(cases, phase.shape, {solid.nu for solid in solids})
-        found, cell = solve(cell_for, cases, spectrum, softest, regions, tol, progress)
+        task, solved = (cell_for, cases, spectrum, softest, regions, tol, progress), None
+        with suppress(SlowConvergence):
+            solved = solve(*task, choice.patience)
+        if solved is None:
+            choice = Choice(MULTIGRID)
+            solved = solve(*task)
+        found, cell = solved
+        del solved
         if stress is not None:
             weights = elastic_fields.case_weights(cell, window, bond(turn) @ stress)
             mean = weights @ [case.strain for case in cell.cases]
@@ -273,7 +285,7 @@ def _finite_elements(
             fields = elastic_fields.turned_back(fields, order, unit)
     steps = tuple(int(count) for count in bond(turn).T @ found.steps)
     matrix = rotate(found.matrix, turn.T) * unit
-    return Solution(matrix, found.error, steps, found.boundary_error), fields
+    return Solution(matrix, found.error, steps, found.boundary_error), fields, choice.first
 
 
 def _notes(percolates: Sequence[bool], carried: np.ndarray) -> tuple[str, ...]:

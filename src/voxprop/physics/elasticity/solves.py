@@ -25,6 +25,10 @@ MOST_ROUNDS = 8
 MOST_WEAKENING = 0.9
 
 
+class SlowConvergence(Exception):
+    """A load case has taken more steps than the caller, who has another cell, would wait for."""
+
+
 class AnyCell(System, Protocol):
     """A `cell.Cell`, which says what each method does, or its like in another form.
 
@@ -91,6 +95,7 @@ def solve(
     scan: Scan | None,
     tol: float,
     progress: Progress,
+    patience: float = math.inf,
 ) -> tuple[Solution, AnyCell]:
     """The stiffness under `cases` that span the strains that the solid resists, and their cell.
 
@@ -98,6 +103,7 @@ def solve(
     modulus in doubt, they go on. Where a soft mode is a small difference of stiff cases, single
     precision cannot resolve it, and the tensor's own modes are solved instead, on a new cell.
     `softest` is the softest solid's stiffness, and `scan` is None for a periodic cell.
+    Raises `SlowConvergence` once a case takes more steps in a row than `patience`.
     """
     floor, steps = NEGLIGIBLE * softest, np.zeros(6, int)
     components = [int(abs(case.strain).argmax()) for case in cases]
@@ -108,7 +114,7 @@ def solve(
     for attempt in range(1, MOST_ROUNDS + 1):
         for index, run in enumerate(runs):
             share = progress if attempt == 1 else None
-            limits = goals[index], tol, floor, part_of(share, index, len(runs))
+            limits = goals[index], tol, floor, part_of(share, index, len(runs)), patience
             steps[components[index]] += _iterate(cell, index, run, spectrum, scan, *limits)
         strains = np.array([case.strain for case in cell.cases], np.float32).astype(float)
         energies = cell.energies() * groups
@@ -163,6 +169,7 @@ def _iterate(
     tol: float,
     floor: float,
     progress: Progress,
+    patience: float,
 ) -> int:
     """Take steps on a load case until it meets its share of `tol`, and return their number.
 
@@ -174,7 +181,8 @@ def _iterate(
     cell.select(case := cell.cases[index])
     share, steps = tol * (0.22 if case.strain[:3].any() else 0.8), 0
     for energy, run.excess in conjugate_gradients(cell, spectrum, run.ritz):  # noqa: B020
-        steps += 1
+        if (steps := steps + 1) > patience:
+            raise SlowConvergence
         goal = min(most_excess, share * (max(energy - run.excess, 0) + floor))
         progress(converged_share(run.excess / (abs(energy) + floor), share))
         if not scan:

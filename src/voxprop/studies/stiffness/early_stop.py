@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from voxprop.physics.devices import choose_device, running_on
 from voxprop.physics.elasticity.coarse import mixed, take_steps
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
-from voxprop.physics.elasticity.homogenisation import ELEMENTS, cell_on
+from voxprop.physics.elasticity.homogenisation import cell_on
 from voxprop.physics.elasticity.materials import Isotropic, assign
+from voxprop.physics.elasticity.solids import ELEMENTS
 from voxprop.pipeline.labels import Labels
 from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,23 +21,28 @@ DAMPING = 1.9
 ROUNDED = 1e-7  # the most that rounding adds to r·z, over the energy
 
 
-def level_sizes(solid: np.ndarray, voxel_size: Sequence[float]) -> tuple[int, float]:
-    """The nodes of a solid, and an estimate of those of all coarse levels, by measured rates."""
-    nodes = int(np.count_nonzero(node_mask(solid, periodic=False)))
-    edges = sorted(edge for edge, n in zip(voxel_size, solid.shape, strict=True) if n > 1)
-    # Levels shrink slowly where struts are thin, and while only one axis or two are coarsened.
-    thin, left, coarse = min(0.6, 0.21 * nodes / np.count_nonzero(solid)), 1.0, 0.0
-    for rate, (short, long) in zip((0.5, 0.25), pairwise(edges), strict=False):
-        for _ in range(round(math.log2(long / short))):
-            left *= rate + thin / 2
-            coarse += left
-    return nodes, nodes * (coarse + left * thin)
+class Sizes(NamedTuple):
+    """A solid's elements and nodes, and an estimate of the nodes of all its coarse levels."""
 
+    elements: int
+    nodes: int
+    coarse: float
 
-def bytes_needed(solid: np.ndarray, voxel_size: Sequence[float], cases: int) -> int:
-    """The peak memory of a `SparseCell` for the mask `solid`."""
-    nodes, coarse = level_sizes(solid, voxel_size)
-    return int((200 + 16 * cases) * nodes + 620 * coarse) + 4 * solid.size
+    @staticmethod
+    def of(solid: np.ndarray, voxel_size: Sequence[float]) -> "Sizes":
+        elements, nodes = (int(np.count_nonzero(m)) for m in (solid, node_mask(solid, False)))
+        edges = sorted(edge for edge, n in zip(voxel_size, solid.shape, strict=True) if n > 1)
+        # Levels shrink slowly where struts are thin, and while only one axis or two are coarsened.
+        thin, left, coarse = min(0.6, 0.21 * nodes / elements), 1.0, 0.0
+        for rate, (short, long) in zip((0.5, 0.25), pairwise(edges), strict=False):
+            for _ in range(round(math.log2(long / short))):
+                left *= rate + thin / 2
+                coarse += left
+        return Sizes(elements, nodes, nodes * (coarse + left * thin))
+
+    def bytes_needed(self, cases: int) -> float:
+        """The peak memory of a `SparseCell`, as measured."""
+        return (200 + 16 * cases) * self.nodes + 620 * self.coarse
 
 
 class SparseCell:

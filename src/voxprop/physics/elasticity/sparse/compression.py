@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxprop.errors import InputError
 from voxprop.physics.devices import CPU, require_room
 from voxprop.physics.elasticity.contacts import joined_pieces
 from voxprop.physics.elasticity.fields import ElasticFields
-from voxprop.physics.elasticity.homogenisation import CONTRAST_LIMIT, ELEMENTS, _lame_table
 from voxprop.physics.elasticity.load_cases import LoadCase
 from voxprop.physics.elasticity.materials import Isotropic
-from voxprop.physics.elasticity.sparse.cell import SparseCell, bytes_needed
+from voxprop.physics.elasticity.solids import ELEMENTS, Moduli, solid_phases, too_soft
+from voxprop.physics.elasticity.sparse.cell import Sizes, SparseCell
 from voxprop.physics.linalg.cg import Spectrum, conjugate_gradients
-from voxprop.physics.phases import phase_numbers
 from voxprop.runtime.progress import Progress, converged_share
 from voxprop.runtime.threads import ThreadPool
 from voxprop.volume import Volume
@@ -65,35 +63,28 @@ def between_platens(
     progress: Progress,
 ) -> Compressed:
     """`materials` has each label of the sample. The rest is as for `compress`."""
-    solids = list(dict.fromkeys(material for material in materials.values() if material.E))
-    by_label = {label: solids.index(m) + 1 if m.E else 0 for label, m in materials.items()}
-    if volume.mask is None:
-        phase = phase_numbers(volume.labels, by_label)
-    else:
-        phase = volume.mask * phase_numbers(
-            np.where(volume.mask, volume.labels, min(by_label)), by_label
-        )
+    labels, mask = volume.labels, volume.mask
+    if mask is not None:
+        labels = np.where(mask, labels, labels[mask][0])
+    phase, solids = solid_phases(labels, materials)
+    del labels
+    if mask is not None:
+        phase *= mask
     loaded = _joining(phase > 0, axis)
     if not loaded.any():
         return Compressed(0.0, 0.0, 0, np.zeros(0), loaded, None)
     phase *= loaded
-    needed = bytes_needed(loaded, volume.voxel_size, 1)
+    needed = Sizes.of(loaded, volume.voxel_size).bytes_needed(1) + 4 * phase.size
     require_room(CPU, phase.shape, max(needed, fields * (needed / 4 + FIELD_BYTES * phase.size)), 0)
 
-    moduli, unit = _lame_table(solids)
-    bulk = moduli[0] + 2 / 3 * moduli[1]
-    softness = np.minimum(bulk / bulk.max(), moduli[1])
-    firm = softness >= CONTRAST_LIMIT
-    if not firm[1:].all() and not _joining(firm[phase], axis).any():
-        raise InputError(
-            f"the load must pass through a phase over {1 / CONTRAST_LIMIT:,.0f} times softer "
-            "than the stiffest; make that phase void, or stiffer"
-        )
-    floor = float(softness[firm].min())
+    moduli = Moduli.of(solids)
+    if not moduli.firm[1:].all() and not _joining(moduli.firm[phase], axis).any():
+        raise too_soft()
+    floor, unit = moduli.softest, moduli.unit
 
     with ThreadPool(threads) as pool:
         case = platen_case(axis, bonded)
-        cell = SparseCell(phase, moduli, volume.voxel_size, ELEMENTS[element], pool, [case])
+        cell = SparseCell(phase, moduli.lame, volume.voxel_size, ELEMENTS[element], pool, [case])
         least = MECHANISM * floor * np.count_nonzero(loaded) / loaded.size
         energy, excess, steps = _solve(cell, Spectrum(floor, voids=True), least, tol, progress)
         strain = cell.strains()
@@ -102,10 +93,10 @@ def between_platens(
     if energy <= least:
         return Compressed(0.0, 0.0, steps, np.zeros(0), loaded, None)
 
-    phases = phase[loaded]
-    stress = strain * (moduli[1] * np.float32(unit))[phases]
+    phases, (lam, mu) = phase[loaded], moduli.lame * np.float32(unit)
+    stress = strain * mu[phases]
     stress[:3] *= 2
-    stress[:3] += (moduli[0] * np.float32(unit))[phases] * strain[:3].sum(0)
+    stress[:3] += lam[phases] * strain[:3].sum(0)
     young = np.array([0, *(solid.E for solid in solids)], np.float32)[phases]
     effective = np.sqrt(np.maximum(np.einsum("kn,kn->n", stress, strain), 0) / young)
     kept = ElasticFields(in_box(stress.T, loaded), in_box(strain.T, loaded)) if fields else None

@@ -1,0 +1,74 @@
+"""The choice between the FFT and the multigrid, and the memory that each takes."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from voxprop.physics.devices import CPU, require_room
+from voxprop.physics.elasticity import cell, fields
+from voxprop.physics.elasticity.solids import Moduli
+from voxprop.physics.elasticity.sparse.cell import Sizes
+from voxprop.runtime import memory
+
+FFT, MULTIGRID = "fft", "multigrid"
+BOX_BYTES = 24  # a voxel, to find the pieces or a scan's means
+FIELD_BYTES = 140  # a voxel, while the fields are made and the cell is gone
+
+
+def least_bytes(voxels: int, with_fields: int) -> float:
+    """What any solve takes, if it keeps the fields of so many voxels."""
+    return max(BOX_BYTES * voxels, FIELD_BYTES * with_fields)
+
+
+def fft_bytes(shape: Sequence[int], periodic: bool, with_fields: int) -> float:
+    box = BOX_BYTES * math.prod(shape) + fields.BYTES_A_VOXEL * with_fields
+    return cell.bytes_needed(shape, periodic) + box
+
+
+class Choice(NamedTuple):
+    """The preconditioner to start with. After `patience` steps on one case, the FFT gives way."""
+
+    first: str
+    patience: float = math.inf
+
+
+def choose_preconditioner(
+    phase: np.ndarray,
+    moduli: Moduli,
+    edges: Sequence[float],
+    periodic: bool,
+    tol: float,
+    with_fields: int,
+) -> Choice:
+    """The one that should be quicker or, if only the other fits in the memory, that one.
+
+    `phase` numbers the columns of `moduli`, and has no loose pieces. Refuses if neither fits.
+    """
+    needs, choice = {FFT: fft_bytes(phase.shape, periodic, with_fields)}, Choice(FFT)
+    if min(phase.shape) > 1 and not phase.all():
+        sizes = Sizes.of(phase > 0, edges)
+        needs[MULTIGRID] = sizes.bytes_needed(6) + (6 if periodic else BOX_BYTES) * phase.size
+        choice = _quicker(sizes, phase.size, moduli, max(edges) / min(edges), periodic, tol)
+    if max(needs.values()) > memory.free_memory():
+        choice = Choice(min(needs, key=needs.__getitem__))
+    require_room(CPU, phase.shape, needs[choice.first], 0)
+    return choice
+
+
+def _quicker(
+    sizes: Sizes, voxels: int, moduli: Moduli, flatness: float, periodic: bool, tol: float
+) -> Choice:
+    """From costs of a load case, in steps of the FFT, that were fitted to foams and lattices.
+
+    The multigrid's cost is predictable. That of the FFT grows without bound as the solid gets
+    slender, so only its least is estimated, and the first steps show the rest.
+    """
+    lam, mu = moduli.lame[:, moduli.firm]
+    cycle = (2.5 * sizes.nodes + 6.5 * sizes.coarse + 30_000) / (voxels + 5000)
+    multigrid = 8 * cycle * math.sqrt(max(1.0, float((lam / mu).max()) / 2))
+    fft = 5 * voxels / sizes.elements * flatness**0.4 * (1 if periodic else 2.5)
+    if multigrid < fft:
+        return Choice(MULTIGRID)
+    return Choice(FFT, 1.2 * multigrid / moduli.softest**0.25 * max(1.0, -math.log10(tol) / 3))
