@@ -22,7 +22,7 @@ import shutil
 import textwrap
 from decimal import Decimal
 from functools import cache, reduce
-from itertools import dropwhile, groupby, pairwise
+from itertools import chain, dropwhile, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -129,7 +129,8 @@ class Reader:
     def run(self, words, shown):
         match words:
             case ["voxprop", *arguments]:
-                status, out, err = self.cli("", *arguments)
+                named = (sorted(Path().glob(a)) if "/*" in a else [a] for a in arguments)
+                status, out, err = self.cli("", *chain(*named))
                 assert (status, err) == (0, "") or (status == 2 and shown), err
                 assert not shown or agrees(shown, out + err), out + err
                 self.printed += out
@@ -260,6 +261,9 @@ def check_the_study(printed, good_methods):
 
 def after_walkthroughs(reader):
     assert "x 2 µm" in reader.printed and "mixed (chosen by auto)" in reader.printed
+    assert len([row for row in table("../cathodes.csv") if row["status"] == "ok"]) == 10
+    assert "core along z" in Path("../core.html").read_text("utf-8")
+    assert "<h2>Segmentation" in Path("../bone.html").read_text("utf-8")
     assert "Probably not" in Path("../scan.html").read_text("utf-8")
     assert voxprop.load("../scan.vti", dataset="label").labels.shape == (40, 36, 32)
     sources = [row["source"] for row in table("../ranked.csv")]
