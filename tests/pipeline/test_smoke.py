@@ -372,9 +372,11 @@ def test_a_moved_folder_computes_nothing_and_its_ui_serves_old_artifacts(moved):
 
 def test_dvc_status_names_a_labellers_setting(moved):
     before = (moved.root / "params.yaml").read_text()
-    moved.edit("params.yaml", "boundary: periodic", "boundary: periodic\n        tol: 0.01")
-    status = json.loads(moved.run("dvc", "status", "--json"))
-    (moved.root / "params.yaml").write_text(before)
+    (moved.root / "params.yaml").write_text(before.replace("boundary: periodic", "tol: 0.01", 1))
+    try:
+        status = json.loads(moved.run("dvc", "status", "--json"))
+    finally:
+        (moved.root / "params.yaml").write_text(before)
     assert status.keys() == {"plan", "label@stiffness/rtp"}
     assert status["label@stiffness/rtp"] == [
         {"changed deps": {"params.yaml": {"dataset.rtp.labeller": "modified"}}}
