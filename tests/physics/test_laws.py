@@ -9,7 +9,6 @@ from scipy import ndimage
 import voxprop
 from voxprop import ConvergenceError, InputError, Isotropic, Volume
 from voxprop.physics.boundary import choose_boundary
-from voxprop.physics.elasticity import homogenisation as elasticity
 from voxprop.physics.elasticity.tensors import (
     CUBE,
     relative_error,
@@ -224,7 +223,7 @@ def test_running_out_of_steps_raises(monkeypatch):
 
 
 def test_a_volume_too_large_is_refused(monkeypatch):
-    monkeypatch.setattr(elasticity, "bytes_needed", lambda *_: 2**60)
+    monkeypatch.setattr("voxprop.runtime.memory.free_memory", lambda: 100_000)
     with pytest.raises(InputError, match="`crop`"):
         periodic(blobs((10, 10, 10)), {1: SOLID})
 
