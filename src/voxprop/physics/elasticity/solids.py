@@ -21,7 +21,8 @@ def solid_phases(
     """Each voxel's phase, and the distinct solids. Phase 0 is void, and the solids follow."""
     solids = list(dict.fromkeys(material for material in materials.values() if material.E))
     by_label = {label: solids.index(m) + 1 if m.E else 0 for label, m in materials.items()}
-    return phase_numbers(labels, by_label), solids
+    # Plane by plane, since a look-up takes eight bytes a voxel.
+    return np.array([phase_numbers(plane, by_label) for plane in labels]), solids
 
 
 @dataclass(frozen=True, eq=False)

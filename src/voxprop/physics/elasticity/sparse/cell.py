@@ -102,7 +102,7 @@ class SparseCell:
     def recompute_residual(self) -> float:
         """Recompute the residual from the solution, and return the solution's energy."""
         self._hold_faces()
-        self._residual[:] = 0
+        self.mesh.nodes.clear(self._residual)
         arrays = self._solutions[self._case], self._residual, self._strains[self._case]
         self._energy, self._adrift = self._sweep(*arrays), 0.0
         return self._energy
@@ -141,7 +141,7 @@ class SparseCell:
         """The mutual energies of the solutions, by virtual work."""
         found, forces = np.zeros((len(self.cases),) * 2), self._correction
         for j, solution in enumerate(self._solutions):
-            forces[:] = 0
+            self.mesh.nodes.clear(forces)
             found[j, j] = self._sweep(solution, forces, self._strains[j])
             stress = self._summed_stress(self._centre_strains(j), 1.0) if j else np.zeros(6)
             for i in range(j):
@@ -193,7 +193,8 @@ class SparseCell:
         """Give the preconditioner the load case's Dirichlet conditions."""
         free, mesh = _free_components(self.cases[self._case].held), self.mesh
         if not np.array_equal(free, self._free):
-            self._free, self._inverse[:] = free, 0
+            self._free = free
+            mesh.nodes.clear(self._inverse)
             arrays = mesh.corners, self._phases, self._diagonals, self._inverse
             mesh.elements.run(sweeps.add_diagonals, *arrays)
             mesh.nodes.run(sweeps.invert_diagonal, mesh.faces, free, self._inverse)

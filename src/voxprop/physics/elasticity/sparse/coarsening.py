@@ -56,13 +56,13 @@ def coarsen(mesh: Mesh, pool: ThreadPool) -> Coarsened:
     mesh.elements.run(_join_links, mesh.corners, mesh.places, between, first, _JOINS, parents)
     sizes = np.array([len(along) + (not mesh.periodic) for along in widths])
     weights = np.empty(len(parents), np.float32)
-    keys, faces = _number_nodes(
-        mesh.places, mesh.faces, below, shares, sizes, first, parents, weights
-    )
+    found = mesh.nodes.run(_find_roots, mesh.places, below, shares, sizes, first, parents, weights)
+    roots, keys = np.concatenate(found).T
     order = np.argsort(keys, kind="stable")
-    rank = np.empty(len(order), np.uint32)
-    rank[order] = np.arange(len(order))
-    mesh.nodes.run(_renumber, first, rank, parents)
+    numbers, faces = np.empty_like(parents), np.zeros(len(order), np.uint8)
+    numbers[roots[order]] = np.arange(len(order))
+    mesh.nodes.run(_renumber, first, numbers, mesh.faces, parents, faces)
+    del numbers
     places = np.stack(np.unravel_index(keys[order], sizes), 1).astype(np.uint32)
 
     corners, twin = np.empty_like(mesh.corners), np.empty(len(mesh.corners), np.uint32)
@@ -72,7 +72,7 @@ def coarsen(mesh: Mesh, pool: ThreadPool) -> Coarsened:
     distinct = np.flatnonzero(twin == np.arange(len(twin), dtype=np.uint32))
     number = np.empty_like(twin)
     number[distinct] = np.arange(len(distinct))
-    coarse = coloured_mesh(corners[distinct], places, faces[order], widths, mesh.periodic, pool)
+    coarse = coloured_mesh(corners[distinct], places, faces, widths, mesh.periodic, pool)
     return Coarsened(coarse, Interpolation(first, parents, weights), number[twin], shares)
 
 
@@ -164,23 +164,25 @@ def _join_links(
 
 
 @kernel
-def _number_nodes(
+def _find_roots(
+    start: int,
+    stop: int,
     places: np.ndarray,
-    faces: np.ndarray,
     below: np.ndarray,
     shares: np.ndarray,
     sizes: np.ndarray,
     first: np.ndarray,
     parents: np.ndarray,
     weights: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Turn `parents` into coarse nodes, and return their flat places and their faces."""
+) -> np.ndarray:
+    """Weigh each link and point it at its root. Returns the roots, each with its flat place."""
+    count, link = 0, np.int64(first[start])
+    for other in range(first[start], first[stop]):
+        parents[other] = _root(parents, parents[other])
+        count += parents[other] == other
+    roots = np.empty((count, 2), np.int64)
     count = 0
-    for link in range(len(parents)):
-        count += parents[link] == link
-    keys, coarse_faces = np.empty(count, np.int64), np.zeros(count, np.uint8)
-    count = link = 0
-    for node in range(len(places)):
+    for node in range(start, stop):
         x, y, z = places[node, 0], places[node, 1], places[node, 2]
         a, b, c = shares[0, x], shares[1, y], shares[2, z]
         for i in range(1 + (a > 0)):
@@ -189,22 +191,28 @@ def _number_nodes(
                     weights[link] = (a if i else 1 - a) * (b if j else 1 - b) * (c if k else 1 - c)
                     if parents[link] == link:
                         row = (below[0, x] + i) % sizes[0] * sizes[1] + (below[1, y] + j) % sizes[1]
-                        keys[count] = row * sizes[2] + (below[2, z] + k) % sizes[2]
-                        parents[link] = count
+                        roots[count, 0] = link
+                        roots[count, 1] = row * sizes[2] + (below[2, z] + k) % sizes[2]
                         count += 1
-                    else:
-                        parents[link] = parents[parents[link]]
-                    coarse_faces[parents[link]] |= faces[node]
                     link += 1
-    return keys, coarse_faces
+    return roots
 
 
 @kernel
 def _renumber(
-    start: int, stop: int, first: np.ndarray, rank: np.ndarray, parents: np.ndarray
+    start: int,
+    stop: int,
+    first: np.ndarray,
+    numbers: np.ndarray,
+    faces: np.ndarray,
+    parents: np.ndarray,
+    coarse_faces: np.ndarray,
 ) -> None:
-    for link in range(first[start], first[stop]):
-        parents[link] = rank[parents[link]]
+    """Turn `parents` from roots into their `numbers`, and hand the nodes' faces on to those."""
+    for node in range(start, stop):
+        for link in range(np.uint64(first[node]), np.uint64(first[node + 1])):
+            parents[link] = numbers[parents[link]]
+            coarse_faces[parents[link]] |= faces[node]
 
 
 @kernel

@@ -36,6 +36,12 @@ class Colouring:
         sizes = np.diff(self.bounds)
         return np.repeat((np.arange(len(sizes)) % 2).astype(np.uint8), sizes)
 
+    def clear(self, values: np.ndarray) -> None:
+        """Zero an array that has a row for each item."""
+        if len(self.bounds) <= 5:
+            return values.fill(0)
+        self._pool.share(len(values), lambda _, start, stop: values[start:stop].fill(0))
+
     def run(self, kernel: Callable[..., Any], *arguments: Any, backward: bool = False) -> list[Any]:
         """The results of `kernel(start, stop, *arguments)` on each slab, colour by colour."""
         bounds = self.bounds

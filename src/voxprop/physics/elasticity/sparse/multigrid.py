@@ -81,7 +81,7 @@ class Level:
 
     def correct(self, residual: np.ndarray, solution: np.ndarray, boost: float) -> None:
         """Add to the finer level's `solution` what this one makes of its `residual`."""
-        self.load[:] = 0
+        self._nodes.clear(self.load)
         self._finer.run(restrict, *self._interpolation, residual, self.load)
         self.solve()
         self._finer.run(prolong, *self._interpolation, boost, self.solution, solution)
@@ -105,13 +105,20 @@ class Level:
             self._later,
             self._residual,
         )
-        self._later[:] = 0
+        self._nodes.clear(self._later)
         for _ in range(self._visits):
             self._nodes.run(_gauss_seidel, *arrays, True)
-            self._residual -= self._later
+            self._nodes.run(_take_off, self._later, self._residual)
             self.coarser.correct(self._residual, self.solution, BOOST if self._visits == 2 else 1.0)
-            self._later[:] = 0
             self._nodes.run(_gauss_seidel, *arrays, False, backward=True)
+
+
+@kernel
+def _take_off(start: int, stop: int, forces: np.ndarray, residual: np.ndarray) -> None:
+    """Subtract the `forces` from the `residual`, and zero them."""
+    for at in range(4 * start, 4 * stop, 4):
+        write(residual, at, plus(read(residual, at), -1, read(forces, at)))
+        write(forces, at, repeat(0))
 
 
 @kernel
