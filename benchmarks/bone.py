@@ -95,9 +95,7 @@ def scaling():
         bone = grey_bone(halved)
         seconds, result = best(lambda bone=bone: compress(*bone))
         costs.append(seconds / (elements := bone[0].counts()[1]))
-        print(
-            f"{elements:,} elements: {seconds:.2f} s, {result.steps} steps, {1e6 * costs[-1]:.2f} µs each"
-        )
+        print(f"{elements:,} elements: {seconds:.2f} s, {result.steps} steps")
     print(f"  {costs[1] / costs[0]:.2f} times the cost of an element")
     tracemalloc.start()
     compress(*bone)

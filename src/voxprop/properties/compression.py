@@ -16,13 +16,12 @@ from voxprop.properties.display import FieldSlices, Picture
 from voxprop.properties.options import Option
 from voxprop.properties.result import Result, absent_notes
 from voxprop.properties.sample import box_inside
-from voxprop.properties.stiffness import ELASTIC
+from voxprop.properties.stiffness import ELASTIC, vtk_fields
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume import Volume
 from voxprop.volume.spacing import METRES, parse_voxel_size
 
 PASCALS = {"Pa": 1.0, "kPa": 1e3, "MPa": 1e6, "GPa": 1e9}
-_VTK_ORDER = [0, 1, 2, 5, 3, 4]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -98,10 +97,7 @@ class Compression(Result):
     def voxel_fields(self) -> dict[str, np.ndarray]:
         if self.fields is None or self.effective_strain is None:
             raise InputError("the solid carries no load, so it has no fields; leave out `fields`")
-        strain, stress = self.fields.strain[..., _VTK_ORDER], self.fields.stress[..., _VTK_ORDER]
-        strain[..., 3:] /= 2
-        scalars = {"von_mises": self.fields.von_mises, "effective_strain": self.effective_strain}
-        return scalars | {"stress": stress, "strain": strain}
+        return vtk_fields(self.fields) | {"effective_strain": self.effective_strain}
 
 
 def _share(keyword: str, example: float) -> Callable[[float], float]:
@@ -221,7 +217,7 @@ def compress(
     settings = platens == "bonded", element, tol, threads or 1, bool(fields), part_of(progress)
     solved = between_platens(volume, materials, along, *settings)
 
-    edges = [edge * METRES[volume.unit] / METRES["mm"] for edge in volume.voxel_size]
+    edges = [edge * METRES[str(volume.unit)] / METRES["mm"] for edge in volume.voxel_size]
     height = volume.labels.shape[along] * edges[along]
     area = sum(counts.values()) * math.prod(edges) / height
     modulus = solved.modulus * volume.labels.size / sum(counts.values())

@@ -64,6 +64,13 @@ def tensor_quantities(
     return {"quantities": quantities, "units": units}
 
 
+def vtk_fields(fields: ElasticFields) -> dict[str, np.ndarray]:
+    """The von Mises stress, and the tensors as ParaView takes them, with tensor shear strains."""
+    strain, stress = fields.strain[..., _VTK_ORDER], fields.stress[..., _VTK_ORDER]
+    strain[..., 3:] /= 2
+    return {"von_mises": fields.von_mises, "stress": stress, "strain": strain}
+
+
 def matrix_table(matrix: np.ndarray, title: str = "stiffness", digits: int = 6) -> Table:
     """A Voigt matrix with named rows and columns, to `digits` of its largest entry.
 
@@ -231,9 +238,7 @@ class Stiffness(ElasticTensor):
                 "only finite elements give fields, and only if the solid carries a load along an "
                 "axis; leave out `fields`"
             )
-        strain, stress = self.fields.strain[..., _VTK_ORDER], self.fields.stress[..., _VTK_ORDER]
-        strain[..., 3:] /= 2
-        return {"von_mises": self.fields.von_mises, "stress": stress, "strain": strain}
+        return vtk_fields(self.fields)
 
 
 def _check(options: Options) -> None:

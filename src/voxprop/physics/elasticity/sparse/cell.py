@@ -217,7 +217,7 @@ def _free_components(held: np.ndarray | None) -> np.ndarray:
 
 def _bounding_diagonals(moments: np.ndarray, edges: np.ndarray, pool: ThreadPool) -> np.ndarray:
     """For each phase, the least multiple of its element's diagonal that bounds the matrix."""
-    voxel = voxel_mesh(np.ones((1, 1, 1), bool), edges, False, pool)
+    voxel = voxel_mesh(np.ones((1, 1, 1), bool), edges.tolist(), False, pool)
     bounds = np.zeros((len(moments), 4), np.float32)
     one = np.zeros((len(voxel.corners), *moments.shape[1:]), np.float32)
     for number in range(1, len(moments)):

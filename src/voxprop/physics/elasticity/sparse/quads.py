@@ -57,7 +57,9 @@ def _as_quad(context: Any, builder: Any, value: Any, kind: Any) -> Any:
 
 @intrinsic
 def _repeat(_: Any, value: Any) -> Any:
-    return _QUAD(value), lambda context, builder, _, args: _as_quad(context, builder, *args, value)
+    return _QUAD(value), lambda context, builder, _, args: _as_quad(
+        context, builder, args[0], value
+    )
 
 
 @intrinsic
@@ -104,10 +106,10 @@ def _transposed(builder: Any, rows: Sequence[Any]) -> list[Any]:
         return _shuffle(builder, left, right, lanes)
 
     pairs = [
-        [mix(*rows[k : k + 2], (j, LANES + j, j + 1, LANES + j + 1)) for k in (0, 2)]
+        [mix(rows[k], rows[k + 1], (j, LANES + j, j + 1, LANES + j + 1)) for k in (0, 2)]
         for j in (0, 2)
     ]
-    return [mix(*pair, (j, j + 1, LANES + j, LANES + j + 1)) for pair in pairs for j in (0, 2)]
+    return [mix(a, b, (j, j + 1, LANES + j, LANES + j + 1)) for a, b in pairs for j in (0, 2)]
 
 
 def _corner_places(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
@@ -149,11 +151,11 @@ def _subtract_at(_: Any, field: Any, corners: Any, offset: Any, u: Any, v: Any, 
 
 # repeat(scalar); read(array, flat offset); write(array, flat offset, quad)
 repeat: Callable[..., Quad] = _repeat
-read: Callable[[np.ndarray, Any], Quad] = _read
-write: Callable[[np.ndarray, Any, Quad], None] = _write
+read: Callable[..., Quad] = _read
+write: Callable[..., None] = _write
 # plus(a, b, c) is a + b c, of quads and scalars; components(quad) are its first three numbers
 plus: Callable[..., Quad] = _plus
-components: Callable[[Quad], tuple[float, float, float]] = _components
+components: Callable[..., tuple[float, float, float]] = _components
 # gather(field, corners, 8 element + corner); subtract_at(the same, and three wide vectors)
 gather: Callable[..., tuple[Vec, Vec, Vec]] = _gather
 subtract_at: Callable[..., None] = _subtract_at
