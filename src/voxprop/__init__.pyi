@@ -16,6 +16,8 @@ from .properties.conductivity import Conductivity as Conductivity
 from .properties.conductivity import conductivity as conductivity
 from .properties.electrode import Electrode as Electrode
 from .properties.electrode import electrode as electrode
+from .properties.morphometry import Morphometry as Morphometry
+from .properties.morphometry import morphometry as morphometry
 from .properties.permeability import Permeability as Permeability
 from .properties.permeability import permeability as permeability
 from .properties.stiffness import Stiffness as Stiffness

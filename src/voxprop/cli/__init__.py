@@ -27,6 +27,7 @@ COMMANDS = {
     "tortuosity": "solve for a phase's tortuosity factor along each axis",
     "permeability": "solve for the permeability of the pores, by Stokes flow",
     "electrode": "measure a fuel cell electrode's grains, tortuosity and triple phase boundary",
+    "morphometry": "measure each phase's surface, thickness, grain sizes, fabric and connectivity",
     "measure": "measure a property of your own, named as module:function",
     "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",
     "screen": "rank a folder of structures by stiffness, and verify the best",

@@ -10,7 +10,7 @@ from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces, reaching_faces
-from voxprop.morphology.grains import grain_volumes
+from voxprop.morphology.grains import equivalent_diameters, grain_volumes
 from voxprop.morphology.sections import euler_number
 from voxprop.physics.conduction.network import Network, solve_load_case
 from voxprop.runtime.threads import ThreadPool
@@ -112,7 +112,7 @@ def _halved(mask: np.ndarray) -> np.ndarray:
 def _grains(mask: np.ndarray, edges: np.ndarray) -> dict[str, float]:
     found: dict[str, float] = {}
     for least in 3, 5:
-        diameters = np.cbrt(6 / np.pi * grain_volumes(_halved(mask) >= least, 2 * edges))
+        diameters = equivalent_diameters(grain_volumes(_halved(mask) >= least, 2 * edges))
         found[f"grains{least}"] = len(diameters)
         found[f"diameter{least}"] = diameters.sum() / max(1, len(diameters))
     return found

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
+from voxprop.morphology.sections import pairs_apart
 from voxprop.volume.core import Volume, as_volume
 
 LAGS, SKEW_LAG = (2, 4, 8), 2
@@ -32,7 +33,7 @@ def compute(volume: Volume | ArrayLike, *, labels: Sequence[int]) -> Features:
         spans = pieces(mask, periodic=False)
         sizes = np.bincount(spans.labels.ravel()) / mask.size
         for axis, (name, step) in enumerate(zip("xyz", np.eye(3, dtype=int), strict=True)):
-            found[label, "surface", name] = np.not_equal(*_apart(mask, step)).mean()
+            found[label, "surface", name] = np.not_equal(*pairs_apart(mask, step)).mean()
             through = [piece for piece, span in spans.spans.items() if span[:, axis].any()]
             found[label, "connected", name] = sizes[through].sum()
             for lag in LAGS:
@@ -45,14 +46,4 @@ def compute(volume: Volume | ArrayLike, *, labels: Sequence[int]) -> Features:
 
 
 def _both(mask: np.ndarray, step: np.ndarray) -> float:
-    return float(np.logical_and(*_apart(mask, step)).mean())
-
-
-def _apart(mask: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Views of the voxels that lie a step apart. The step is cut to what the box has room for."""
-    step = np.clip(step, 1 - np.array(mask.shape), np.array(mask.shape) - 1)
-    here, there = (
-        tuple(slice(max(s, 0), n + min(s, 0)) for s, n in zip(way, mask.shape, strict=True))
-        for way in (-step, step)
-    )
-    return mask[here], mask[there]
+    return float(np.logical_and(*pairs_apart(mask, step)).mean())

@@ -7,11 +7,19 @@ import numpy as np
 from voxprop.morphology.connectivity import Pieces
 
 
-def reaching_faces(found: Pieces, axes: Iterable[int] = (0, 1, 2)) -> np.ndarray:
-    """The mask of the pieces that touch either outer face across any of `axes`."""
+def reaching_faces(
+    found: Pieces, axes: Iterable[int] = (0, 1, 2), inside: np.ndarray | None = None
+) -> np.ndarray:
+    """The mask of the pieces that touch either outer face across any of `axes`.
+
+    Where a sample lies only `inside` a mask, its outline is an outer face too.
+    """
     keep = np.zeros(found.count + 1, bool)
     for axis in axes:
         keep[found.labels.take([0, -1], axis)] = True
+        if inside is not None:
+            labels, outside = np.moveaxis(found.labels, axis, 0), np.moveaxis(~inside, axis, 0)
+            keep[labels[1:][outside[:-1]]] = keep[labels[:-1][outside[1:]]] = True
     keep[0] = False
     return keep[found.labels]
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from voxprop.morphology.walls import squared_radii
 from voxprop.runtime.jit import inlined, kernel
-from voxprop.topology.distance import squared_distance
+from voxprop.runtime.threads import ThreadPool
 
 # A neck parts two grains if its radius is below the smaller one's by more than both of these:
 NECK_VOXELS = 1.0  # the longest voxel edge, which is the ripple of a digital distance map
@@ -18,22 +19,35 @@ def grain_volumes(mask: np.ndarray, edges: Sequence[float] = (1.0, 1.0, 1.0)) ->
     voxel = float(np.prod(edges))
     if mask.all() or not mask.any():
         return np.array([mask.size * voxel] if mask.any() else [])
-    spacing = np.round(np.divide(edges, max(edges)), 9).tolist()
-    radii = np.sqrt(squared_distance(~mask, (False,) * 3, spacing)[mask])
+    with ThreadPool(1) as pool:
+        return grain_voxels(squared_radii(mask, ~mask, edges, pool)) * voxel
+
+
+def grain_voxels(squared: np.ndarray) -> np.ndarray:
+    """The number of voxels in each grain, from the `squared_radii` of a phase that has a wall."""
+    mask = squared > 0
+    radii = np.sqrt(squared[mask])
     # Whole levels sort by counting.
     level = radii.max() / _LEVELS
+    mask = mask.squeeze()
     heights = np.zeros(np.add(mask.shape, 2), np.uint16)
-    heights[1:-1, 1:-1, 1:-1][mask] = np.rint(radii / level).clip(1)
+    heights[(slice(1, -1),) * mask.ndim][mask] = np.rint(radii / level).clip(1)
+    del radii
     inside = np.flatnonzero(heights)
     order = inside[np.argsort(~heights.ravel()[inside], kind="stable")]
     steps = np.array([way * s // heights.itemsize for s in heights.strides for way in (-1, 1)])
-    return _flood(heights.ravel(), order, steps, NECK_VOXELS / level) * voxel
+    return _flood(heights.ravel(), order, steps, NECK_VOXELS / level)
 
 
 def mean_diameter(mask: np.ndarray, edges: Sequence[float] = (1.0, 1.0, 1.0)) -> float:
     """The mean, by number, of the grains' equivalent diameters; NaN if the mask is empty."""
     volumes = grain_volumes(mask, edges)
-    return float(np.cbrt(6 / np.pi * volumes).mean()) if len(volumes) else np.nan
+    return float(equivalent_diameters(volumes).mean()) if len(volumes) else np.nan
+
+
+def equivalent_diameters(sizes: np.ndarray, dimensions: int = 3) -> np.ndarray:
+    """Of the spheres with these volumes or, in two dimensions, the circles with these areas."""
+    return np.cbrt(6 / np.pi * sizes) if dimensions == 3 else np.sqrt(4 / np.pi * sizes)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Counts over the slices of a periodic mask."""
+"""Counts over the slices and neighbours of a mask, most of them for a periodic one."""
 
 import numpy as np
 
@@ -38,3 +38,13 @@ def euler_number(mask: np.ndarray) -> int:
     for axis in range(3):
         boxes += [(-sign, box & np.roll(box, 1, axis)) for sign, box in boxes]
     return sum(sign * int(np.count_nonzero(box)) for sign, box in boxes)
+
+
+def pairs_apart(mask: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Views of the voxels that lie a step apart. The step is cut to what the box has room for."""
+    step = np.clip(step, 1 - np.array(mask.shape), np.array(mask.shape) - 1)
+    here, there = (
+        tuple(slice(max(s, 0), n + min(s, 0)) for s, n in zip(way, mask.shape, strict=True))
+        for way in (-step, step)
+    )
+    return mask[here], mask[there]

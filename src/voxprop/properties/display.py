@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxprop.morphology.distribution import Distribution
+
 
 class Table(NamedTuple):
     """Cells of text, a name first in each row. Under a `header` row the cells are numbers."""
@@ -36,7 +38,16 @@ class Bounds(NamedTuple):
     ranges: Mapping[str, Mapping[str, tuple[float, float]]]
 
 
-Picture = Directional | FieldSlices | Bounds
+class Distributions(NamedTuple):
+    """For each kind of size, each phase's distribution in `unit`. Bins are multiples of `voxel`."""
+
+    sizes: Mapping[str, Mapping[str, Distribution]]
+    unit: str
+    voxel: float
+    caption: str
+
+
+Picture = Directional | FieldSlices | Bounds | Distributions
 
 
 def number_text(value: float | None) -> str:

@@ -11,16 +11,30 @@ from matplotlib.figure import Figure
 
 from voxprop.errors import InputError
 from voxprop.properties import Result
-from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture, Table, number_text
+from voxprop.properties.display import (
+    Bounds,
+    Directional,
+    Distributions,
+    FieldSlices,
+    Picture,
+    Table,
+    number_text,
+)
 from voxprop.properties.subvolumes import Sampling
 from voxprop.reporting import measurement
 from voxprop.reporting.page import Section, fragment, page
 from voxprop.reporting.sample import sample
 from voxprop.reporting.segmentation import of_segmentation
+from voxprop.reporting.sizes import size_distributions
 from voxprop.reporting.text import SIZE_QUESTION, facts, percent, uncertainty_table
 from voxprop.volume.core import Volume
 
-_NAMES = {Directional: "directions", FieldSlices: "fields", Bounds: "bounds"}
+_NAMES = {
+    Directional: "directions",
+    FieldSlices: "fields",
+    Bounds: "bounds",
+    Distributions: "sizes",
+}
 
 
 def result_page(result: Result) -> str:
@@ -93,6 +107,8 @@ def _of_picture(result: Result, picture: Picture) -> Section:
             return Section("Fields", caption, measurement.fields(result.volume, fields))
         case Bounds(ranges):
             return _of_bounds(_headline(result), ranges)
+        case Distributions(caption=caption):
+            return Section("Size distributions", caption, size_distributions(picture))
 
 
 def _of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Section:

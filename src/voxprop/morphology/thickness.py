@@ -1,0 +1,146 @@
+"""Local thickness: the diameter of the largest inscribed ball that holds each voxel."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from voxprop.morphology.balls import inscribed_balls
+from voxprop.morphology.walls import relative_edges
+from voxprop.runtime.jit import kernel
+from voxprop.runtime.threads import ThreadPool
+
+_CELL = 4  # voxels
+
+
+def local_thickness(squared: np.ndarray, edges: Sequence[float], pool: ThreadPool) -> np.ndarray:
+    """The local thickness of a phase, with no binning of radii.
+
+    Each voxel is the centre of a ball that reaches the nearest wall voxel's centre, and holds the
+    voxels nearer than that. A voxel's thickness is the largest diameter of the balls that hold it.
+    Balls on voxel centres alone would make a sphere up to two voxels too thin and a plate one too
+    thick, so with h the shortest voxel edge:
+
+    - A diameter is twice the radius less h/2, since a wall begins before its voxels' centres.
+    - At a local maximum of the radius, the radius is the largest on a grid of quarter voxels in
+      that voxel, and the ball holds the voxels within h/2 more. Its diameter is at most the chord
+      along each axis if that ends on flat walls, and else at most half a voxel more.
+
+    Parameters
+    ----------
+    squared : array of shape (x, y, z)
+        From `walls.squared_radii`, for a phase that has a wall.
+    edges : sequence of three floats
+        The voxel's edges.
+    pool : ThreadPool
+        The result does not depend on its size.
+
+    Returns
+    -------
+    float32 array of shape (x, y, z)
+        In the unit of `edges`, and 0 outside the phase.
+
+    References
+    ----------
+    Hildebrand and Rüegsegger, Journal of Microscopy 185 (1997), 67.
+    """
+    # The slices of a 2D image are its rows.
+    order = (0, 2, 1) if squared.shape[2] == 1 else (1, 0, 2) if len(squared) == 1 else (0, 1, 2)
+    squared = np.ascontiguousarray(squared.transpose(order))
+    steps = np.array(relative_edges(edges))[list(order)]
+    centres, reaches, diameters = inscribed_balls(squared, steps, pool)
+    diameters = (diameters * max(edges)).astype(np.float32)
+    thickness, widest = np.zeros(squared.shape, np.float32), math.sqrt(reaches.max())
+    levels = min(int(2 * widest / steps[2]) + 1, squared.shape[2]).bit_length()
+    cells = tuple(n // _CELL + 1 for n in squared.shape[1:])
+    xs = np.arange(len(squared))
+    near = np.searchsorted(centres[:, 0], [xs - widest / steps[0] - 1, xs + widest / steps[0] + 1])
+
+    def paint(_: int, start: int, stop: int) -> None:
+        spans = np.zeros((squared.shape[1], levels, squared.shape[2]), np.float32)
+        for x in range(start, stop):
+            balls = slice(near[0, x], near[1, x])
+            discs = _discs(x, centres[balls], reaches[balls], diameters[balls], steps, cells)
+            _paint_discs(discs, steps, spans)
+            _flatten(spans, squared[x], thickness[x])
+
+    pool.share(len(squared), paint)
+    return thickness.transpose(order)
+
+
+@kernel
+def _discs(
+    x: int,
+    centres: np.ndarray,
+    reaches: np.ndarray,
+    diameters: np.ndarray,
+    steps: np.ndarray,
+    cells: tuple[int, int],
+) -> np.ndarray:
+    """The balls' sections in a slice, as rows of y, z, squared radius and diameter.
+
+    One is left out if it lies in the widest that is centred near it, and has no larger diameter.
+    """
+    discs, widest, count = np.empty((len(centres), 5)), np.full(cells, -1), 0
+    for ball in range(len(centres)):
+        left = reaches[ball] - ((x - centres[ball, 0]) * steps[0]) ** 2
+        if left > 0:
+            y, z = centres[ball, 1], centres[ball, 2]
+            discs[count, 0], discs[count, 1], discs[count, 2] = y, z, left
+            discs[count, 3], discs[count, 4] = diameters[ball], math.sqrt(left)
+            leader = widest[y // _CELL, z // _CELL]
+            if leader < 0 or left > discs[leader, 2]:
+                widest[y // _CELL, z // _CELL] = count
+            count += 1
+    kept, total = np.empty((count, 4)), 0
+    for disc in range(count):
+        y, z = discs[disc, 0], discs[disc, 1]
+        leader = widest[int(y) // _CELL, int(z) // _CELL]
+        apart = ((y - discs[leader, 0]) * steps[1]) ** 2 + ((z - discs[leader, 1]) * steps[2]) ** 2
+        held = (discs[leader, 4] - discs[disc, 4]) ** 2 > apart
+        for column in range(4):
+            kept[total, column] = discs[disc, column]
+        total += not (held & (discs[leader, 3] >= discs[disc, 3]))
+    return kept[:total]
+
+
+@kernel
+def _paint_discs(discs: np.ndarray, steps: np.ndarray, spans: np.ndarray) -> None:
+    """`spans[y, k, z]` is the largest diameter on all 2**k voxels from z on.
+
+    Two such spans cover a disc's row, so a disc costs its width and not its area.
+    """
+    ny, depth, nz = spans.shape
+    hy, per_y, per_z, flat = steps[1], 1 / steps[1], 1 / steps[2], spans.ravel()
+    levels, halves = np.zeros(nz + 1, np.int64), np.empty(ny, np.int32)
+    for count in range(2, nz + 1):
+        levels[count] = levels[count >> 1] + 1
+    for disc in range(len(discs)):
+        cy, cz, left = int(discs[disc, 0]), int(discs[disc, 1]), discs[disc, 2]
+        diameter, rows = np.float32(discs[disc, 3]), min(int(math.sqrt(left) * per_y), ny - 1)
+        for dy in range(rows + 1):
+            halves[dy] = int(math.sqrt(max(left - (dy * hy) ** 2, 0.0)) * per_z)
+        for y in range(max(cy - rows, 0), min(cy + rows + 1, ny)):
+            half = halves[np.uint64(abs(y - cy))]
+            start, stop = max(cz - half, 0), min(cz + half + 1, nz)
+            level = levels[np.uint64(stop - start)]
+            row = (y * depth + level) * nz
+            for at in np.uint64(row + start), np.uint64(row + stop - (1 << level)):
+                flat[at] = max(flat[at], diameter)
+
+
+@kernel
+def _flatten(spans: np.ndarray, squared: np.ndarray, thickness: np.ndarray) -> None:
+    """Hand each span down to its two halves, and leave `spans` at zero."""
+    ny, depth, nz = spans.shape
+    for y in range(ny):
+        for level in range(depth - 1, 0, -1):
+            upper, lower = spans[y, level], spans[y, level - 1]
+            later = lower[1 << level - 1 :]
+            for z in range(len(later)):
+                later[z] = max(later[z], upper[z])
+            for z in range(nz):
+                lower[z], upper[z] = max(lower[z], upper[z]), 0
+        values, radii, row = spans[y, 0], squared[y], thickness[y]
+        for z in range(nz):
+            row[z], values[z] = values[z] * (radii[z] > 0), 0
