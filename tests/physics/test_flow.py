@@ -254,12 +254,18 @@ def test_threads_do_not_change_the_result(blobs, monkeypatch, boundary):
 
 
 @pytest.mark.parametrize("periodic", [True, False])
-@pytest.mark.parametrize("width", [1, 2, 3, 4, 7, 10, 25])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 7, 8, 10, 23])
 def test_the_throat_is_the_widest_opening_on_the_best_path(width, periodic):
     pore = np.ones((40, 40, 30), bool)
     pore[20:22] = False
     pore[20:22, 1 : 1 + width, 2 : 3 + width] = pore[20:22, 35, 10] = True
     assert throat_widths(pore, [0], periodic) == {0: width}
+
+
+@pytest.mark.parametrize("width", [24, 31, 301])
+def test_a_wide_throat_is_measured_on_larger_voxels(width):
+    pore = np.pad(np.ones((5, width, 1), bool), [(0, 0), (3, 2), (0, 0)])
+    assert 0.85 * width <= throat_widths(pore, [0], periodic=True)[0] <= width
 
 
 def test_the_study_chooses_the_friction_of_steps_and_bounds_the_expected_error():

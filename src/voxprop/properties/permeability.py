@@ -298,7 +298,7 @@ def _quantities(matrix: np.ndarray, volume: Volume, rank: int) -> dict[str, Any]
         principal[: len(axes)] = np.linalg.eigvalsh(block)[::-1]
         principal[rank : len(axes)] = 0
     values |= {f"k_{n}": value for n, value in enumerate(principal.tolist(), 1)}
-    unit = "voxel²" if min(volume.voxel_size) == 1 else "(unit of the voxel size)²"
+    unit = "voxel²" if volume.voxel_size == (1, 1, 1) else "(unit of the voxel size)²"
     units = dict.fromkeys(values, unit := "m²" if volume.unit else unit)
     if volume.unit:
         darcies = {f"{name}_mD": value / MILLIDARCY for name, value in values.items()}

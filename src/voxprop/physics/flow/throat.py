@@ -12,11 +12,13 @@ import numpy as np
 
 from voxprop.morphology.connectivity import pieces
 
-FIRST_REACH = 4  # voxels
+REACHES = 4, 12  # the radii, in voxels, up to which throats are sought in turn
 
 
 def throat_widths(pore: np.ndarray, axes: Sequence[int], periodic: bool) -> dict[int, float]:
     """The throat's width in voxels along each of `axes`, along which `pore` must percolate.
+
+    A throat of over 24 voxels is measured on larger voxels, and may come out up to 15% too narrow.
 
     Parameters
     ----------
@@ -26,14 +28,16 @@ def throat_widths(pore: np.ndarray, axes: Sequence[int], periodic: bool) -> dict
         Otherwise the pores are mirrored in the volume's faces, as the flow is.
     """
     widths: dict[int, float] = {}
-    reach = FIRST_REACH
-    while pending := [axis for axis in axes if axis not in widths]:
+    for reach in REACHES:
         squares = _ball_diameters_squared(pore, periodic, reach)
-        for axis, square in _bottlenecks(squares, pending, periodic).items():
-            if square < (2 * reach) ** 2:
-                widths[axis] = square**0.5
-        reach *= 3
-    return widths
+        found = _bottlenecks(squares, axes, periodic)
+        widths |= {axis: square**0.5 for axis, square in found.items()}
+        if not (axes := [axis for axis in axes if widths[axis] == 2 * reach]):
+            return widths
+    for axis, size in enumerate(pore.shape):
+        pore = np.logical_and.reduceat(pore, np.arange(0, size, 2), axis)
+    halved = throat_widths(pore, axes, periodic)
+    return widths | {axis: max(2 * width, widths[axis]) for axis, width in halved.items()}
 
 
 def _bottlenecks(values: np.ndarray, axes: Sequence[int], periodic: bool) -> dict[int, int]:
