@@ -1,8 +1,11 @@
 """Split protocols. `groups` gives each sample's group, and a group is never divided."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from voxprop.errors import InputError
 
@@ -150,3 +153,14 @@ def _shuffled(groups: np.ndarray, seed: list[int]) -> np.ndarray:
     _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
     by_appearance = np.argsort(np.argsort(first))[inverse]
     return np.random.default_rng(seed).permutation(len(first))[by_appearance]
+
+
+def joined_groups(groups: Sequence[str], contents: Sequence[str]) -> np.ndarray:
+    """A number for each sample. Samples of one group, or with the same voxels, share it."""
+    count = len(groups)
+    firsts = [
+        np.unique(keys, return_index=True, return_inverse=True) for keys in (groups, contents)
+    ]
+    linked = np.concatenate([first[inverse] for _, first, inverse in firsts])
+    links = coo_array((np.ones(2 * count), (np.tile(np.arange(count), 2), linked)), (count, count))
+    return connected_components(links, directed=False)[1]

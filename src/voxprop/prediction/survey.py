@@ -15,6 +15,7 @@ from voxprop.volume.core import Volume
 from voxprop.volume.spacing import METRES
 
 Facts = dict[str, Any]
+MOST_LABELS = 16
 
 
 def kind_of(path: Path) -> str:
@@ -36,6 +37,20 @@ def read_sample(
     volume = load(file, **reading)
     with naming(file):
         return as_zeros_and_ones(find_sample(volume, "periodic" if cell else None), named)
+
+
+def check_labels(facts: Mapping[str, Facts], named: Collection[str]) -> None:
+    """Refuse too many labels, and one without a material if any are `named`."""
+    seen: set[str] = set()
+    for file, found in facts.items():
+        seen |= set(found["fractions"])
+        if named and (unnamed := sorted(seen - {"0", *named})):
+            raise InputError(f"{file}: label {unnamed[0]} has no material; name it in `phases`")
+        if len(seen) > MOST_LABELS:
+            raise InputError(
+                f"{file}: the volumes have over {MOST_LABELS} labels; give one label a phase, or "
+                "segment them with `threshold`"
+            )
 
 
 def facts(volume: Volume) -> Facts:

@@ -1,16 +1,11 @@
 """The generate stage of an own dataset: read its volumes, group them, set some aside for tuning."""
 
 import logging
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-
-from voxprop.evaluation.splits import tuning_part
+from voxprop.evaluation.splits import joined_groups, tuning_part
 from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
 from voxprop.prediction import survey
@@ -40,7 +35,7 @@ def run(job: Job) -> None:
     ]
     for note in notes:
         logging.getLogger(__name__).warning("%s", note)
-    groups = _joined(settings["groups"], contents)
+    groups = joined_groups(settings["groups"], contents)
     tuning = tuning_part(groups, settings["tuning_share"], settings["seed"])
     origin = {
         "files": dict(zip(names, files, strict=True)),
@@ -65,14 +60,3 @@ def _keep(
         target, labels=volume.labels, mask=True if volume.mask is None else volume.mask, **sizes
     )
     return digest(volume.labels), survey.facts(volume)
-
-
-def _joined(groups: Sequence[str], contents: Sequence[str]) -> np.ndarray:
-    """A number for each sample. Samples of one group, or with the same voxels, share it."""
-    count = len(groups)
-    firsts = [
-        np.unique(keys, return_index=True, return_inverse=True) for keys in (groups, contents)
-    ]
-    linked = np.concatenate([first[inverse] for _, first, inverse in firsts])
-    links = coo_array((np.ones(2 * count), (np.tile(np.arange(count), 2), linked)), (count, count))
-    return connected_components(links, directed=False)[1]

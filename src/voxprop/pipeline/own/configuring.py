@@ -23,7 +23,6 @@ _STIFFNESS = {
     "shear": ["C44", "C55", "C66"],
     "offdiagonal": [name for name in COMPONENTS if name[1] != name[2] > "3"],
 }
-_MOST_LABELS = 16
 
 
 def configure(
@@ -58,7 +57,7 @@ def configure(
         facts[file] = survey.facts(_sample(dataset, file))
         progress(len(facts) / len(found.files))
     seen = survey.of(facts)
-    _check_labels(facts, dataset)
+    survey.check_labels(facts, dataset.materials)
 
     stiffness = tuple(names) == COMPONENTS
     porous = elastic and set(seen["fractions"]) == {"0", "1"} and _is_softer(dataset.materials)
@@ -112,19 +111,6 @@ def _columns(dataset: OwnDataset, targets: Sequence[str]) -> tuple[list[str], st
     if {name.upper() for name in names} == set(COMPONENTS):
         names = list(COMPONENTS)
     return list(dict.fromkeys(names)), None if group is None else sheet.names[group]
-
-
-def _check_labels(facts: dict[str, survey.Facts], dataset: OwnDataset) -> None:
-    seen: set[str] = set()
-    for file, found in facts.items():
-        seen |= set(found["fractions"])
-        if dataset.materials and (unnamed := sorted(seen - {"0", *dataset.materials})):
-            raise InputError(f"{file}: label {unnamed[0]} has no material; name it with --phase")
-        if len(seen) > _MOST_LABELS:
-            raise InputError(
-                f"{file}: the volumes have over {_MOST_LABELS} labels; give one label a phase, or "
-                "segment them with --threshold"
-            )
 
 
 def _is_softer(materials: Options) -> bool:
