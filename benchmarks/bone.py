@@ -57,7 +57,7 @@ def best(call, clock=time.process_time, repeats=3):
 
 
 def against_parosol(volume, young, tolerance):
-    """Returns ParOSol's seconds. At `tolerance` it has not gone far past an error of 1e-3."""
+    """Returns ParOSol's seconds. Its `tolerance` is one that leaves an error near 1e-3."""
     exact = compress(volume, young, tol=1e-6).force
     ours, result = best(lambda: compress(volume, young))
     peer = parosol.compress(volume.labels * float(young), 0.3, volume.voxel_size[0], tolerance)
