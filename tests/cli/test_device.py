@@ -11,6 +11,7 @@ import torch
 from scipy.ndimage import gaussian_filter
 
 from voxprop import InputError, Isotropic, Volume, stiffness
+from voxprop.physics.elasticity import preconditioners
 from voxprop.physics.pytorch import hardware
 from voxprop.runtime import code
 
@@ -45,7 +46,9 @@ def solves(monkeypatch):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_a_result_names_its_device_and_agrees_with_the_cpus(cli, solves, command):
+def test_a_result_names_its_device_and_agrees_with_the_cpus(cli, solves, command, monkeypatch):
+    # A device has the FFT alone, and at a loose `tol` only the same steps give the same digits.
+    monkeypatch.setattr(preconditioners, "_quicker", lambda *_: preconditioners.Choice("fft"))
     np.save("a.npy", LABELS)
     line = f"{command} a.npy {COMMANDS[command]} --threads 1"
     plain = cli.json(line)
