@@ -73,6 +73,12 @@ def test_it_equals_brute_force(shape, edges, seed):
     assert not found[~(mask & inside)].any()
 
 
+@pytest.mark.parametrize("shape", [(17, 18, 16), (50, 40, 1)])
+def test_a_wide_void_equals_brute_force(shape):
+    void = np.linalg.norm(coordinates(shape, (1, 1, 1)) - (2.2, -1.4, 0), axis=-1) > 2.5
+    np.testing.assert_allclose(thickness(void)[void], brute_force(void, (1, 1, 1), True), rtol=1e-6)
+
+
 @pytest.mark.parametrize("edges", EDGES)
 @pytest.mark.parametrize("offset", [0, 0.125, 0.25, 0.5])
 @pytest.mark.parametrize("radius", [8, 8.5, 11.2])

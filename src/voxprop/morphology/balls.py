@@ -2,6 +2,7 @@
 
 import math
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,20 @@ _BALL, _PEAK, _WALL = 1, 2, -1
 _BYTES_A_BALL = 170
 
 
-def inscribed_balls(
-    squared: np.ndarray, steps: np.ndarray, pool: ThreadPool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The balls that can matter: centres of shape (n, 3), squared reaches, and diameters.
+class Balls(NamedTuple):
+    """In the order of their voxels. A ball holds the voxels within its squared reach."""
 
-    They are in the order of their voxels. `steps` are the `relative_edges`.
-    """
+    centres: np.ndarray
+    reaches: np.ndarray
+    diameters: np.ndarray
+    is_peak: np.ndarray
+
+    def select(self, which: np.ndarray | slice) -> "Balls":
+        return Balls(*(column[which] for column in self))
+
+
+def inscribed_balls(squared: np.ndarray, steps: np.ndarray, pool: ThreadPool) -> Balls:
+    """Those that can matter, in the longest voxel edge. `steps` are the `relative_edges`."""
     largest, shortest = squared.max(), steps[np.array(squared.shape) > 1].min()
     width = max(shortest**2, largest / (squared.size / 64 + 1000))
     needed = np.zeros((int(largest / width) + 2, 8))
@@ -61,7 +69,7 @@ def inscribed_balls(
     diameters = 2 * radii - shortest / 2
     diameters[is_peak] = np.minimum(2 * refined - shortest / 2, limits)
     radii[is_peak] = refined + shortest / 2
-    return _places(ridge, squared.shape), radii**2 * _TIE, diameters
+    return Balls(_places(ridge, squared.shape), radii**2 * _TIE, diameters, is_peak)
 
 
 def _places(voxels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

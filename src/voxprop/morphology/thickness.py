@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxprop.morphology.balls import inscribed_balls
+from voxprop.morphology.balls import Balls, inscribed_balls
 from voxprop.morphology.walls import relative_edges
 from voxprop.runtime.jit import kernel
 from voxprop.runtime.threads import ThreadPool
 
 _CELL = 4  # voxels
+# Where the balls' squared radii sum to more than this for each voxel, as in a wide void, the peaks
+# go first. They leave few rows that another ball can raise.
+_CROWDED = 40
 
 
 def local_thickness(squared: np.ndarray, edges: Sequence[float], pool: ThreadPool) -> np.ndarray:
@@ -48,24 +51,38 @@ def local_thickness(squared: np.ndarray, edges: Sequence[float], pool: ThreadPoo
     order = (0, 2, 1) if squared.shape[2] == 1 else (1, 0, 2) if len(squared) == 1 else (0, 1, 2)
     squared = np.ascontiguousarray(squared.transpose(order))
     steps = np.array(relative_edges(edges))[list(order)]
-    centres, reaches, diameters = inscribed_balls(squared, steps, pool)
-    diameters = (diameters * max(edges)).astype(np.float32)
-    thickness, widest = np.zeros(squared.shape, np.float32), math.sqrt(reaches.max())
-    levels = min(int(2 * widest / steps[2]) + 1, squared.shape[2]).bit_length()
-    cells = tuple(n // _CELL + 1 for n in squared.shape[1:])
-    xs = np.arange(len(squared))
-    near = np.searchsorted(centres[:, 0], [xs - widest / steps[0] - 1, xs + widest / steps[0] + 1])
-
-    def paint(_: int, start: int, stop: int) -> None:
-        spans = np.zeros((squared.shape[1], levels, squared.shape[2]), np.float32)
-        for x in range(start, stop):
-            balls = slice(near[0, x], near[1, x])
-            discs = _discs(x, centres[balls], reaches[balls], diameters[balls], steps, cells)
-            _paint_discs(discs, steps, spans)
-            _flatten(spans, squared[x], thickness[x])
-
-    pool.share(len(squared), paint)
+    balls = inscribed_balls(squared, steps, pool)
+    np.multiply(balls.diameters, max(edges), out=balls.diameters)
+    thickness = np.zeros(squared.shape, np.float32)
+    if balls.reaches.sum() > _CROWDED * squared.size:
+        _paint(balls.select(balls.is_peak), squared, steps, thickness, pool)
+        balls = balls.select(~balls.is_peak)
+    if len(balls.centres):
+        _paint(balls, squared, steps, thickness, pool)
     return thickness.transpose(order)
+
+
+def _paint(
+    balls: Balls, squared: np.ndarray, steps: np.ndarray, thickness: np.ndarray, pool: ThreadPool
+) -> None:
+    """Raise each voxel's thickness to the diameter of every ball that holds it, slice by slice."""
+    (nx, ny, nz), widest = squared.shape, math.sqrt(balls.reaches.max())
+    levels = min(int(2 * widest / steps[2]) + 1, nz).bit_length()
+    cells, largest = (ny // _CELL + 1, nz // _CELL + 1), np.float32(balls.diameters.max())
+    reach = np.array([[-1], [1]]) * (widest / steps[0] + 1)
+    near = np.searchsorted(balls.centres[:, 0], np.arange(nx) + reach)
+
+    def in_slices(_: int, start: int, stop: int) -> None:
+        spans = np.zeros((ny, levels, nz), np.float32)
+        for x in range(start, stop):
+            rows = np.flatnonzero(((thickness[x] < largest) & (squared[x] > 0)).any(axis=1))
+            if len(rows):
+                centres, reaches, diameters, _peaks = balls.select(slice(*near[:, x]))
+                discs = _discs(x, centres, reaches, diameters, steps, cells)
+                _paint_discs(discs, steps, rows[0], rows[-1], spans)
+                _flatten(spans, squared[x], thickness[x])
+
+    pool.share(nx, in_slices)
 
 
 @kernel
@@ -105,8 +122,10 @@ def _discs(
 
 
 @kernel
-def _paint_discs(discs: np.ndarray, steps: np.ndarray, spans: np.ndarray) -> None:
-    """`spans[y, k, z]` is the largest diameter on all 2**k voxels from z on.
+def _paint_discs(
+    discs: np.ndarray, steps: np.ndarray, first: int, last: int, spans: np.ndarray
+) -> None:
+    """`spans[y, k, z]` is the largest diameter on all 2**k voxels from z on, in some rows.
 
     Two such spans cover a disc's row, so a disc costs its width and not its area.
     """
@@ -118,9 +137,9 @@ def _paint_discs(discs: np.ndarray, steps: np.ndarray, spans: np.ndarray) -> Non
     for disc in range(len(discs)):
         cy, cz, left = int(discs[disc, 0]), int(discs[disc, 1]), discs[disc, 2]
         diameter, rows = np.float32(discs[disc, 3]), min(int(math.sqrt(left) * per_y), ny - 1)
-        for dy in range(rows + 1):
+        for dy in range(max(first - cy, cy - last, 0), min(rows, max(cy - first, last - cy)) + 1):
             halves[dy] = int(math.sqrt(max(left - (dy * hy) ** 2, 0.0)) * per_z)
-        for y in range(max(cy - rows, 0), min(cy + rows + 1, ny)):
+        for y in range(max(cy - rows, first), min(cy + rows, last) + 1):
             half = halves[np.uint64(abs(y - cy))]
             start, stop = max(cz - half, 0), min(cz + half + 1, nz)
             level = levels[np.uint64(stop - start)]
@@ -143,4 +162,4 @@ def _flatten(spans: np.ndarray, squared: np.ndarray, thickness: np.ndarray) -> N
                 lower[z], upper[z] = max(lower[z], upper[z]), 0
         values, radii, row = spans[y, 0], squared[y], thickness[y]
         for z in range(nz):
-            row[z], values[z] = values[z] * (radii[z] > 0), 0
+            row[z], values[z] = max(row[z], values[z] * np.float32(radii[z] > 0)), 0
