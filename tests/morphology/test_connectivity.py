@@ -57,3 +57,17 @@ def test_one_network_has_no_island():
     with_island[3, 3, 3] = True
     assert not is_one_network(with_island)
     assert np.array_equal(pieces(with_island).percolating(), mask)
+
+
+@pytest.mark.parametrize("corners", [False, True])
+@pytest.mark.parametrize("shape", [(1, 9, 8), (9, 1, 8), (9, 8, 1), (1, 9, 1)])
+def test_a_thin_cell_has_the_pieces_of_two_copies_of_it(shape, corners):
+    for seed in range(10):
+        mask = np.random.default_rng(seed).random(shape) < 0.45
+        thin = pieces(mask, corners=corners)
+        thick = pieces(np.tile(mask, [2 if n == 1 else 1 for n in shape]), corners=corners)
+        assert thin.count == thick.count
+        for piece, span in thin.spans.items():
+            np.testing.assert_allclose(
+                span.T @ span, thick.spans[piece].T @ thick.spans[piece], atol=1e-9
+            )

@@ -60,6 +60,10 @@ def _seam_links(labels: np.ndarray, corners: bool) -> set[tuple[int, int, Cell]]
     base = np.int64(labels.max()) + 1
     for axis in range(3):
         faces = np.moveaxis(labels, axis, 0)
+        if len(faces) == 1:  # each piece meets its own copy, and the other seams have the rest
+            step = int(axis == 0), int(axis == 1), int(axis == 2)
+            links |= {(piece, piece, step) for piece in range(1, int(base))}
+            continue
         last, (rows, columns) = faces[-1], np.indices(faces.shape[1:])
         for down, across in product(sideways, repeat=2):
             cell_row, row = np.divmod(rows + down, last.shape[0])
