@@ -172,3 +172,14 @@ def test_the_largest_box_in_a_ball_is_nearly_its_cube():
     ball = DISTANCE < 20
     assert core_axis(ball) is None and ball[largest_box(ball)].all()
     assert ball[largest_box(ball)].size > 0.95 * (40 / np.sqrt(3)) ** 3
+
+
+@pytest.mark.parametrize("solid", [0.25, 0.9])
+@pytest.mark.parametrize("cut", ["disc", "disc in a margin", "frame"])
+def test_one_slice_of_a_sample_in_air_is_no_cell(cut, solid):
+    for seed in range(5):
+        field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(72, 72)), 2)
+        plane = field < np.quantile(field, solid)
+        assert judged(plane)[0] == "cell"
+        inside = (np.hypot(*np.indices(plane.shape) - 35.5) <= 36) | (cut == "frame")
+        assert judged(np.pad(plane * inside, 3 * (cut != "disc")))[0] != "cell"

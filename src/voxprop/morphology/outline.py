@@ -97,8 +97,12 @@ def judge(labels: np.ndarray, air: int) -> tuple[Verdict, Outline | None]:
     if (hull := _hull(depths)) is None:
         return "cell", None
     rims = [axis for axis, size in enumerate(labels[hull.box].shape) if size < labels.shape[axis]]
-    if not (rims or hull.section is not None) or _is_designed(labels, air, depths, hull):
+    if not (rims or hull.section is not None):
         return "cell", None
+    # One slice shows too few pores for the rules below, and a sparse solid has a ragged hull.
+    plane = air == 0 and labels.shape.count(1) == 1 and not _is_regular(labels[hull.box])
+    if _is_designed(labels, air, depths, hull):
+        return "unclear" if plane and _is_disc(labels, hull) else "cell", None
 
     surface = _Surface.of(labels, air, hull)
     features = features_per_slice(labels[hull.box], air)
@@ -112,6 +116,8 @@ def judge(labels: np.ndarray, air: int) -> tuple[Verdict, Outline | None]:
         # It is more often a matrix or a skin, so it must enclose what is plainly a sample.
         boxed = len(rims) > 1 and min(labels.shape) > 1 and surface.flat
         verdict = "unclear" if verdict == "sample" and (hull.is_round or boxed) else "cell"
+    elif plane and verdict == "cell" and features:
+        verdict = "unclear" if _is_disc(labels, hull) or _is_framed(labels, hull) else "cell"
     return verdict, surface.outline if verdict == "sample" else None
 
 
@@ -300,6 +306,8 @@ def _with_rim(
         return "sample"
     if _is_loose(inner, air):  # particles in a matrix
         return "cell"
+    if min(labels.shape) == 1 and not (many or (cut and features >= SOME_FEATURES)):
+        return "cell"  # as for a few fibres
     if features < SOME_FEATURES:
         return "unclear" if cut and enclosed and not _is_regular(inner) else "cell"
     if not many and cut:
@@ -329,6 +337,51 @@ def _without_rim(
     return "unclear" if signs == 3 and labels.shape[hull.axis] > 1 else "cell"
 
 
+def _is_framed(labels: np.ndarray, hull: Outline) -> bool:
+    """Whether a 2D image has air on all four sides of a rectangle that cuts through its solid."""
+    solid = labels[hull.box].squeeze() != 0
+    frame = np.concatenate([solid[0], solid[:, -1], solid[-1, ::-1], solid[::-1, 0]])
+    cut = _chords(frame) >= MANY_FEATURES and frame.mean() > 0.7 * solid.mean()
+    return bool(cut and _margins(labels, hull).all())
+
+
+def _is_disc(labels: np.ndarray, hull: Outline) -> bool:
+    """Whether the solid of a 2D image ends on a circle that cuts through it and its pores."""
+    if hull.section is None:
+        return False
+    solid, section = labels[hull.box].squeeze() != 0, hull.section.squeeze()
+    centre, radius = _enclosing_circle(np.argwhere(section > scipy.ndimage.binary_erosion(section)))
+    room = (_margins(labels, hull) + np.array([centre, solid.shape - centre - 1])).min()
+    area = np.pi * (radius + 0.5) ** 2
+    if not NARROWEST <= radius <= room + 1.5 or section.sum() < 0.8 * area:
+        return False
+    angles = np.linspace(0, 2 * np.pi, round(2 * np.pi * radius), endpoint=False)
+    circle = centre[:, None] + (radius - 1) * np.array([np.cos(angles), np.sin(angles)])
+    rim = scipy.ndimage.map_coordinates(solid, circle, order=0, mode="nearest")
+    if hull.is_round and features_per_slice(labels[hull.box], 0) >= SOME_FEATURES:
+        return True
+    return bool(_chords(rim) >= MANY_FEATURES and rim.mean() > 0.5 * solid.sum() / area)
+
+
+def _margins(labels: np.ndarray, hull: Outline) -> np.ndarray:
+    """The air before and after the hull of a 2D image, shape (2 ends, 2 axes)."""
+    sides = zip(hull.box, labels.shape, strict=True)
+    return np.transpose([(part.start, size - part.stop) for part, size in sides if size > 1])
+
+
+def _chords(line: np.ndarray) -> int:
+    """The runs of solid on a closed line of pixels."""
+    return int(np.count_nonzero(line > np.roll(line, 1)))
+
+
+def _enclosing_circle(points: np.ndarray) -> tuple[np.ndarray, float]:
+    """The centre and radius of the smallest circle around points of shape (n, 2)."""
+    found = scipy.optimize.minimize(
+        lambda centre: np.hypot(*(points - centre).T).max(), points.mean(0), method="Nelder-Mead"
+    )
+    return found.x, found.fun
+
+
 def _shows_phases(inner: np.ndarray, air: int) -> bool:
     """Whether a body without pores of the label `air` is cut through many grains of another."""
     slices = _some_slices(inner)
@@ -352,5 +405,5 @@ def _is_loose(inner: np.ndarray, air: int) -> bool:
 
 def _is_regular(inner: np.ndarray) -> bool:
     """Whether a body is drawn and not scanned: it is its own mirror image across some axis."""
-    stacks = (np.moveaxis(inner, axis, 0) for axis in range(3))
+    stacks = (np.moveaxis(inner, axis, 0) for axis in range(3) if inner.shape[axis] > 1)
     return any(all(map(np.array_equal, stack, stack[::-1])) for stack in stacks)
