@@ -205,3 +205,24 @@ def test_a_mask_is_cropped_and_binned_with_its_image(loaded, tmp_path):
     np.save(tmp_path / "mask.npy", inside := np.indices(MASK.shape)[0] >= 10)
     volume = loaded(MASK, threshold=128, bin=2, crop="2:,:,:", mask=tmp_path / "mask.npy")
     assert np.array_equal(volume.mask, inside[2::2, ::2, ::2])
+
+
+def test_a_threshold_is_of_the_sample_inside_a_mask(tmp_path):
+    """The air is much darker than the filled pores."""
+    disc = np.hypot(*np.indices((40, 36)) - 17.5) <= 16
+    grey = np.where(disc[..., None], np.where(MASK, 200, 140), 0) + RNG.normal(0, 5, MASK.shape)
+    np.save(image := tmp_path / "grey.npy", grey)
+    np.save(tmp_path / "disc.npy", disc)
+    for mask in disc, tmp_path / "disc.npy":
+        volume = load(image, threshold="otsu", mask=mask)
+        assert np.array_equal(volume.labels[disc], MASK[disc] > 0)
+        assert volume.segmentation.histogram[0].sum() == 32 * disc.sum()
+    with pytest.raises(InputError, match="leaves one phase"):
+        load(image, threshold=70, mask=disc)
+
+
+def test_a_mask_of_one_slice_holds_for_a_crop_along_the_stack(tmp_path):
+    np.save(tmp_path / "image.npy", MASK)
+    np.save(tmp_path / "slice.npy", THREE[..., 0] > 0)
+    volume = load(tmp_path / "image.npy", mask=tmp_path / "slice.npy", crop="2:30,:,5:20")
+    assert np.array_equal(volume.mask, np.repeat(THREE[2:30, :, :1] > 0, 15, 2))

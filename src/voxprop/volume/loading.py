@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,7 +15,7 @@ from voxprop.volume import formats
 from voxprop.volume.colours import as_palette, without_colour
 from voxprop.volume.core import Volume
 from voxprop.volume.labels import check_layout
-from voxprop.volume.masks import Mask, mask_reader, stated
+from voxprop.volume.masks import Mask, mask_reader, sample_of, stated
 from voxprop.volume.segmentation import Steps, Threshold
 from voxprop.volume.spacing import Edges, as_edges, parse_voxel_size
 from voxprop.volume.stored import Choices, Stored
@@ -127,7 +128,10 @@ def load(
                 values, named = without_colour(values, palette, grey=steps.grey)
             elif stored.calibration:
                 values, metadata["calibration"] = _calibrated(stored, values, steps.grey)
-            labels, edges, segmentation = steps.applied(values, edges, segmented)
+            part = None if crop is None else _MaskCrop(_ranges(crop))
+            read = mask_reader(load, path, shape, axes, crop=part, bin=bin, voxel_size=voxel_size)
+            inside = sample_of(mask, read)
+            labels, edges, segmentation = steps.applied(values, edges, segmented, inside)
             # A copy, so that the volume never follows later changes to a mapped file.
             labels, values = labels if labels.flags.owndata else labels.copy(), np.empty(0)
         volume = Volume(
@@ -139,9 +143,7 @@ def load(
             metadata=metadata,
             segmentation=segmentation,
         )
-        return stated(
-            volume, mask, outside, mask_reader(load, path, shape, axes, crop=crop, bin=bin)
-        )
+        return stated(volume, mask if inside is None else inside, outside, read)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except MemoryError:
@@ -232,8 +234,18 @@ def _file_spacing(stored: Stored, names: str) -> tuple[Edges, str | None]:
     return as_edges([edges[names.index(axis)] for axis in "xyz"]), unit
 
 
+class _MaskCrop(list[Any]):
+    """The crop of a mask, whose single slice holds for every slice of the image."""
+
+
+def _ranges(crop: Crop) -> Sequence[Any]:
+    return [part.split(":") for part in crop.split(",")] if isinstance(crop, str) else crop
+
+
 def _box(crop: Crop, shape: tuple[int, ...]) -> tuple[slice, ...]:
-    ranges = [part.split(":") for part in crop.split(",")] if isinstance(crop, str) else crop
+    ranges = _ranges(crop)
+    if isinstance(crop, _MaskCrop):
+        ranges = [(0, 1) if size == 1 else part for part, size in zip(crop, shape, strict=False)]
     try:
         if len(ranges) != 3 and (len(ranges), shape[2]) != (2, 1):
             raise ValueError

@@ -30,12 +30,17 @@ def stated(volume: Volume, mask: Mask, outside: int | None, read: Callable[..., 
             fault = "does not occur" if inside.all() else "is the only one"
             raise InputError(f"label {outside} {fault}; give `outside` the label around the sample")
         region = Region(shape, source="outside", outside=int(outside))
-    elif isinstance(mask, str) and mask == "none":
-        region = Region(shape)
     else:
-        inside = _from_file(read(mask)) if isinstance(mask, str | PathLike) else np.asarray(mask)
-        region = Region(shape, source="mask")
+        inside = sample_of(mask, read)
+        region = Region(shape, source="" if inside is None else "mask")
     return replace(volume, mask=inside, region=region, segmented=True)
+
+
+def sample_of(mask: Mask, read: Callable[..., Volume]) -> np.ndarray | None:
+    """The array that the keyword `mask` gives or names, if any."""
+    if mask is None or (isinstance(mask, str) and mask == "none"):
+        return None
+    return _from_file(read(mask)) if isinstance(mask, str | PathLike) else np.asarray(mask)
 
 
 def mask_reader(

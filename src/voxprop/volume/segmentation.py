@@ -12,6 +12,7 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.volume import filters
 from voxprop.volume.labels import as_labels, blocks, refuse_grey, value_range
+from voxprop.volume.region import as_mask
 from voxprop.volume.spacing import Edges, as_edges
 
 Threshold = float | Sequence[float] | str
@@ -36,7 +37,7 @@ class Segmentation:
     relabelled : int
         The voxels that `min_size` changed.
     histogram : (counts, edges) or None
-        Of the values that were thresholded, in at most 256 bins.
+        Of the values that were thresholded, inside any mask, in at most 256 bins.
     slices : dict of str to (grey, labels)
         The middle slice normal to "x", "y" and "z", thinned to at most 512 pixels a side.
     """
@@ -128,9 +129,12 @@ class Steps:
         return max(reading + own, work / merged)
 
     def applied(
-        self, values: np.ndarray, edges: Edges, segmented: bool
+        self, values: np.ndarray, edges: Edges, segmented: bool, mask: np.ndarray | None = None
     ) -> tuple[np.ndarray, Edges, Segmentation | None]:
-        """The labels of an image [x, y, z], their voxel's edges, and the record of any step."""
+        """The labels of an image [x, y, z], their voxel's edges, and the record of any step.
+
+        Only the values inside `mask`, which has the labels' shape, bear on a threshold.
+        """
         if not self.grey and self.bin == self.min_size == 1:
             return as_labels(values), edges, None
         thresholds, counted, slices, relabelled = self.thresholds, None, {}, 0
@@ -138,8 +142,12 @@ class Steps:
             value_range(values)
             values = filters.smoothed(values, self.smooth, edges) if self.smooth else values
             values = filters.block_means(values, self.bin) if self.bin > 1 else values
-            counted = histogram(values, _BINS)
-            thresholds = thresholds or otsu(values, self.otsu)
+            own = values if mask is None else values[as_mask(mask, values.shape)]
+            counted = histogram(own, _BINS)
+            thresholds = thresholds or otsu(own, self.otsu)
+            if mask is not None:
+                thresholded(own, thresholds)  # refuses a sample of one phase
+            del own
             labels = thresholded(values, thresholds)
         else:
             labels = as_labels(values)
