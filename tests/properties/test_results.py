@@ -79,3 +79,17 @@ def test_an_error_names_the_file_and_the_keyword():
         voxprop.stiffness("a.npy", {1: SOLIDS[1]})
     with pytest.raises(voxprop.InputError, match="no boundary 'open'"):
         voxprop.conductivity("unread.npy", {1: 1}, boundary="open")
+
+
+def test_a_path_takes_the_keywords_that_its_refusals_name(tmp_path):
+    field = np.random.default_rng(0).random((8, 8, 8)).repeat(2, 0).repeat(2, 1).repeat(2, 2)
+    np.save(file := tmp_path / "grey.npy", field)
+    with pytest.raises(voxprop.InputError, match="`threshold="):
+        voxprop.tortuosity(file, 1)
+    found = voxprop.tortuosity(file, 1, threshold=0.2, crop="0:12,:,:", axes="z")
+    assert found.factors == voxprop.tortuosity(field[:12] >= 0.2, 1, axes="z").factors
+    phases = {"ni": 0, "ysz": 1, "pore": 2, "voxel_size": "1um"}
+    binned = voxprop.electrode(file, threshold=[0.3, 0.6], bin=2, **phases)
+    assert binned.volume.voxel_size == (2, 2, 2)
+    with pytest.raises(voxprop.InputError, match="for reading a file"):
+        voxprop.tortuosity(field > 0.2, 1, crop="0:12,:,:")

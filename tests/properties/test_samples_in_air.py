@@ -191,3 +191,12 @@ def test_a_cylinder_of_berea_gives_what_an_explicit_mask_gives():
 def test_a_scan_that_fills_its_image_stays_whole(name, options):
     volume = scan(name, **options)
     assert find_sample(volume, "auto") is volume
+
+
+def test_a_box_inside_a_sample_is_never_taken_for_a_cell():
+    """The pore lies inside the box, so that its faces match."""
+    labels = np.pad(np.zeros((6, 6), np.uint8), ((14, 20), (12, 22)), constant_values=1)
+    result = voxprop.conductivity(labels, {1: 1}, mask=disc(40, 19))
+    assert (result.boundary, result.to_dict()["boundary_requested"]) == ("mixed", "auto")
+    again = result.with_fields()
+    assert (again.K_xx, again.notes) == (result.K_xx, result.notes)

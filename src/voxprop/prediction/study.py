@@ -18,7 +18,7 @@ from voxprop.prediction.applicability import Tolerance, check_volume
 from voxprop.prediction.estimate import MODEL, Estimate
 from voxprop.prediction.model import Model, Table
 from voxprop.properties.base import Options, Property, Source
-from voxprop.properties.options import Option, boundary_option
+from voxprop.properties.options import Option
 from voxprop.properties.stiffness import CONVENTION, ELASTIC
 from voxprop.volume import Volume, load
 from voxprop.volume.stored import listed
@@ -175,6 +175,6 @@ class _ReadAsInStudy(Property):
         return replace(cast(StudyEstimate, result), reading=reading)
 
 
-_OPTIONS = {"model": MODEL, "phases": ELASTIC.option(), "boundary": boundary_option()}
+_OPTIONS = {"model": MODEL, "phases": ELASTIC.option(), "boundary": Option("only auto")}
 _OPTIONS["code"] = Option("a fingerprint of the code that the model names")
 vars(estimate)["property"] = _ReadAsInStudy(estimate, _OPTIONS, bytes_per_voxel=64)

@@ -15,7 +15,7 @@ from voxprop.errors import ConvergenceError, InputError
 from voxprop.properties.cores import AlongCore, Core, measure_core
 from voxprop.properties.options import COMMON, Materials, Option
 from voxprop.properties.result import Origin, Result
-from voxprop.properties.sample import box_inside, find_sample
+from voxprop.properties.sample import box_inside, find_sample, is_box_inside
 from voxprop.runtime.code import resolve
 from voxprop.runtime.memory import recommending_for
 from voxprop.volume import Volume, as_volume, load
@@ -26,6 +26,7 @@ R = TypeVar("R", bound=Result)
 Source = Volume | ArrayLike | str | os.PathLike[str]
 Options = Mapping[str, Any]
 _OUTLINE = ("mask", "outside")
+_READING = inspect.signature(load).parameters.keys() - {"path", "bytes_per_voxel"}
 
 MOST_BYTES_PER_VOXEL = 1000
 """More than any measurement of voxprop takes."""
@@ -116,13 +117,18 @@ class Property:
         return replace(result, origin=Origin(self, kept, file))
 
     def _on_sample(self, volume: Volume, options: Options) -> Result:
-        if volume.mask is None or self.takes_mask:
+        if volume.mask is not None and not self.takes_mask:
+            if self.along_core and (core := Core.of(volume, options)):
+                kind = self.options["phases"].gather if "phases" in options else None
+                void = kind.void if isinstance(kind, Materials) else None
+                return measure_core(core, self.function, options, self.along_core, void)
+            volume = box_inside(volume)
+        if not is_box_inside(volume):
             return self.function(volume, **options)
-        if self.along_core and (core := Core.of(volume, options)):
-            kind = self.options["phases"].gather if "phases" in options else None
-            void = kind.void if isinstance(kind, Materials) else None
-            return measure_core(core, self.function, options, self.along_core, void)
-        result = self.function(box_inside(volume), **options)
+        boundary = self.options.get("boundary")
+        if boundary and options["boundary"] == "auto" and "mixed" in (boundary.choices or ()):
+            options = {**options, "boundary": "mixed"}  # its faces can match only by chance
+        result = self.function(volume, **options)
         note = "The result and the fractions are of the largest box inside the sample."
         return replace(result, notes=(note, *result.notes))
 
@@ -157,7 +163,8 @@ def measurement(
 
     The function then takes a path or an array too, and gets its keywords validated. `tol`,
     `device`, `threads`, `fields` and `progress` need no declaration. It gets only the sample in
-    the image, and takes the keywords `mask` and `outside` of `load`, which state its outline.
+    the image, and takes the keywords `mask` and `outside` of `load`, which state its outline. With
+    a path it takes the other keywords of `load` too, unless it has its own of the same name.
 
     Parameters
     ----------
@@ -197,11 +204,15 @@ def measurement(
 
         @wraps(function)
         def public(*args: Any, **keywords: Any) -> Any:
-            reading = {key: keywords.pop(key) for key in _OUTLINE if key in keywords}
+            of_load = keywords.keys() & (_READING - signature.parameters.keys())
+            reading = {key: keywords.pop(key) for key in sorted(of_load)}
             given = signature.bind(*args, **keywords).arguments
             source = given.pop(next(iter(signature.parameters)))
-            if size := given.get("voxel_size"):  # a file may be unreadable without it
-                reading["voxel_size"] = size
+            if not isinstance(source, str | os.PathLike):
+                if unused := [key for key in reading if key not in _OUTLINE]:
+                    raise InputError(f"`{unused[0]}` is for reading a file; give a path with it")
+            elif given.get("voxel_size"):  # a file may be unreadable without it
+                reading["voxel_size"] = given.pop("voxel_size")
             return measured.measure(source, given, reading)
 
         vars(public)["property"] = measured

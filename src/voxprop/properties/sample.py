@@ -50,7 +50,8 @@ def find_sample(
             'a sample with a mask is no unit cell; leave out `boundary="periodic"`, or give '
             '`mask="none"` for the whole image'
         )
-    if boundary == "auto" and volume.mask is None and (cell := lattice_cell(volume.labels)):
+    whole = volume.mask is None and not is_box_inside(volume)
+    if boundary == "auto" and whole and (cell := lattice_cell(volume.labels)):
         return part(volume, tuple(slice(0, size) for size in cell), part="cell")
     return volume
 
@@ -82,6 +83,11 @@ def box_inside(volume: Volume) -> Volume:
             "pores too, and be 0 only outside the sample"
         )
     return box
+
+
+def is_box_inside(volume: Volume) -> bool:
+    """Whether the volume was cut from inside a sample, and so is no unit cell."""
+    return volume.region is not None and volume.region.part == "box"
 
 
 def _is_material(material: Any) -> bool:
