@@ -81,4 +81,5 @@ def test_it_refuses_what_is_unlike_the_training_data(cli, method, volumes):
     assert "same label" in cli.refusal(line.replace("127", "0"), method)
     assert "no model of d_ni" in cli.refusal(line, method / "tpb")
     assert "--line-passes" in cli.refusal(line, method, "--line-passes", 1)
+    assert cli.json(line, method, "--line-passes", 2)["source"] == "model"
     assert "voxprop electrode --model" in cli.refusal("predict scan.npy --model", method / "tau_ni")

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from voxprop.cli import measure
 from voxprop.errors import InputError
+from voxprop.properties import Property
+from voxprop.runtime.code import resolve
 
 # For each command: the property that estimates it, and the help.
 ESTIMATORS = {
@@ -36,6 +38,7 @@ def run(args: argparse.Namespace) -> None:
 def refuse_solver_options(args: argparse.Namespace) -> None:
     if vars(args).get("device") not in (None, "cpu"):
         raise InputError("--model runs only on the cpu; leave out --model or --device")
+    defaults = Property.of(resolve(args.property)).defaults
     for option in "report", "fields", "sampling", "figure", "line_passes":
-        if vars(args).get(option):
+        if (value := vars(args).get(option)) and value != defaults.get(option):
             raise InputError(f"--model measures nothing; leave out --model or `{option}`")
