@@ -127,7 +127,8 @@ def test_a_2d_image_has_no_value_across_its_plane(blobs, thin):
     labels = np.moveaxis(blobs((20, 24, 1), 0.8), 2, thin)
     across, (a, b) = "xyz"[thin], "xyz".replace("xyz"[thin], "")
     found = conductivity(labels, {1: 5})
-    assert np.isnan(found.matrix[thin]).all() and np.isnan(found.columns()[f"K_{across * 2}"])
+    assert np.isnan([value for k, value in found.columns().items() if across in k[1:5]]).all()
+    assert found.matrix[thin] == pytest.approx(5 * labels.mean() * np.eye(3)[thin])  # the prism's
     record = found.to_dict()
     assert record["conductivity"][thin] == [None] * 3 and record["percolates"][across] is None
     assert record["principal_values"] == [found.K_1, found.K_2, None] and found.K_1 < 4

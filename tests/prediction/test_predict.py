@@ -119,3 +119,13 @@ def test_the_model_is_small_and_needs_no_extra():
     source, *modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert source == "model"
     assert not {"torch", "sklearn", "pandas", "catboost"} & set(modules)
+
+
+def test_a_2d_image_shows_nothing_across_its_plane():
+    result = voxprop.predict(np.random.default_rng(0).random((16, 16)) < 0.9, SOLID)
+    assert ["xx", "yy", "xy"] in [line.split() for line in repr(result).splitlines()]
+    record, cells = result.to_dict(), result.columns()
+    assert record["lower"][2] == record["upper"][2] == record["stiffness"][2] == [None] * 6
+    assert cells["C33_upper"] is None and cells["C11_upper"] == record["upper"][0][0] > 0
+    (curve,) = result.plot("directions").axes[0].lines
+    assert curve.get_label() == "x to y" and curve.get_ydata().min() > 0

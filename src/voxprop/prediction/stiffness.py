@@ -53,13 +53,18 @@ class Prediction(Estimate, ElasticTensor):
         }
 
     def tables(self) -> list[Table]:
-        return [*super().tables(), *ElasticTensor.tables(self)[1:]]
+        stiffness, constants = ElasticTensor.tables(self)
+        return [stiffness, *super().tables()[1:], constants]
 
     def details(self) -> dict[str, Any]:
-        return ElasticTensor.details(self) | super().details() | {"reason": self.reason}
+        unmeasured = np.isnan(self.measured_matrix())
+        ends = {end: np.where(unmeasured, np.nan, getattr(self, end)) for end in ("lower", "upper")}
+        return ElasticTensor.details(self) | super().details() | ends | {"reason": self.reason}
 
     def columns(self) -> dict[str, Any]:
-        return {"source": self.source, "reason": self.reason} | super().columns()
+        unmeasured = [name for name in self.names if self.quantities[name] is None]
+        ends = dict.fromkeys(f"{name}_{end}" for name in unmeasured for end in ("lower", "upper"))
+        return {"source": self.source, "reason": self.reason} | super().columns() | ends
 
 
 @measurement(

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
 from voxprop.physics.conduction.bounds import wiener_bounds
@@ -46,12 +47,12 @@ class Conductivity(Result):
     """Its quantities are `K_xx` to `K_xy`, and the principal values `K_1` >= `K_2` >= `K_3`.
 
     What lies across the plane of a 2D image is not measured, and is NaN: for a plane of x and y,
-    the row and column of z, and `K_3`.
+    the quantities that involve z, and `K_3`.
 
     Attributes
     ----------
     matrix : ndarray, shape (3, 3)
-        In the unit of `k`.
+        In the unit of `k`. A 2D image stands for the prism that has it as its section.
     phases, fractions : dict
         Each label's conductivity and volume fraction; with `interior`, under the window.
     steps, percolates : tuple
@@ -97,7 +98,7 @@ class Conductivity(Result):
     def details(self) -> dict[str, Any]:
         return {
             "phases": {label: {"k": k} for label, k in self.phases.items()},
-            "conductivity": self.matrix,
+            "conductivity": _measured(self.matrix, measured_axes(self.shape)),
             "principal_values": (self.K_1, self.K_2, self.K_3),
             "convention": CONVENTION,
             "source": "solver",
@@ -114,9 +115,7 @@ class Conductivity(Result):
 
     def targets(self) -> dict[str, float]:
         """A study has the same six for every sample, so a 2D image stands for its prism."""
-        side_by_side = wiener_bounds(self.fractions, self.phases)[1] * np.eye(3)
-        prism = np.where(np.isnan(self.matrix), side_by_side, self.matrix)
-        return {f"K{i + 1}{j + 1}": prism[i, j] for i, j in sorted(_ENTRIES)}
+        return {f"K{i + 1}{j + 1}": self.matrix[i, j] for i, j in sorted(_ENTRIES)}
 
     def headline(self) -> dict[str, float]:
         names = (f"K_{2 * 'xyz'[axis]}" for axis in measured_axes(self.shape))
@@ -134,8 +133,14 @@ class Conductivity(Result):
         return fluxes_and_potentials(self.fields)
 
 
+def _measured(matrix: np.ndarray, axes: Sequence[int], other: ArrayLike = np.nan) -> np.ndarray:
+    """The entries in the rows and columns of `axes`, and `other` elsewhere."""
+    seen = np.isin(range(3), axes)
+    return np.where(np.outer(seen, seen), matrix, other)
+
+
 def _quantities(matrix: np.ndarray, axes: Sequence[int]) -> dict[str, float]:
-    principal = np.full(3, np.nan)
+    matrix, principal = _measured(matrix, axes), np.full(3, np.nan)
     principal[: len(axes)] = np.linalg.eigvalsh(matrix[np.ix_(axes, axes)]).clip(0)[::-1]
     quantities = {f"K_{'xyz'[i]}{'xyz'[j]}": float(matrix[i, j]) for i, j in _ENTRIES}
     return quantities | {f"K_{rank}": value for rank, value in enumerate(principal.tolist(), 1)}
@@ -198,8 +203,8 @@ def conductivity(
     materials = assign_conductivities(volume.counts(), phases)
     axes, fields = measured_axes(volume.labels.shape), in_plane(volume, fields)
     solved = homogenise(volume, materials, boundary, tol, threads or 1, device, fields, progress)
-    matrix, block = np.full((3, 3), np.nan), np.ix_(axes, axes)
-    matrix[block] = solved.matrix[block]
+    side_by_side = wiener_bounds(solved.fractions, materials)[1] * np.eye(3)
+    matrix = _measured(solved.matrix, axes, side_by_side)
     quantities = _quantities(matrix, axes)
     measured: dict[str, Any] = {
         "matrix": matrix,

@@ -18,11 +18,15 @@ class Table(NamedTuple):
 
 
 class Directional(NamedTuple):
-    """A quantity that depends on direction: `along` takes unit vectors, shape (..., 3)."""
+    """A quantity that depends on direction: `along` takes unit vectors, shape (..., 3).
+
+    With two `axes`, only their plane is shown.
+    """
 
     quantity: str
     caption: str
     along: Callable[[np.ndarray], np.ndarray]
+    axes: Sequence[int] = (0, 1, 2)
 
 
 class FieldSlices(NamedTuple):

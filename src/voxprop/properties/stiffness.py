@@ -119,7 +119,8 @@ class ElasticTensor(Result):
     def label_fractions(self) -> dict[int, float]:
         return self.fractions
 
-    def _measured_matrix(self) -> np.ndarray:
+    def measured_matrix(self) -> np.ndarray:
+        """`matrix`, with NaN for what involves the axis across a 2D image."""
         return unpack(np.array([self.quantities[name] for name in COMPONENTS], float))
 
     def tables(self) -> list[Table]:
@@ -133,13 +134,13 @@ class ElasticTensor(Result):
             if (cells := [cell(name) for name in names if _in_image(name, self.shape)])
         ]
         title = "stiffness" if _in_image("xyz", self.shape) else "stiffness, in plane strain"
-        return [matrix_table(self._measured_matrix(), title), Table(rows, header=False)]
+        return [matrix_table(self.measured_matrix(), title), Table(rows, header=False)]
 
     def details(self) -> dict[str, Any]:
         constants = {k: value for k, value in self.quantities.items() if k not in COMPONENTS}
         return {
             "phases": {label: asdict(material) for label, material in self.phases.items()},
-            "stiffness": self._measured_matrix(),
+            "stiffness": self.measured_matrix(),
             "convention": CONVENTION,
             "engineering_constants": constants,
             "boundary": self.boundary,
@@ -162,14 +163,20 @@ class ElasticTensor(Result):
     def pictures(self) -> list[Picture]:
         caption = (
             "The distance from the centre is the modulus along that direction, so an isotropic "
-            "material gives a sphere. It is zero where the solid cannot carry a pull."
+            "material looks round. It is zero where the solid cannot carry a pull."
         )
+        if self.boundary == "mixed":
+            caption += (
+                " It includes the couplings of normal and shear strain, which E_x, E_y and E_z "
+                "leave out, so it is lower than those where the couplings are strong."
+            )
         wide, narrow = (f(self.fractions, self.phases) for f in (voigt_reuss, hashin_shtrikman))
         ranges = {"Reuss and Voigt": {name: wide[name[0]] for name in self.headline()}}
-        if not _in_image("xyz", self.shape):
+        if _in_image("xyz", self.shape):
+            ranges["Hashin–Shtrikman, if isotropic"] = {n: narrow[n[0]] for n in _HEADLINE[3:]}
+        if len(axes := measured_axes(self.shape)) < 2:
             return [Bounds(ranges)]
-        ranges["Hashin–Shtrikman, if isotropic"] = {n: narrow[n[0]] for n in _HEADLINE[3:]}
-        young = Directional("Young's modulus", caption, partial(young_moduli, self.matrix))
+        young = Directional("Young's modulus", caption, partial(young_moduli, self.matrix), axes)
         return [young, Bounds(ranges)]
 
 

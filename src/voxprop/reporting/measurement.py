@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -58,9 +59,24 @@ def fields(volume: Volume, named: Mapping[str, np.ndarray]) -> Figure:
 
 
 def directional(picture: Directional) -> Figure:
-    """The quantity as the distance from the centre: in space, and in the three planes."""
-    figure = Figure(figsize=(10, 4.6), layout="constrained")
+    """The quantity as the distance from the centre: in each plane, and in space if it has three."""
+    panels = len(picture.axes) - 1
+    figure = Figure(figsize=(4 + 3 * panels, 4.6), layout="constrained")
     figure.set_layout_engine("constrained", wspace=0.08)
+    if panels > 1:
+        _surface(figure, picture)
+    polar = figure.add_subplot(1, panels, panels, projection="polar")
+    angles, reach = np.linspace(0, 2 * np.pi, 181), 0.0
+    for i, j in combinations(picture.axes, 2):
+        circle = np.outer(np.cos(angles), np.eye(3)[i]) + np.outer(np.sin(angles), np.eye(3)[j])
+        polar.plot(angles, values := picture.along(circle), label=f"{'xyz'[i]} to {'xyz'[j]}")
+        reach = max(reach, values.max())
+    polar.set_ylim(0, 1.05 * reach or 1)
+    figure.legend(title="0° to 90°", loc="outside right upper", frameon=False)
+    return figure
+
+
+def _surface(figure: Figure, picture: Directional) -> None:
     around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 73), np.linspace(0, np.pi, 37))
     units = np.dstack([np.sin(down) * np.cos(around), np.sin(down) * np.sin(around), np.cos(down)])
     moduli = picture.along(units)
@@ -73,14 +89,6 @@ def directional(picture: Directional) -> Figure:
     space.set_box_aspect((1, 1, 1), zoom=0.95)
     space.locator_params(nbins=4)
     figure.colorbar(shades, ax=space, label=picture.quantity, shrink=0.7, pad=0.1)
-
-    polar, angles = figure.add_subplot(1, 2, 2, projection="polar"), np.linspace(0, 2 * np.pi, 181)
-    for i, j in (0, 1), (0, 2), (1, 2):
-        circle = np.outer(np.cos(angles), np.eye(3)[i]) + np.outer(np.sin(angles), np.eye(3)[j])
-        polar.plot(angles, picture.along(circle), label=f"{'xyz'[i]} to {'xyz'[j]}")
-    polar.set_ylim(0, 1.05 * reach)
-    figure.legend(title="0° to 90°", loc="outside right upper", frameon=False)
-    return figure
 
 
 def within_bounds(values: Mapping[str, float], bounds: Bounds) -> Figure:
