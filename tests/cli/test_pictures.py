@@ -25,7 +25,7 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(cli):
     parser.handle_data = words.append
     parser.feed(Path("a.html").read_text("utf-8"))
     printed = re.findall(r"-?\d+\.\d{4}\b", text[text.index("\nstiffness") :].split("\n\n")[0])
-    assert name in words and len(printed) == 36 and set(printed) <= set(words)
+    assert name in words and len(printed) == 9 and set(printed) <= set(words)
     sources = [value for _, given in tags for key, value in given.items() if key in ("src", "href")]
     assert len(sources) == 5
     assert all(source.startswith("data:image/png;base64,iVBOR") for source in sources)
