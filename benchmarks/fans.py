@@ -12,6 +12,8 @@ import numpy as np
 
 from voxprop.physics.elasticity.tensors import MANDEL
 
+# One thread, and an Open MPI that opens no socket.
+ALONE = {"OMP_NUM_THREADS": "1", "OMPI_MCA_btl": "self", "OMPI_MCA_ess_singleton_isolated": "1"}
 ORDER = [0, 1, 2, 5, 4, 3]  # FANS has the shears as xy, xz, yz
 
 
@@ -36,10 +38,9 @@ def solve(labels, phases, tolerance):
         with h5py.File(Path(folder, "in.h5"), "w") as file:
             file["cell/ms"] = labels.T.astype(np.uint8)
         Path(folder, "in.json").write_text(json.dumps(job))
-        one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
         start = time.perf_counter()
         command = ["FANS", "in.json", "out.h5"]
-        subprocess.run(command, cwd=folder, env=one_thread, check=True, capture_output=True)
+        subprocess.run(command, cwd=folder, env=os.environ | ALONE, check=True, capture_output=True)
         seconds = time.perf_counter() - start
         with h5py.File(Path(folder, "out.h5")) as file:
             names = []

@@ -25,7 +25,7 @@ class _VecType(types.Type):
     pass
 
 
-_VEC = _VecType("float32x16")
+VECTOR = _VecType("float32x16")
 register_model(_VecType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _IR))
 
 
@@ -34,8 +34,8 @@ def whole_vectors(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _VEC:
+def as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == VECTOR:
         return value
     scalar = context.cast(builder, value, kind, types.float32)
     first = builder.insert_element(_IR(ir.Undefined), scalar, ir.IntType(32)(0))
@@ -54,9 +54,9 @@ def _is_packed(array: Any) -> bool:
 @intrinsic
 def _splat(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _as_vector(context, builder, args[0], value)
+        return as_vector(context, builder, args[0], value)
 
-    return _VEC(value), build
+    return VECTOR(value), build
 
 
 @intrinsic
@@ -64,7 +64,7 @@ def _load(_: Any, array: Any, offset: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
 
-    return (_VEC(array, types.intp), build) if _is_packed(array) else None
+    return (VECTOR(array, types.intp), build) if _is_packed(array) else None
 
 
 @intrinsic
@@ -72,7 +72,7 @@ def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
 
-    return (types.void(array, types.intp, _VEC), build) if _is_packed(array) else None
+    return (types.void(array, types.intp, VECTOR), build) if _is_packed(array) else None
 
 
 @intrinsic
@@ -85,7 +85,7 @@ def _total(_: Any, value: Any) -> Any:
             half //= 2
         return builder.fpext(builder.extract_element(sums, ir.IntType(32)(0)), ir.DoubleType())
 
-    return types.float64(_VEC), build
+    return types.float64(VECTOR), build
 
 
 # splat(scalar); load(array, flat offset); store(array, flat offset, vector); total(vector)
@@ -99,14 +99,14 @@ def _define(operators: tuple[Any, ...], instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            a = _as_vector(context, builder, args[0], left)
-            b = _as_vector(context, builder, args[1], right)
+            a = as_vector(context, builder, args[0], left)
+            b = as_vector(context, builder, args[1], right)
             return getattr(builder, instruction)(a, b, flags=("contract",))
 
-        return _VEC(left, right), build
+        return VECTOR(left, right), build
 
     def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the signatures
-        return (lambda left, right: apply(left, right)) if _VEC in (left, right) else None
+        return (lambda left, right: apply(left, right)) if VECTOR in (left, right) else None
 
     for each in operators:
         overload(each)(choose)

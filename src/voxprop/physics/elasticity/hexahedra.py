@@ -28,7 +28,7 @@ Scalars = tuple[float, ...]
 
 
 @inlined
-def _constants(element: np.ndarray, strain: np.ndarray) -> tuple[Scalars, Scalars]:
+def element_constants(element: np.ndarray, strain: np.ndarray) -> tuple[Scalars, Scalars]:
     """The element's numbers, and the mean strain as the modes that it adds."""
     a, b, c = element[0], element[1], element[2]
     load_case = (
@@ -94,7 +94,7 @@ def _material(moduli: np.ndarray, x: int, y: int, z: int) -> tuple[Vec, Vec]:
 
 
 @inlined
-def _centre_strain(modes: Triple, element: Scalars) -> Modes:
+def centre_strain(modes: Triple, element: Scalars) -> Modes:
     (u, v, w), (a, b, c, _) = modes, element
     return (
         a * u[0],
@@ -114,10 +114,10 @@ def _hooke(strain: Modes, lam: Vec, mu: Vec) -> Modes:
 
 
 @inlined
-def _forces(modes: Triple, lam: Vec, mu: Vec, element: Scalars) -> Triple:
+def modal_forces(modes: Triple, lam: Vec, mu: Vec, element: Scalars) -> Triple:
     """The element matrix, for a unit volume, applied in modes."""
     a, b, c, weight = element
-    xx, yy, zz, yz, xz, xy = _hooke(_centre_strain(modes, element), lam, mu)
+    xx, yy, zz, yz, xz, xy = _hooke(centre_strain(modes, element), lam, mu)
 
     u_xy, u_xz, u_yz, u_xyz = modes[0][3:]
     v_xy, v_xz, v_yz, v_xyz = modes[1][3:]
@@ -161,7 +161,7 @@ def _forces(modes: Triple, lam: Vec, mu: Vec, element: Scalars) -> Triple:
 
 
 @inlined
-def _work(m: Modes, f: Modes) -> Vec:
+def modal_work(m: Modes, f: Modes) -> Vec:
     first = m[0] * f[0] + m[1] * f[1] + m[2] * f[2]
     return first + m[3] * f[3] + m[4] * f[4] + m[5] * f[5] + m[6] * f[6]
 
@@ -207,7 +207,7 @@ def apply_stiffness(
     """
     nx, _, ny, pitch = field.shape
     width, line = moduli.shape[3], scratch.shape[1]
-    numbers, case = _constants(element, strain)
+    numbers, case = element_constants(element, strain)
     by_row, by_plane, ends = scratch[:12], scratch[12:-6], scratch[-6:]
     for i in range(start - 1, stop):
         x = i if i >= 0 else nx - 1
@@ -219,8 +219,8 @@ def apply_stiffness(
             for z in range(0, width, LANES):
                 m = _modes(field, rows, z, ny * pitch, case)
                 lam, mu = _material(moduli, x, y, z)
-                f = _forces(m, lam, mu, numbers)
-                in_row += _work(m[0], f[0]) + _work(m[1], f[1]) + _work(m[2], f[2])
+                f = modal_forces(m, lam, mu, numbers)
+                in_row += modal_work(m[0], f[0]) + modal_work(m[1], f[1]) + modal_work(m[2], f[2])
                 # The extra row has no finished nodes; what it hands on goes to a spare place.
                 row, plane = 12 * z, 6 * ((j + 1) * width + z)
                 u = _scatter(f[0], by_row, row, by_plane, plane)
@@ -274,8 +274,8 @@ def mutual_energies(
     `fields` stacks the displacements under the mean `strains`, shape (cases, 6).
     """
     count, nx, _, ny, pitch = fields.shape
-    cases = [_constants(element, strains[j])[1] for j in range(count)]
-    numbers = _constants(element, strains[0])[0]
+    cases = [element_constants(element, strains[j])[1] for j in range(count)]
+    numbers = element_constants(element, strains[0])[0]
     kept = np.empty(count * 21 * LANES, np.float32)
     in_row = np.empty((count, count, LANES), np.float32)
     for x in range(start, stop):
@@ -286,14 +286,14 @@ def mutual_energies(
                 lam, mu = _material(moduli, x, y, z)
                 for j in range(count):
                     m = _modes(fields, rows, j * nx * 3 * ny * pitch + z, ny * pitch, cases[j])
-                    f = _forces(m, lam, mu, numbers)
+                    f = modal_forces(m, lam, mu, numbers)
                     _put(kept, 21 * j * LANES, m[0])
                     _put(kept, (21 * j + 7) * LANES, m[1])
                     _put(kept, (21 * j + 14) * LANES, m[2])
                     for i in range(j + 1):
-                        work = _work(_get(kept, 21 * i * LANES), f[0])
-                        work += _work(_get(kept, (21 * i + 7) * LANES), f[1])
-                        work += _work(_get(kept, (21 * i + 14) * LANES), f[2])
+                        work = modal_work(_get(kept, 21 * i * LANES), f[0])
+                        work += modal_work(_get(kept, (21 * i + 7) * LANES), f[1])
+                        work += modal_work(_get(kept, (21 * i + 14) * LANES), f[2])
                         at = (count * i + j) * LANES
                         store(in_row, at, load(in_row, at) + work)
             for j in range(count):
@@ -315,7 +315,7 @@ def windowed_means(
     """Add the strain to `sums[x, 0]` and the stress to `sums[x, 1]`, under a separable window."""
     _, _, ny, pitch = field.shape
     along_x, along_y, along_z = window
-    numbers, case = _constants(element, strain)
+    numbers, case = element_constants(element, strain)
     in_row = np.empty((2, 6, LANES), np.float32)
     for x in range(start, stop):
         for y in range(ny):
@@ -323,7 +323,7 @@ def windowed_means(
             in_row[:] = 0
             for z in range(0, moduli.shape[3], LANES):
                 lam, mu = _material(moduli, x, y, z)
-                strains = _centre_strain(_modes(field, rows, z, ny * pitch, case), numbers)
+                strains = centre_strain(_modes(field, rows, z, ny * pitch, case), numbers)
                 both = strains + _hooke(strains, lam, mu)
                 for k in range(12):
                     store(in_row, k * LANES, load(in_row, k * LANES) + load(along_z, z) * both[k])

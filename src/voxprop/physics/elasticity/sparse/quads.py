@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from voxprop.runtime.fourier import aligned_zeros
-from voxprop.runtime.simd import _VEC, LANES, Vec, _as_vector
+from voxprop.runtime.simd import LANES, VECTOR, Vec, as_vector
 
 Quad: TypeAlias = Any
 
@@ -51,7 +51,7 @@ def _shuffle(builder: Any, left: Any, right: Any, lanes: Sequence[int]) -> Any:
 def _as_quad(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind == _QUAD:
         return value
-    wide = _as_vector(context, builder, value, kind)
+    wide = as_vector(context, builder, value, kind)
     return _shuffle(builder, wide, wide, [0] * 4)
 
 
@@ -134,7 +134,7 @@ def _gather(_: Any, field: Any, corners: Any, offset: Any) -> Any:
         rows = [_shuffle(builder, halves[k], halves[k + 4], list(range(LANES))) for k in range(4)]
         return context.make_tuple(builder, signature.return_type, _transposed(builder, rows)[:3])
 
-    return types.UniTuple(_VEC, 3)(field, corners, types.intp), build
+    return types.UniTuple(VECTOR, 3)(field, corners, types.intp), build
 
 
 @intrinsic
@@ -146,7 +146,7 @@ def _subtract_at(_: Any, field: Any, corners: Any, offset: Any, u: Any, v: Any, 
             quad = _shuffle(builder, row, row, list(range(first, first + 4)))
             builder.store(builder.fsub(builder.load(place, align=4), quad), place, align=4)
 
-    return types.void(field, corners, types.intp, _VEC, _VEC, _VEC), build
+    return types.void(field, corners, types.intp, VECTOR, VECTOR, VECTOR), build
 
 
 # repeat(scalar); read(array, flat offset); write(array, flat offset, quad)

@@ -10,10 +10,10 @@ from voxprop.physics.elasticity.hexahedra import (
     Modes,
     Scalars,
     Triple,
-    _centre_strain,
-    _constants,
-    _forces,
-    _work,
+    centre_strain,
+    element_constants,
+    modal_forces,
+    modal_work,
 )
 from voxprop.physics.elasticity.sparse.quads import gather, plus, read, subtract_at, write
 from voxprop.runtime.jit import inlined, kernel
@@ -71,14 +71,14 @@ def subtract_forces(
     forces: np.ndarray,
 ) -> float:
     """Take the nodal forces of `field` under the mean `strain` off `forces`; twice its energy."""
-    numbers, case = _constants(element, strain)
+    numbers, case = element_constants(element, strain)
     energy = 0.0
     for run in range(start, stop, RUN):
         in_run = splat(0)
         for first in range(run, min(run + RUN, stop), LANES):
             m = _modes(field, corners, first, case)
-            f = _forces(m, load(moduli, first), load(moduli, len(corners) + first), numbers)
-            in_run += _work(m[0], f[0]) + _work(m[1], f[1]) + _work(m[2], f[2])
+            f = modal_forces(m, load(moduli, first), load(moduli, len(corners) + first), numbers)
+            in_run += modal_work(m[0], f[0]) + modal_work(m[1], f[1]) + modal_work(m[2], f[2])
             u, v, w = _to_corners(f[0]), _to_corners(f[1]), _to_corners(f[2])
             at = 8 * first
             subtract_at(forces, corners, at, u[0], v[0], w[0])
@@ -104,9 +104,9 @@ def centre_strains(
     strains: np.ndarray,
 ) -> None:
     """Fill `strains`, shape (6, elements), with the strain at each element's centre."""
-    numbers, case = _constants(element, strain)
+    numbers, case = element_constants(element, strain)
     for first in range(start, stop, LANES):
-        values = _centre_strain(_modes(field, corners, first, case), numbers)
+        values = centre_strain(_modes(field, corners, first, case), numbers)
         for k in range(6):
             store(strains, k * len(corners) + first, values[k])
 
