@@ -74,3 +74,9 @@ def test_fields_lie_where_the_sample_lies_in_the_image(cli):
     assert b'WholeExtent="0 40 0 40 0 48" Origin="8 8 0"' in Path("flux.vti").read_bytes()
     inside = voxprop.load("flux.vti", dataset="sample").labels
     assert np.array_equal(inside[:, :, 0], DISC[4:44, 4:44])
+
+
+def test_describe_says_which_box_it_took(cli):
+    np.save("disc.npy", DISC)
+    line = "describe --mask disc.npy --descriptor porosity -o out.npz"
+    assert "the largest box inside it" in cli.text(line, SAMPLES / "core_in_margin.npy")

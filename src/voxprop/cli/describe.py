@@ -17,6 +17,7 @@ from voxprop.errors import InputError
 from voxprop.properties.base import naming
 from voxprop.properties.sample import box_inside
 from voxprop.reporting.record import volume_record
+from voxprop.reporting.region import sample_fields
 from voxprop.reporting.text import rows
 from voxprop.runtime.files import replacing
 from voxprop.volume import Volume
@@ -120,6 +121,7 @@ def run(args: argparse.Namespace) -> None:
         fields = {
             "file": args.file,
             "shape": ", ".join(f"{axis} {size}" for axis, size in record["shape"].items()),
+            **sample_fields(record),
             "solid": f"{1 - record['fractions'].get(0, 0):.6f} (every non-zero label)",
             "boundary": "taken as periodic",
             "features": f"{len(features.names)} of {args.descriptor}",
