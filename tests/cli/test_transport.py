@@ -34,6 +34,7 @@ def test_conductivity_of_layers(cli):
 def test_a_blocked_axis_has_null_tortuosity(cli):
     found = cli.json("tortuosity bars.tif --label 0")
     assert found["tortuosity"] == {"x": None, "y": pytest.approx(1), "z": pytest.approx(1)}
+    assert found["formation_factor"] == {"x": None, "y": pytest.approx(2), "z": pytest.approx(2)}
     assert list(cli.json("tortuosity bars.tif --label 0 --axis z")["tortuosity"]) == ["z"]
     assert "blocked" in cli.text("tortuosity bars.tif --label 127")
 

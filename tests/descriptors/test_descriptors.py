@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
+import voxprop
 from voxprop.descriptors import DESCRIPTORS, Features, describe, tda
 from voxprop.errors import InputError
 from voxprop.topology.images import persistence_image
@@ -204,3 +205,10 @@ def test_a_file_is_described_like_its_array(tmp_path):
     np.save(file := tmp_path / "cell.npy", solid)
     for path in file, str(file):
         np.testing.assert_array_equal(describe(path, "tpc").values, describe(solid, "tpc").values)
+
+
+def test_a_mask_keeps_the_air_out_of_the_features():
+    solid = np.random.default_rng(0).random((12, 12, 12)) < 0.6
+    padded = voxprop.Volume(np.pad(solid, 3), mask=np.pad(np.ones_like(solid), 3))
+    found, expected = (voxprop.describe(each, "porosity").values for each in (padded, solid))
+    np.testing.assert_array_equal(found, expected)

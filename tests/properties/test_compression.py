@@ -156,3 +156,12 @@ def test_a_trabecular_bone_gives_its_published_force_and_failure_load():
     assert result.modulus == pytest.approx(166.42, rel=2e-3)
     assert result.failure_load == pytest.approx(50.933, rel=0.01)
     assert result.steps <= 12
+
+
+def test_a_2d_image_is_not_pressed_across_its_plane():
+    plate = voxprop.Volume(np.ones((6, 5)), 1, "mm")
+    solid = {1: voxprop.Isotropic(10, 0.3)}
+    with pytest.raises(voxprop.InputError, match="2D image"):
+        voxprop.compress(plate, solid, unit="MPa")
+    along_x = voxprop.compress(plate, solid, unit="MPa", axis="x", platens="sliding")
+    assert along_x.modulus == pytest.approx(10, rel=1e-3)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
+from voxprop.properties.sample import box_inside
 from voxprop.volume import Volume, as_volume, load
 from voxprop.volume.stored import listed
 
@@ -52,7 +53,7 @@ def describe(volume: Volume | ArrayLike | str | PathLike, name: str, **options: 
         raise InputError(f"{name} has no option {unknown[0]}; its options are {', '.join(known)}")
     if isinstance(volume, str | PathLike):
         volume = load(Path(volume), bytes_per_voxel=BYTES_PER_VOXEL)
-    present = (volume := as_volume(volume)).counts()
+    present = (volume := box_inside(as_volume(volume))).counts()
     if 0 not in present and len(present) > 1:
         raise InputError(
             f"label 0 is the pores, and this volume has only {listed([*present])}; which is solid? "

@@ -209,6 +209,10 @@ def compress(
             'give it, as in `voxel_size="60um"`'
         )
     along, notes = "xyz".index(axis), tuple[str, ...]()
+    if volume.labels.shape[along] == 1 and np.count_nonzero(np.equal(volume.labels.shape, 1)) == 1:
+        raise InputError(
+            f"this is a 2D image, across {axis}; give an `axis` that lies in its plane"
+        )
     if volume.mask is not None and core_axis(volume.mask) not in (along, None):
         volume = box_inside(volume)  # platens would touch the core's side along a line
         notes = ("Across a core's axis, the specimen is the largest box inside it.",)

@@ -167,6 +167,7 @@ _LABEL = label_option("the one phase to measure, in place of every label")
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda *_: {"fields": True},
     takes_mask=True,
+    most_bytes_per_voxel=200,
 )
 def morphometry(
     volume: Volume,

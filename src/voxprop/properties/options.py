@@ -144,6 +144,14 @@ def boundary_option(*others: str, more: str = "") -> Option:
     return Option(text + more, choices=("auto", "periodic", "mixed", "interior", *others))
 
 
+AXES = Option(
+    "solve along this axis only; may be repeated",
+    choices=tuple("xyz"),
+    check=check_axes,
+    name="axis",
+    gather="".join,
+)
+
 # A measurement whose signature has one of these keywords need not declare it.
 COMMON = {
     "tol": Option("the solver's relative error", float, check=_check_tolerance),

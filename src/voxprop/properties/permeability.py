@@ -18,7 +18,7 @@ from voxprop.physics.scan import blocked_note
 from voxprop.properties.base import measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import FieldSlices, Picture, Table, number_text
-from voxprop.properties.options import Option, check_axes, label_option
+from voxprop.properties.options import AXES, Option, label_option
 from voxprop.properties.result import Result, absent_notes, boundary_row
 from voxprop.properties.transport import in_plane
 from voxprop.runtime.progress import Progress
@@ -197,13 +197,7 @@ def _of_core(core: Core, box: Permeability, whole: Permeability) -> Permeability
 
 @measurement(
     label=label_option("the pore phase"),
-    axes=Option(
-        "solve along this axis only; may be repeated",
-        choices=tuple("xyz"),
-        check=check_axes,
-        name="axis",
-        gather="".join,
-    ),
+    axes=AXES,
     boundary=Option(
         "periodic for a cell's whole tensor; mixed for a scan, with pressures on two faces and "
         "closed sides; auto compares the faces",
@@ -212,6 +206,7 @@ def _of_core(core: Core, box: Permeability, whole: Permeability) -> Permeability
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda _, options: {"fields": options["axes"]},
     along_core=_of_core,
+    most_bytes_per_voxel=600,
 )
 def permeability(
     volume: Volume,

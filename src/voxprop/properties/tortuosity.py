@@ -19,7 +19,7 @@ from voxprop.physics.scan import blocked_note
 from voxprop.properties.base import measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import Picture, Table, number_text
-from voxprop.properties.options import Option, check_axes, label_option
+from voxprop.properties.options import AXES, label_option
 from voxprop.properties.result import Result, absent_notes, solver_rows
 from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane, on_core
 from voxprop.runtime.progress import Progress, part_of
@@ -31,7 +31,7 @@ CONVENTION = "tau = fraction * D / D_eff, with the phase's total fraction"
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Tortuosity(Result):
-    """Its quantities are `tau_x`, and `D_x` for D_eff / D, along each axis that was solved.
+    """Its quantities are `tau_x`, `D_x` for D_eff / D and its inverse `F_x`, for each axis solved.
 
     Attributes
     ----------
@@ -70,6 +70,7 @@ class Tortuosity(Result):
         lines = {
             "tortuosity": self.factors,
             "D_eff / D": self.diffusivity,
+            "formation factor": _formation_factors(self.diffusivity),
             "percolating share": self.percolating,
         }
         rows = [[name, *map(number_text, values.values())] for name, values in lines.items()]
@@ -80,6 +81,7 @@ class Tortuosity(Result):
             "label": self.label,
             "tortuosity": self.factors,
             "relative_diffusivity": self.diffusivity,
+            "formation_factor": _formation_factors(self.diffusivity),
             "percolating_share": self.percolating,
             "convention": CONVENTION,
             "boundary": BOUNDARY,
@@ -123,18 +125,17 @@ def _of_core(core: Core, box: Tortuosity, whole: Tortuosity) -> Tortuosity:
 
 def _quantities(factors: dict[str, float], diffusivity: dict[str, float]) -> dict[str, float]:
     named = {f"tau_{name}": factor for name, factor in factors.items()}
-    return named | {f"D_{name}": value for name, value in diffusivity.items()}
+    named |= {f"D_{name}": value for name, value in diffusivity.items()}
+    return named | {f"F_{name}": value for name, value in _formation_factors(diffusivity).items()}
+
+
+def _formation_factors(diffusivity: dict[str, float]) -> dict[str, float]:
+    return {name: 1 / value if value else math.inf for name, value in diffusivity.items()}
 
 
 @measurement(
     label=label_option("the phase that conducts"),
-    axes=Option(
-        "solve along this axis only; may be repeated",
-        choices=tuple("xyz"),
-        check=check_axes,
-        name="axis",
-        gather="".join,
-    ),
+    axes=AXES,
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda _, options: {"fields": options["axes"]},
     along_core=_of_core,
