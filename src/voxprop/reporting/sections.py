@@ -88,7 +88,7 @@ def _answer(result: Result) -> Section:
     used = [any(column[1:]) for column in zip(*rows, strict=True)]
     answer = Table([list(compress(row, used)) for row in rows])
     verdict = f"{SIZE_QUESTION} {result.sampling.verdict()}" if result.sampling else ""
-    tables = [answer, uncertainty_table(result)]
+    tables = [table for table in (answer, uncertainty_table(result)) if table.rows]
     return Section("Result", tables=tables, verdict=verdict, notes=result.notes)
 
 

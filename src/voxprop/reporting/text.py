@@ -82,12 +82,12 @@ def uncertainty_table(result: Result) -> Table:
         for name, share in shares.items()
         if share is not None and (share or name == "sampling")
     ]
-    if shares["sampling"] is None:
+    if shares["sampling"] is None and (lines or "model" not in shares):
         lines.append(["sampling", "", "not measured"])
     return Table(lines, header=False, title="relative uncertainty")
 
 
 def result_text(result: Result) -> str:
-    tables = [*result.tables(), uncertainty_table(result)]
+    tables = [table for table in (*result.tables(), uncertainty_table(result)) if table.rows]
     size = [f"{SIZE_QUESTION} {result.sampling.verdict()}"] if result.sampling else []
     return with_notes([rows(facts(result)), *map(table_text, tables), *size], result.notes)
