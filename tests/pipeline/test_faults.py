@@ -322,7 +322,7 @@ def test_damaged_wisdom_never_reaches_fftw(tmp_path, monkeypatch):
 
     imported, rng = [], random.Random(0)
     monkeypatch.setattr(fourier, "user_cache_path", lambda *_, **__: tmp_path)
-    monkeypatch.setattr(pyfftw, "import_wisdom", imported.append)
+    monkeypatch.setattr(fourier.pyfftw, "import_wisdom", imported.append)
     planned()
     good = (file := tmp_path / "fftw.plans").read_bytes()
     assert planned().startswith(b"(fftw")

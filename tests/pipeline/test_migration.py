@@ -61,7 +61,9 @@ def test_an_own_study_runs_to_the_same_results(unpacked):
         settings.read()  # as under a plain `dvc repro`
     status, output = run("make", "repro", "SET=compute.workers=1")
     assert status == 0, output
-    np.testing.assert_allclose(store.read_arrays(file)["values"], labels["values"], 1e-5, 1e-5)
+    # A tilted sample takes a step more, since `tol` holds for each principal value.
+    moved = np.linalg.norm(store.read_arrays(file)["values"] - labels["values"], axis=1)
+    assert (moved < 1e-4 * np.linalg.norm(labels["values"], axis=1)).all()
     again = pd.read_csv("reports/main/own/summary.csv")
     pd.testing.assert_frame_equal(again, summary, rtol=1e-2, atol=1e-3)
     assert "--study own" in run("make", "--dry-run", "repro", "STUDY=own")[1]

@@ -291,7 +291,7 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
         choices=("auto", *VOIGT),
     ),
     # The least that the solver takes on the host. It makes the exact check itself.
-    bytes_per_voxel=lambda options: 24 if options["device"] != "torch-cpu" else 140,
+    bytes_per_voxel=lambda options: 10 if options["device"] != "torch-cpu" else 140,
     check=_check,
     along_core=_of_core,
     for_fields=lambda _, o: {"load": o["load"] or "auto"} if o["scheme"] == "fem" else {},

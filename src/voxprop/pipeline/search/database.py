@@ -37,14 +37,14 @@ def refusing(url: str | None, *others: type[Exception]) -> Iterator[None]:
     try:
         yield
     except failures as error:
-        cause = sharing.cause(error)
+        reply = sharing.cause(error)
         if url is None:
             remedy = "check the free space, or delete the file if it is damaged"
         elif isinstance(error, ImportError):
             remedy = "install that driver with pip"
-        elif "password" in cause:
+        elif "password" in reply:
             remedy = "set PGPASSWORD or PGPASSFILE"
         else:
             remedy = "start it, correct the URL, or go on with stores.optuna=null"
         place = url or "optuna.db"
-        raise InputError(f"the Optuna database {place} fails ({cause}); {remedy}") from None
+        raise InputError(f"the Optuna database {place} fails ({reply}); {remedy}") from None
