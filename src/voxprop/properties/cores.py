@@ -154,7 +154,7 @@ def measure_core(
     assert region
     if box:
         region = replace(region, across=core.inner)
-        of_box = (f"In that box: {note}" for note in box.notes if note not in notes)
+        of_box = (f"In that box: {text}" for text in box.notes if text not in set(notes))
         notes = (*notes, _note(core), *of_box)
     volume, error = replace(core.volume, region=region), max((box or whole).error, whole.error)
     return replace(join(core, box or whole, whole), volume=volume, error=error, notes=notes)

@@ -13,13 +13,13 @@ from voxprop.physics.elasticity.sparse.cell import Sizes
 from voxprop.runtime import memory
 
 FFT, MULTIGRID = "fft", "multigrid"
-BOX_BYTES = 24  # a voxel, to find the pieces or a scan's means
+PIECES_BYTES, BOX_BYTES = 12, 24  # a voxel: to find the pieces, and for a scan's means too
 FIELD_BYTES = 140  # a voxel, while the fields are made and the cell is gone
 
 
 def least_bytes(voxels: int, with_fields: int) -> float:
     """What any solve takes, if it keeps the fields of so many voxels."""
-    return max(BOX_BYTES * voxels, FIELD_BYTES * with_fields)
+    return max(PIECES_BYTES * voxels, FIELD_BYTES * with_fields)
 
 
 def fft_bytes(shape: Sequence[int], periodic: bool, with_fields: int) -> float:
