@@ -235,7 +235,7 @@ def _finite_elements(
     field_voxels: int,
 ) -> tuple[Solution, ElasticFields | None, str]:
     """The solution, the fields under the mean `stress`, and the preconditioner that gave them."""
-    order = _turned(phase.shape)
+    order = _turned(shape := phase.shape)
     turn = np.eye(3)[order]
     phase, carried = phase.transpose(order), bond(turn) @ carried @ bond(turn).T
     edges, periodic = [voxel_size[axis] for axis in order], boundary == "periodic"
@@ -247,7 +247,7 @@ def _finite_elements(
         raise too_soft()
     choice = Choice(FFT)
     if device == CPU:
-        choice = choose_preconditioner(phase, moduli, edges, periodic, tol, field_voxels)
+        choice = choose_preconditioner(phase, moduli, edges, periodic, tol, field_voxels, shape)
     spectrum = Spectrum(softest, voids=not firm[phase].all())
 
     window, regions = [np.ones(size) for size in phase.shape], None

@@ -41,10 +41,12 @@ def choose_preconditioner(
     periodic: bool,
     tol: float,
     with_fields: int,
+    shape: Sequence[int],
 ) -> Choice:
     """The one that should be quicker or, if only the other fits in the memory, that one.
 
-    `phase` numbers the columns of `moduli`, and has no loose pieces. Refuses if neither fits.
+    `phase` numbers the columns of `moduli`, and has no loose pieces. Refuses if neither fits, and
+    then names `shape`, which is the volume's before its axes were reordered.
     """
     needs, choice = {FFT: fft_bytes(phase.shape, periodic, with_fields)}, Choice(FFT)
     if min(phase.shape) > 1 and not phase.all():
@@ -53,7 +55,7 @@ def choose_preconditioner(
         choice = _quicker(sizes, phase.size, moduli, max(edges) / min(edges), periodic, tol)
     if max(needs.values()) > memory.free_memory():
         choice = Choice(min(needs, key=needs.__getitem__))
-    require_room(CPU, phase.shape, needs[choice.first], 0)
+    require_room(CPU, shape, needs[choice.first], 0)
     return choice
 
 
