@@ -10,7 +10,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import pyfftw
 
 from voxprop.errors import StepLimitError
 from voxprop.physics.elasticity.solves import Solution
@@ -50,6 +49,8 @@ def augmented_lagrangian(
     lam: np.ndarray, mu: np.ndarray, voxel_size: Sequence[float], tol: float, progress: Progress
 ) -> Solution:
     """The stiffness of a periodic cell without voids, from the mean stress of six unit strains."""
+    import pyfftw  # its package is slow to import, and the elements do without it
+
     moduli = 3 * lam + 2 * mu, 2 * mu
     bulk, shear = (math.sqrt(float(m.min()) * float(m.max())) for m in moduli)
     # A step removes at least about this share of what is left.
