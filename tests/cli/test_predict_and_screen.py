@@ -121,7 +121,7 @@ def test_an_interrupted_screening_goes_on_and_serves_nothing_stale(cli, cells):
         return {file: file.stat().st_mtime_ns for file in Path("out.csv.cache").rglob("*.npz")}
 
     with pytest.raises(KeyboardInterrupt):
-        voxprop.screen("cells", SOLID, "out.csv", progress=interrupt)
+        voxprop.screen("cells", SOLID, "out.csv", workers=1, progress=interrupt)  # 0.npy is first
     before = entries()
     assert len(before) >= 3
     assert not Path("out.csv").exists()

@@ -133,7 +133,9 @@ def test_a_2d_image_has_no_value_across_its_plane(blobs, thin):
     assert record["conductivity"][thin] == [None] * 3 and record["percolates"][across] is None
     assert record["principal_values"] == [found.K_1, found.K_2, None] and found.K_1 < 4
     assert ["conductivity", a, b] in [line.split() for line in repr(found).splitlines()]
-    assert [*tortuosity(labels, 1).quantities] == [f"tau_{a}", f"tau_{b}", f"D_{a}", f"D_{b}"]
+    assert [*tortuosity(labels, 1).quantities] == [
+        f"{q}_{n}" for q in ("tau", "D", "F") for n in (a, b)
+    ]
     with pytest.raises(InputError, match="nothing to measure"):
         tortuosity(labels, 1, axes=across)
 
