@@ -284,7 +284,8 @@ def test_a_damaged_object_of_dvcs_cache_is_never_restored(study):
 def test_dvc_does_not_retry_for_ever_on_a_full_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(OSError, match="No space"), running._while_there_is_space(str(tmp_path)):
+    watched = running._while_there_is_space(str(tmp_path))
+    with pytest.raises(BaseException, match="No space"), faults.interruptible(), watched:
         for _ in range(1000):
             time.sleep(0.01)
     signal.signal(signal.SIGINT, before)

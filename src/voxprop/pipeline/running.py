@@ -196,7 +196,7 @@ def _while_there_is_space(folder: str) -> Iterator[None]:
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Exception):  # DVC may wrap the interrupt
         if full.is_set():
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), folder) from None
         raise

@@ -62,7 +62,8 @@ def interruptible(package: Path = Path(__file__).parents[1]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if any(isinstance(cause, KeyboardInterrupt) for cause in causes(error)):
+        interrupted = any(isinstance(cause, KeyboardInterrupt) for cause in causes(error))
+        if interrupted and not full_disk(error):  # the pipeline interrupts DVC on a full disk
             raise KeyboardInterrupt from None
         if any(map(_is_torn_bytecode, causes(error))):
             for file in package.glob("**/__pycache__/*.pyc"):
