@@ -83,6 +83,6 @@ class Job:
             mininterval=0.2 if sys.stderr.isatty() else 15,
         )
 
-    def keep_seconds(self, seconds: Mapping[str, list[float]]) -> None:
+    def keep_seconds(self, seconds: Mapping[str, list[float]], **more: Any) -> None:
         """Processor times go in a file of their own, so that the data stays deterministic."""
-        store.write_json(self.data("seconds") / f"{self.stage}.json", {"seconds": seconds})
+        store.write_json(self.data("seconds") / f"{self.stage}.json", {"seconds": seconds, **more})

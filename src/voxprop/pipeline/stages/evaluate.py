@@ -27,19 +27,22 @@ def run(job: Job) -> None:
     )
     total = sum(len(each.run["fits"]) * len(each.folds) for each in evaluations)
     results = job.map(fits.fold, tasks, total)
-    seconds = {}
+    seconds, predict_seconds = {}, {}
     for each in evaluations:
         children: list[Record] = []
         for target, fit in each.run["fits"].items():
             fitted = [next(results) for _ in each.folds]
             seconds[f"{each.name}/{target}"] = [float(result["seconds"]) for result in fitted]
+            predict_seconds[f"{each.name}/{target}"] = [  # of one sample
+                float(result["predict_seconds"]) / len(result["predicted"]) for result in fitted
+            ]
             for group in fit["groups"]:
                 children += each.keep(fit, group, fitted)
         parent = each.parent(children)
         runs.keep(job.data("runs") / "evaluate", parent, children)
         tracker.log(parent, children)
     next(results, None)  # lets the executor finish
-    job.keep_seconds(seconds)
+    job.keep_seconds(seconds, predict_seconds=predict_seconds)
 
 
 class _Evaluation:
