@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from voxprop.evaluation.metrics import METRICS
-from voxprop.evaluation.significance import wilcoxon
+from voxprop.evaluation.significance import Family, wilcoxon
 from voxprop.pipeline.report.results import Results, markdown
 from voxprop.pipeline.schema import known
 from voxprop.runtime.code import resolve
@@ -70,6 +70,7 @@ def signed_ranks(
     tests = pd.DataFrame(cases, columns=["dataset", "method", "against", "target"]).join(
         wilcoxon([(first.to_numpy(), second.to_numpy()) for first, second in aligned])
     )
+    tests["p_bonferroni"] = tests.p.map(Family("this section", len(tests)).corrected)
     parts = [
         "## Wilcoxon tests",
         "One-sided signed-rank tests that a method has the smaller mean absolute error, structure "

@@ -39,7 +39,7 @@ def ablations(results: Results, *, base: str, variants: dict[str, str], topology
         parts += [f"**{dataset}**: {results.origin(dataset)}.", markdown(header, rows)]
         if topology in methods:
             without, with_it = errors[base], errors[topology]
-            p = wilcoxon([(with_it.to_numpy(), without.to_numpy())]).p_bonferroni[0]
+            p = wilcoxon([(with_it.to_numpy(), without.to_numpy())]).p[0]
             parts.append(
                 f"On {dataset}, topological descriptors {'do' if p < 0.05 else 'do not'} lower the "
                 f"error significantly: its mean goes from {without.mean():.2%} to "
