@@ -98,6 +98,8 @@ def screen(
     """
     folder, output = Path(folder), Path(output)
     goal = Objective.named(objective) if isinstance(objective, str) else objective
+    if goal.quantity:
+        goal.quantity.require_elastic()
     names = [path.name for path in formats.volumes_in(folder)]
     if verify < 0:
         raise InputError(f"cannot verify {verify} structures; give 0 or more")
@@ -180,7 +182,5 @@ def _scored(
     matrix = unpack(np.array([row[name] for name in COMPONENTS]))
     if goal.orthotropic and row["boundary"] == "mixed":
         matrix *= ORTHOTROPIC
-    return {
-        "objective": goal.value(matrix / (mass if goal.per_mass and mass else 1)),
-        "solid_fraction": float(sum(share for label, share in fractions if label in solids)),
-    }
+    solid = float(sum(share for label, share in fractions if label in solids))
+    return {"objective": goal(matrix, solid, mass), "solid_fraction": solid}
