@@ -51,7 +51,8 @@ def run_stage(project, monkeypatch):
                     continue
                 offsets = [100 * COMPONENTS.index(c) for c in task.arguments["train"].targets.names]
                 predicted = task.arguments["test"]["tpc"].values + offsets
-                yield {"predicted": predicted, "seconds": 0, "curves": np.array(b"{}")}
+                seconds = {"seconds": 0, "predict_seconds": 0}
+                yield {"predicted": predicted, "curves": np.array(b"{}"), **seconds}
 
         monkeypatch.setattr(Job, "map", oracle)
         blocks = [f"study.stiffness.{key}=[{{methods: [tpc]}}]" for key in ("evaluate", "train")]

@@ -139,7 +139,8 @@ def run_stage(project, logged, monkeypatch):
                 seen.append(task.arguments)
                 shift = task.arguments["settings"]["sigma"]
                 predicted = task.arguments["test"]["diagrams"].values + 1 + shift
-                yield {"predicted": predicted, "seconds": 0, "curves": np.array(b"{}")}
+                seconds = {"seconds": 0, "predict_seconds": 0}
+                yield {"predicted": predicted, "curves": np.array(b"{}"), **seconds}
 
         monkeypatch.setattr(Job, "map", oracle)
         overrides = [
