@@ -3,6 +3,7 @@
 A run is a method on a dataset, as the plan stage wrote it.
 """
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -169,6 +170,11 @@ def mean_score(
     (fit,) = run["fits"].values()
     ((target, components),) = fit["groups"].items()
     results = job.map(fits.fold, tasks(job, run, data, settings, parts), None)
+    if metric == "validation_loss":
+        curves = [json.loads(result["curves"].item()).get(metric) for result in results]
+        if not all(curves):
+            raise InputError(f"{run['model']} reports no {metric}; search on another metric")
+        return float(np.mean([min(curve) for curve in curves]))
     scores = [
         scaled.score(
             **outcome(job, data, part, components, columns(result["predicted"], fit, target))

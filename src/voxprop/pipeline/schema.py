@@ -120,12 +120,13 @@ class Model(Entry):
 class Search(Entry):
     """An Optuna study on the tuning structures of `dataset`, or of each dataset if None.
 
-    A `protocol` runs the trials in another way than as one TPE study.
+    A `protocol` runs the trials in another way than as one TPE study. The `metric` is of the test
+    part, but for `validation_loss`, which is the least of the curve that the model's fit returns.
     """
 
     trials: Count
     target: str
-    metric: Literal[*METRICS] = "r2"  # type: ignore[valid-type]
+    metric: Literal[*METRICS, "validation_loss"] = "r2"  # type: ignore[valid-type]
     folds: int = 2
     random_trials: int = 4
     dataset: str | None = None
