@@ -50,3 +50,12 @@ def test_a_refusal_leaves_nothing_behind(cli, line, cause):
     before = contents()
     assert cause in cli.refusal(f"generate {line}")
     assert contents() == before
+
+
+def test_lattices_of_several_forms_and_fractions_share_a_folder(cli):
+    for options in ("0.5", "0.6", "0.5 --form network"):
+        made = cli.json(f"generate gyroid --size 24 -o cells --solid-fraction {options}")
+        assert made["solid_fractions"] == pytest.approx([float(options[:3])], abs=0.5 / 24)
+    assert made["files"] == ["cells/gyroid_network_solid0.5_seed0_00000.npy"]
+    assert "only one" in cli.refusal("generate octet -n 2 --solid-fraction 0.3 -o cells")
+    assert "--size of 16" in cli.refusal("generate bcc --size 16 --solid-fraction 0.01 -o cells")

@@ -15,11 +15,14 @@ from voxprop.runtime.files import replacing, sweep
 from voxprop.runtime.memory import require_memory
 from voxprop.structures import electrodes, frameworks
 
-_BYTES_PER_VOXEL = 24
+_BYTES_PER_VOXEL, _BYTES_WITH_DISTANCES = 24, 56
+# The options that a file's name shows, so that their structures can share a folder.
+_IN_NAME = {"form": "_{}", "cells": "_cells{}", "solid_fraction": "_solid{}"}
+_OPTIONS = ("cif", "scales", *_IN_NAME)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    names = [*structures.FAMILIES, *structures.PLATES, "electrodes"]
+    names = [*structures.FAMILIES, *structures.LATTICES, *structures.PLATES, "electrodes"]
     parser.add_argument("family", metavar="FAMILY", choices=names, help=", ".join(names))
     parser.add_argument("-o", "--output", metavar="DIR", type=Path, required=True, help="a folder")
     parser.add_argument("-n", type=positive, default=1, help="how many structures (default: 1)")
@@ -28,6 +31,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=0, help="selects the series (default: 0)")
     parser.add_argument("--start", type=int, default=0, help="the first index (default: 0)")
+    parser.add_argument(
+        "--solid-fraction",
+        type=float,
+        metavar="SHARE",
+        help="between 0 and 1, for any family but plates (default: drawn for each structure)",
+    )
+    parser.add_argument(
+        "--form", help="minimal surfaces: sheet (default) or network; spheres: grains or pores"
+    )
+    parser.add_argument(
+        "--cells", type=positive, metavar="N", help="lattices: unit cells an edge (default: 1)"
+    )
     parser.add_argument(
         "--cif", metavar="DIR", help="zeolite, td, attd: take frameworks from these CIF files"
     )
@@ -48,10 +63,17 @@ def numbers(text: str) -> tuple[float, ...]:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = {name: given for name in ("cif", "scales") if (given := vars(args)[name]) is not None}
+    options = {name: given for name in _OPTIONS if (given := vars(args)[name]) is not None}
     flat = args.family in structures.PLATES
     args.size = args.size or (1024 if flat else 80)
-    require_memory((args.size,) * (2 if flat else 3), _BYTES_PER_VOXEL, "give a smaller --size")
+    ideal, fixed = args.family in structures.LATTICES, "solid_fraction" in options
+    need = _BYTES_WITH_DISTANCES if ideal or fixed else _BYTES_PER_VOXEL
+    require_memory((args.size,) * (2 if flat else 3), need, "give a smaller --size")
+    if ideal and fixed and args.n > 1:
+        raise InputError(
+            f"there is only one {args.family} of that solid fraction; leave out -n, or "
+            "--solid-fraction to have it drawn"
+        )
     folder: Path = args.output
     nearest = next(path for path in (folder, *folder.parents) if path.exists())
     if not nearest.is_dir():
@@ -67,7 +89,8 @@ def run(args: argparse.Namespace) -> None:
         )
 
     indices = range(args.start, args.start + args.n)
-    targets = {folder / f"{args.family}_seed{args.seed}_{i:05d}.npy": i for i in indices}
+    stem = args.family + "".join(v.format(options[k]) for k, v in _IN_NAME.items() if k in options)
+    targets = {folder / f"{stem}_seed{args.seed}_{i:05d}.npy": i for i in indices}
     solid_fractions, written = _write(make, targets, folder, args.overwrite)
 
     fractions = [solid_fractions[target] for target in targets]

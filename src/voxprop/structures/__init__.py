@@ -6,6 +6,7 @@ geometry from them. Its `generate` repeats the two until the solid is one percol
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from voxprop.structures import (
     cubic,
     diamond,
     electrodes,
+    fraction,
+    lattices,
     plates,
     rtp,
     spheres,
@@ -28,7 +31,7 @@ from voxprop.structures import (
     zeolite,
 )
 
-__all__ = ["FAMILIES", "PLATES", "generate"]
+__all__ = ["FAMILIES", "LATTICES", "PLATES", "generate"]
 
 _GENERATORS: dict[str, Callable[..., np.ndarray]] = {
     module.__name__.rpartition(".")[2]: module.generate
@@ -50,6 +53,8 @@ _GENERATORS: dict[str, Callable[..., np.ndarray]] = {
 FAMILIES = tuple(_GENERATORS)
 PLATES = {"plates": plates.generate, "plates_varied": plates.varied}
 _GENERATORS |= PLATES | {"electrodes": electrodes.generate}
+LATTICES = lattices.NAMES
+_GENERATORS |= {name: partial(lattices.generate, name) for name in LATTICES}
 
 
 def generate(family: str, *, size: int, seed: int, index: int, **options: Any) -> np.ndarray:
@@ -58,13 +63,14 @@ def generate(family: str, *, size: int, seed: int, index: int, **options: Any) -
     Parameters
     ----------
     family
-        One of `FAMILIES`, which are periodic cells; one of `PLATES`; or "electrodes".
+        One of `FAMILIES` or `LATTICES`, which are periodic cells; one of `PLATES`; or "electrodes".
     size
         Voxels along each edge: 16 or more, and 128 or more for a plate.
     seed, index
         The series, and the structure's number in it. Both are 0 or more.
     **options
-        The family's own, such as `porosity` of "rtp" or `surface` of "tpms".
+        The family's own, such as `porosity` of "rtp" or `surface` of "tpms". Every 3D family
+        takes `solid_fraction`, which it meets to half a layer of voxels, or refuses.
 
     Returns
     -------
@@ -81,7 +87,17 @@ def generate(family: str, *, size: int, seed: int, index: int, **options: Any) -
         raise InputError(f"there is no family {family!r}; choose one of {', '.join(_GENERATORS)}")
     generator = _GENERATORS[family]
     known = sorted(inspect.signature(generator).parameters.keys() - {"size", "seed", "index"})
+    if family in LATTICES:
+        known = list(lattices.options_of(family))
+    elif family in fraction.FAMILIES:
+        known.append("solid_fraction")
     if unknown := sorted(options.keys() - known):
         remedy = f"it takes {', '.join(known)}" if known else "leave it out"
         raise InputError(f"the family {family} has no option {unknown[0]}; {remedy}")
+    if (wanted := options.pop("solid_fraction", None)) is not None:
+        if not 0 < wanted < 1:
+            raise InputError(f"`solid_fraction` is {wanted}; give a share between 0 and 1")
+        options["solid_fraction"] = wanted
+        if family not in LATTICES:
+            generator = partial(fraction.generate, family)
     return generator(size=size, seed=seed, index=index, **options)

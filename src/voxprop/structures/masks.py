@@ -24,6 +24,18 @@ def highest(field: np.ndarray, fraction: float) -> np.ndarray:
     return field >= np.partition(field, rank, axis=None)[rank]
 
 
+def nearest_to(field: np.ndarray, fraction: float) -> np.ndarray:
+    """As `highest`, but the voxels that tie for the last place go if that is nearer."""
+    more, field = highest(field, fraction), field.astype(np.float32)
+    fewer = field > field[more].min()
+    return fewer if fraction - fewer.mean() < more.mean() - fraction else more
+
+
+def has_fraction(solid: np.ndarray, fraction: float, cells: int = 1) -> bool:
+    """Whether a cube has this solid fraction, to half a layer of voxels in each of its `cells`."""
+    return bool(abs(np.count_nonzero(solid) / solid.size - fraction) <= 0.5 * cells / len(solid))
+
+
 def without_slivers(solid: np.ndarray) -> np.ndarray:
     """The voxels that lie in a solid block of 2×2×2: a periodic morphological opening."""
     for axis in range(3):

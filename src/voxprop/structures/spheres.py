@@ -22,12 +22,12 @@ def generate(*, size: int, seed: int, index: int, form: str | None = None) -> np
     The mean radius is 0.07 to 0.16 of the cell, and radii spread by up to 40% around it, but are
     at least two voxels. Slivers and loose grains are removed.
     """
-    if form is not None and form not in COVERAGE:
-        raise InputError(f"there is no form {form!r}; choose one of {', '.join(COVERAGE)}")
     return sample("spheres", lambda rng: build(draw(rng, size, form), size, rng), size, seed, index)
 
 
 def draw(rng: np.random.Generator, size: int, form: str | None = None) -> Parameters:
+    if form is not None and form not in COVERAGE:
+        raise InputError(f"there is no form {form!r}; choose one of {', '.join(COVERAGE)}")
     form = form or str(rng.choice(list(COVERAGE)))
     radius, spread = rng.uniform(0.07, 0.16), rng.uniform(0, 0.4)
     return Parameters(form, radius, spread, rng.uniform(*COVERAGE[form]))

@@ -31,9 +31,6 @@ def generate(
     on all axes in at least half of the draws, with a random shift. The level is set for a solid
     fraction of 0.15 to 0.7; for a sheet, the lower end rises until its wall is 2.5 voxels thick.
     """
-    for name, value, known in (("surface", surface, tuple(AREAS)), ("form", form, FORMS)):
-        if value is not None and value not in known:
-            raise InputError(f"there is no {name} {value!r}; choose one of {', '.join(known)}")
 
     def candidate(rng: np.random.Generator) -> np.ndarray:
         return build(draw(rng, size, surface, form), size)
@@ -44,6 +41,9 @@ def generate(
 def draw(
     rng: np.random.Generator, size: int, surface: str | None = None, form: str | None = None
 ) -> Parameters:
+    for name, value, known in (("surface", surface, tuple(AREAS)), ("form", form, FORMS)):
+        if value is not None and value not in known:
+            raise InputError(f"there is no {name} {value!r}; choose one of {', '.join(known)}")
     surface = surface or str(rng.choice(list(AREAS)))
     cells = rng.integers(1, min(3, size // 16), 3, endpoint=True)
     if rng.random() < 0.5:
