@@ -97,35 +97,48 @@ def predict(
     -------
     Prediction
     """
-    fractions = volume.fractions()
-    materials = assign(fractions, phases)
     try:
         if model is None:
             raise NotApplicable("no model was asked for")
-        used, notes = choose_boundary(volume.labels, boundary)
-        if used != "periodic" or volume.mask is not None:
-            raise NotApplicable("the volume is not a periodic cell")
-        matrix, margin = _modelled(Path(model), volume, materials)
-        error = float(np.linalg.norm(margin) / np.linalg.norm(matrix))
-        notes += absent_notes(phases, materials)
-        fallback: dict[str, Any] = {}
+        return by_model(volume, phases, boundary, Path(model))
     except NotApplicable as refusal:
-        fallback = {"source": "solver", "reason": str(refusal), "coverage": None}
-    if fallback:
-        solved = stiffness(volume, phases, boundary=boundary, threads=threads, progress=progress)
-        matrix, used, notes = solved.matrix, solved.boundary, solved.notes
-        error, fractions, volume = solved.error, solved.fractions, solved.volume
-        fallback["boundary_error"] = solved.boundary_error
-        spread = (error + (solved.boundary_error or 0)) * np.linalg.norm(matrix)
-        margin = np.where(matrix == 0, 0, spread)
+        reason = str(refusal)
+    solved = stiffness(volume, phases, boundary=boundary, threads=threads, progress=progress)
+    spread = (solved.error + (solved.boundary_error or 0)) * np.linalg.norm(solved.matrix)
+    return Prediction(
+        **tensor_quantities(solved.matrix, solved.boundary, solved.shape),
+        source="solver",
+        reason=reason,
+        coverage=None,
+        volume=solved.volume,
+        matrix=solved.matrix,
+        margins=pack(np.where(solved.matrix == 0, 0, spread)),
+        error=solved.error,
+        boundary_error=solved.boundary_error,
+        notes=solved.notes,
+        boundary=solved.boundary,
+        phases=assign(volume.fractions(), phases),
+        fractions=solved.fractions,
+    )
+
+
+def by_model(
+    volume: Volume, phases: Mapping[int, Isotropic], boundary: str, model: Path
+) -> Prediction:
+    """The model's answer for a sample that `find_sample` gave, or else `NotApplicable`."""
+    fractions = volume.fractions()
+    materials = assign(fractions, phases)
+    used, notes = choose_boundary(volume.labels, boundary)
+    if used != "periodic" or volume.mask is not None:
+        raise NotApplicable("the volume is not a periodic cell")
+    matrix, margin = _modelled(model, volume, materials)
     return Prediction(
         **tensor_quantities(matrix, used, volume.labels.shape),
-        **fallback,
         volume=volume,
         matrix=matrix,
         margins=pack(margin),
-        error=error,
-        notes=notes,
+        error=float(np.linalg.norm(margin) / np.linalg.norm(matrix)),
+        notes=notes + absent_notes(phases, materials),
         boundary=used,
         phases=materials,
         fractions=fractions,
