@@ -85,6 +85,7 @@ stages:
         - data/${profile}/labels/${item}
         - data/${profile}/features/${item}
         - data/${profile}/tuned/${item}
+        - data/${profile}/structures/${item}
       params:
         - study.${item}.seed
         - study.${item}.split

@@ -50,7 +50,8 @@ def repro(monkeypatch, capfd):
         "voxprop.runtime.executor.Executor.run", lambda _, tasks, *__: (call() for _, call in tasks)
     )
     silent = SimpleNamespace(log=lambda *_: None)
-    monkeypatch.setattr("voxprop.pipeline.stages.evaluate.Tracker", lambda *_, **__: silent)
+    for module in "stages.evaluate", "search.recording":
+        monkeypatch.setattr(f"voxprop.pipeline.{module}.Tracker", lambda *_, **__: silent)
     monkeypatch.setattr(sys, "path", ["", *sys.path])
 
     def run(*overrides, until="report", compose=True):

@@ -6,6 +6,7 @@ import pytest
 from voxprop.errors import InputError
 from voxprop.pipeline import plan, settings, store
 from voxprop.pipeline.job import Job
+from voxprop.pipeline.search import recording
 from voxprop.pipeline.stages import evaluate, train, tune
 
 SCORED, TUNING = 40, 20
@@ -38,7 +39,8 @@ def run_stage(project, monkeypatch):
     store.write_arrays(data / "labels/stiffness/rtp/labels.npz", **labels, **index)
     store.write_arrays(data / "features/stiffness/rtp/tpc.npz", names=["x"], values=column, **index)
     store.write_json(data / "structures/stiffness/rtp/survey.json", {"survey": {}})
-    monkeypatch.setattr(evaluate, "Tracker", Silent)
+    for module in evaluate, recording:
+        monkeypatch.setattr(module, "Tracker", Silent)
 
     def run(stage, *overrides):
         seen = []

@@ -1,6 +1,5 @@
 """The URLs of shared stores, and colleagues in one search. test_smoke.py has the real server."""
 
-import argparse
 import http.server
 import threading
 from pathlib import Path
@@ -12,7 +11,6 @@ import yaml
 from voxprop.errors import InputError
 from voxprop.pipeline import plan, settings, sharing
 from voxprop.pipeline.search import trials as search
-from voxprop.pipeline.tracking import runs
 from voxprop.pipeline.tracking.tracker import Tracker
 from voxprop.studies.electrode import search as two_phase
 
@@ -139,15 +137,13 @@ def test_colleagues_in_one_search_get_what_each_would_alone(become, project):
     assert not (project / "ann/optuna.db").exists()
 
 
-def test_a_second_phase_takes_no_value_found_under_other_fixed_settings(become, monkeypatch):
+def test_a_second_phase_takes_no_value_found_under_other_fixed_settings(become):
     """A colleague's first phase may end otherwise: their processor rounds differently."""
-    monkeypatch.setattr(two_phase, "Tracker", lambda _: argparse.Namespace(log=lambda *_: None))
     options = {"count": 6, "random_trials": 4, "maximise": False, "seed": 0}
     options |= {"once": ["x"], "later": ["n"], "refined": 0}
     become("ann")
     two_phase.run("p/s/a", SPACE, loss, lambda: None, **options)
-    (first,) = [n for n in optuna.get_all_study_names("sqlite:///optuna.db") if "/random" in n]
+    (first,) = [n for n in optuna.get_all_study_names("sqlite:///optuna.db") if "-random" in n]
     optuna.delete_study(study_name=first, storage="sqlite:///optuna.db")
     found = two_phase.run("p/s/a", SPACE, lambda drawn: -loss(drawn), lambda: None, **options)
     assert all(trial["value"] == -loss(trial["settings"]) for trial in found["trials"])
-    assert sum(len(children) for _, children in runs.kept(runs.folder("p", "s"))) == 6

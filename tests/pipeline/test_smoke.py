@@ -75,12 +75,13 @@ def results(copy):
     return {str(file.relative_to(copy.root)): file.read_bytes() for file in files}
 
 
-def logged(copy, server=None, study="stiffness"):
+def logged(copy, server=None, study="stiffness", kinds=("method", "fold")):
     from mlflow import MlflowClient
 
     client = MlflowClient(server or local.uri(copy.root))
     found = client.search_runs([client.get_experiment_by_name(f"{study}-smoke").experiment_id])
     assert {run.info.status for run in found} == {"FINISHED"}
+    found = [run for run in found if run.data.tags["kind"] in kinds]
     parents = {r.info.run_id: r for r in found if "mlflow.parentRunId" not in r.data.tags}
     return client, parents, [run for run in found if run.info.run_id not in parents]
 
@@ -298,7 +299,7 @@ def test_a_server_gets_cached_folds_and_finished_runs_without_a_fit(
 def begin(tracker):
     """Log as far as a process has that is killed, or is still at work, on the second child."""
     finish, budget = tracker.client.set_terminated, iter([None])
-    tracker.client.set_terminated = lambda run_id: next(budget) or finish(run_id)
+    tracker.client.set_terminated = lambda run_id, **_: next(budget) or finish(run_id)
     with pytest.raises(StopIteration):
         tracker.send(PARENT, CHILDREN)
 

@@ -62,7 +62,7 @@ def test_runs_are_logged_once_through_kills_reruns_and_a_move(project, monkeypat
     (project / "old").mkdir()
     killed = Tracker("study")
     finish, budget = killed.client.set_terminated, iter([None])
-    killed.client.set_terminated = lambda run_id: next(budget) or finish(run_id)
+    killed.client.set_terminated = lambda run_id, **_: next(budget) or finish(run_id)
     with pytest.raises(StopIteration):
         killed.log(PARENT, CHILDREN)
     assert sorted(run.info.status for run in runs(killed)) == ["FINISHED", "RUNNING", "RUNNING"]

@@ -10,6 +10,7 @@ from voxprop.evaluation import scaled, splits
 from voxprop.evaluation.significance import welch
 from voxprop.pipeline import fitting, measuring, plan, samples, settings, store
 from voxprop.pipeline.job import Job
+from voxprop.pipeline.search import recording
 from voxprop.pipeline.stages import evaluate, tune
 from voxprop.properties.electrode import UNITS
 from voxprop.studies.electrode import search as two_phase
@@ -35,7 +36,7 @@ class Logged(list):
 @pytest.fixture
 def logged(project, monkeypatch):
     records = Logged()
-    for module in two_phase, evaluate:
+    for module in recording, evaluate:
         monkeypatch.setattr(module, "Tracker", records)
     return records
 
@@ -96,7 +97,7 @@ def search(name, calls, stop=None):
     return two_phase.run(f"p/s/{name}", SPACE, objective, lambda: None, **options, **sizes)
 
 
-def test_the_second_phase_refines_what_matters_and_a_killed_search_resumes(logged):
+def test_the_second_phase_refines_what_matters_and_a_killed_search_resumes(project):
     found = search("whole", calls := [])
     first, second = calls[:14], calls[14:]
     assert list(found["importances"]) == ["sigma", "rate", "idle"]
@@ -108,7 +109,6 @@ def test_the_second_phase_refines_what_matters_and_a_killed_search_resumes(logge
     rate = found["refined"]["rate"]
     assert rate["high"] - rate["low"] < 0.7
     assert all(rate["low"] <= drawn["rate"] <= rate["high"] for drawn in second)
-    assert [record.params for record in logged] == calls
 
     with pytest.raises(KeyboardInterrupt):
         search("killed", again := [], stop=16)
@@ -163,9 +163,11 @@ def rows_of(fit):
 
 
 def test_the_search_feeds_fits_that_leave_out_a_blocked_phase_for_its_target_alone(
-    run_stage, project
+    run_stage, project, logged
 ):
     trials = run_stage("tune", "[tpb]")
+    for record, fit in zip(logged, trials, strict=True):  # of both phases, with the fixed settings
+        assert record.params["model.sigma"] == fit["settings"]["sigma"]
     assert [rows_of(fit) for fit in trials] == [list(range(SCORED, SCORED + TUNING))] * 4
     best = max((fit["settings"] for fit in trials), key=lambda drawn: drawn["sigma"])
 

@@ -43,10 +43,11 @@ def _connect(params: Options) -> None:
 
         database.connect(stores.optuna)
     if stores.mlflow:
+        from voxprop.pipeline.tracking.runs import experiment
         from voxprop.pipeline.tracking.tracker import Tracker
 
         for study in params["run"]["studies"]:
-            Tracker(f"{study}-{params['profile']}").connect()
+            Tracker(experiment(params["profile"], study)).connect()
 
 
 def uses(params: Options) -> Options:

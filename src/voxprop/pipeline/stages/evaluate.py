@@ -11,14 +11,17 @@ from voxprop.evaluation.scaled import score
 from voxprop.evaluation.splits import Split
 from voxprop.pipeline import fits, fitting, store
 from voxprop.pipeline.job import Job
-from voxprop.pipeline.tracking import runs
+from voxprop.pipeline.tracking import origin, runs
 from voxprop.pipeline.tracking.runs import Record
 from voxprop.pipeline.tracking.tracker import Tracker
 from voxprop.runtime.cache import Arrays
+from voxprop.runtime.files import as_cell
 
 
 def run(job: Job) -> None:
-    tracker = Tracker(f"{job.subject}-{job.profile}")
+    tracker = Tracker(runs.experiment(job.profile, job.subject))
+    names = {run["dataset"] for run in job.settings["runs"]}
+    datasets = {name: origin.dataset(job, name) for name in names}
     evaluations = [_Evaluation(job, run) for run in job.settings["runs"]]
     tasks = (
         task
@@ -38,9 +41,10 @@ def run(job: Job) -> None:
             ]
             for group in fit["groups"]:
                 children += each.keep(fit, group, fitted)
-        parent = each.parent(children)
+        parent = each.parent(children, datasets[each.run["dataset"]])
         runs.keep(job.data("runs") / "evaluate", parent, children)
-        tracker.log(parent, children)
+        times = {"seconds": seconds, "predict_seconds": predict_seconds}
+        tracker.log(*runs.timed(parent, children, times))
     next(results, None)  # lets the executor finish
     job.keep_seconds(seconds, predict_seconds=predict_seconds)
 
@@ -54,6 +58,8 @@ class _Evaluation:
         self.data = fitting.Data.read(job, run, "scored")
         self.folds = fitting.folds(job, run, self.data)
         self.settings = fitting.tuned_settings(job, run)
+        self.files = origin.files(job, run["dataset"])
+        self.fit_on = {group: key for key, fit in run["fits"].items() for group in fit["groups"]}
         split = job.settings["split"]["options"] | run["split"]
         self.params = {
             "dataset": run["dataset"],
@@ -90,27 +96,35 @@ class _Evaluation:
             **{key: np.concatenate([each[key] for each in found]) for key in found[0]},
         )
         for number, fold in enumerate(folds):
+            samples = np.repeat(self.data.names[fold.test], len(components))
             table = {
-                "sample": np.repeat(self.data.names[fold.test], len(components)),
+                "sample": samples,
+                **({"file": [as_cell(self.files[name]) for name in samples]} if self.files else {}),
                 "component": np.tile(components, len(fold.test)),
                 "true": found[number]["true"].ravel(),
                 "predicted": predicted[number].ravel(),
             }
+            which = {"target": group, "fit_on": self.fit_on[group], "fold": number}
             yield Record(
                 f"{self.name}/{group}/fold-{number}",
-                self.params | {"target": group, "fold": number} | _sizes(fold),
+                self.params | which | _sizes(fold),
                 score(**found[number]),
                 json.loads(fitted[number]["curves"].item()),
                 {"predictions.csv": pd.DataFrame(table).to_csv(index=False)},
+                kind="fold",
             )
 
-    def parent(self, children: list[Record]) -> Record:
-        """The record of the whole, with each metric's mean over the folds."""
+    def parent(self, children: list[Record], dataset: dict[str, Any]) -> Record:
+        """The record of the whole: each metric by fold, and its mean and standard deviation."""
         values: dict[str, list[float]] = {}
         for child in children:
             for metric, value in child.metrics.items():
                 values.setdefault(f"{metric}_{child.params['target']}", []).append(value)
-        return Record(self.name, self.params, {k: float(np.mean(v)) for k, v in values.items()})
+        metrics = {key: float(np.mean(each)) for key, each in values.items()}
+        several = {key: each for key, each in values.items() if len(each) > 1}
+        metrics |= {f"{key}_std": float(np.std(each, ddof=1)) for key, each in several.items()}
+        by_fold = {f"by_fold/{key}": each for key, each in several.items()}
+        return Record(self.name, self.params, metrics, by_fold, kind="method", dataset=dataset)
 
 
 def _sizes(fold: Split) -> dict[str, int]:

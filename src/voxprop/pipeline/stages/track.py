@@ -9,7 +9,7 @@ from voxprop.pipeline.tracking.tracker import Tracker
 
 def run(job: Job) -> None:
     for subject in job.settings["subjects"]:
-        tracker = Tracker(f"{subject}-{job.profile}")
+        tracker = Tracker(runs.experiment(job.profile, subject))
         new = [tracker.send(*family) for family in runs.kept(runs.folder(job.profile, subject))]
         logging.getLogger(__name__).info(
             "track %s: %d logged, %d there already", subject, sum(new), len(new) - sum(new)

@@ -7,6 +7,7 @@ from voxprop.evaluation.metrics import HIGHER_IS_BETTER
 from voxprop.pipeline import fitting, store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.schema import is_range
+from voxprop.pipeline.search.recording import searching
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import fingerprint, resolve
 
@@ -18,7 +19,7 @@ def run(job: Job) -> None:
     with job.progress(sum(run["search"]["trials"] for run in runs.values())) as bar:
         best = {name: _tune(job, run, bar.update) for name, run in runs.items()}
     store.write_json(job.data("tuned") / "best.json", {"searches": best, "skipped": skipped})
-    # Only some protocols log runs, and DVC warns of an empty folder.
+    # A study may have no search, and DVC warns of an empty folder.
     store.write_json(job.data("runs") / "tune" / "index.json", {"searches": list(best)})
     if scan := job.settings["scan"]:
         store.write_json(job.data("tuned") / "scan.json", resolve(scan["path"])(job, scan))
@@ -42,19 +43,21 @@ def _tune(job: Job, run: fitting.Run, progress: Callable[[], object]) -> dict[st
     protocol = options["protocol"] or {"path": f"{__name__}:one_study", "options": {}}
     seed, scale = job.settings["seed"], job.settings["scale"]
     code = fingerprint([__name__, run["model"], protocol["path"], *filter(None, [scale])])
-    key = digest([data.hash, folds, run | {"search": options}, seed, scale, code])[:12]
+    key = digest([data.hash, folds, run | {"search": options}, seed, scale, code])
     maximise = metric in HIGHER_IS_BETTER
-    found = resolve(protocol["path"])(
-        f"{job.profile}/{job.subject}/{run['dataset']}/{run['method']}/{key}",
-        {name: value for name, value in run["settings"].items() if is_range(value)},
-        objective,
-        progress,
-        count=count,
-        maximise=maximise,
-        random_trials=options["random_trials"],
-        seed=seed,
-        **protocol["options"],
-    )
+    sizes = {"samples": len(data.samples), "folds": len(folds)}
+    with searching(job, run, key, f"{metric} of {target}", **sizes):
+        found = resolve(protocol["path"])(
+            f"{run['dataset']}/{run['method']}/search",
+            {name: value for name, value in run["settings"].items() if is_range(value)},
+            objective,
+            progress,
+            count=count,
+            maximise=maximise,
+            random_trials=options["random_trials"],
+            seed=seed,
+            **protocol["options"],
+        )
     best = (max if maximise else min)(found["trials"], key=lambda trial: trial["value"])
     return {**best, "metric": metric, "target": target, "samples": len(data.samples), **found}
 

@@ -1,11 +1,11 @@
 """Logging to MLflow: to the server in `stores.mlflow`, or else to the study's own store."""
 
+import json
 import logging
 import os
 import socket
 import sys
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from voxprop.errors import InputError
 from voxprop.pipeline import sharing
-from voxprop.pipeline.tracking import local
+from voxprop.pipeline.tracking import local, origin, runs
 from voxprop.pipeline.tracking.runs import Record
 from voxprop.runtime.cache import digest, project_root
 
@@ -42,12 +42,13 @@ class Tracker:
         self.name, self.root, self.url = experiment, project_root(), sharing.current().mlflow
         self.lock = FileLock(self.root / "mlflow.db.lock")
         self.lost = False
+        self.parents: dict[str, Any] = {}  # the MLflow run of each that was sent, by name
         if not self.url:
             self.connect()
 
     def connect(self) -> str:
         """The experiment's id. Opening it deletes what a killed process of this folder left."""
-        with self.lock, self._refusing():
+        with self.requests():
             return self.experiment
 
     def log(self, parent: Record, children: list[Record]) -> None:
@@ -64,16 +65,24 @@ class Tracker:
 
     def send(self, parent: Record, children: list[Record]) -> bool:
         """Whether the store lacked these runs."""
-        key = digest([parent, children])
+        key = runs.key(parent, children)
+        with self.requests():
+            found = self._search(f"tags.`voxprop.key` = '{key}' and status = 'FINISHED'")
+            if not found:
+                owner = {"voxprop.owner": self._owner} if self._owner else {}
+                run = self._log(parent, {"voxprop.key": key, **owner}, children)
+        self.parents[parent.name] = found[0] if found else run
+        return not found
+
+    @contextmanager
+    def requests(self) -> Iterator[None]:
+        """Use `client` inside this: one process of a folder at a time, and a failure as a line."""
         with self.lock, self._refusing():
-            if self._search(f"tags.`voxprop.key` = '{key}' and status = 'FINISHED'"):
-                return False
-            owner = {"voxprop.owner": self._owner} if self._owner else {}
-            parent_id = self._start(parent, {"voxprop.key": key, **owner})
-            for child in children:
-                self.client.set_terminated(self._start(child, {"mlflow.parentRunId": parent_id}))
-            self.client.set_terminated(parent_id)  # last: only now does the family count
-        return True
+            yield
+
+    @cached_property
+    def origin(self) -> dict[str, str]:
+        return origin.tags(self.root)
 
     @cached_property
     def client(self) -> Any:
@@ -138,25 +147,34 @@ class Tracker:
                 raise
             raise ServerError(f"the MLflow server at {self.url} {_trouble(error)}") from None
 
-    def _start(self, record: Record, tags: dict[str, str]) -> str:
+    def _log(self, record: Record, tags: dict[str, str], children: Sequence[Record] = ()) -> Any:
+        """Log a run. It lasts as long as its fits did, however long ago those were cached."""
         from mlflow.entities import Metric, Param
 
         shown = {k: str(v) for k, v in record.params.items() if k in ("dataset", "method")}
-        tags = {**tags, **shown, "voxprop.format": "1"}
-        tags["mlflow.user"] = os.environ.get("USER") or "unknown"
-        run_id = self.client.create_run(
-            self.experiment, tags=tags, run_name=record.name
-        ).info.run_id
-        now = int(1000 * time.time())
-        metrics = [Metric(name, value, now, 0) for name, value in record.metrics.items()]
+        tags = {**tags, **shown, "kind": record.kind, "voxprop.format": "2"}
+        if "mlflow.parentRunId" in tags:  # each tag is a row to write, and children are many
+            tags["mlflow.user"] = self.origin["mlflow.user"]
+        else:
+            tags |= self.origin
+        run = self.client.create_run(self.experiment, tags=tags, run_name=record.name)
+        run_id, start = run.info.run_id, run.info.start_time
+        metrics = [Metric(k, v, start, 0) for k, v in (record.metrics | record.seconds).items()]
         for name, curve in record.curves.items():
-            steps = range(len(curve) - 1, -1, -(len(curve) // _CURVE_POINTS + 1))
-            metrics += [Metric(name, curve[step], now, step) for step in reversed(steps)]
+            stride = len(curve) // _CURVE_POINTS + 1 if "mlflow.parentRunId" in tags else 1
+            steps = range(len(curve) - 1, -1, -stride)
+            metrics += [Metric(name, curve[step], start, step) for step in reversed(steps)]
         params = [Param(name, str(value)) for name, value in record.params.items()]
         self.client.log_batch(run_id, metrics, params)
+        if record.dataset:
+            self.client.log_inputs(run_id, [_input(record)])
         for name, text in record.files.items():
             self.client.log_text(run_id, text, name)
-        return run_id
+        for child in children:
+            self._log(child, {"mlflow.parentRunId": run_id})
+        end = start + round(1000 * record.seconds.get("fit_seconds", 0))
+        self.client.set_terminated(run_id, end_time=end)  # last: only now does the family count
+        return run
 
     def _drop_unfinished(self, experiment: str) -> None:
         """We hold this folder's lock, so its unfinished runs are dead. Others' may be live."""
@@ -171,6 +189,15 @@ class Tracker:
     def _search(self, condition: str, experiment: str | None = None) -> list[Any]:
         experiments = [experiment or self.experiment]
         return self.client.search_runs(experiments, condition, max_results=50_000)
+
+
+def _input(record: Record) -> Any:
+    from mlflow.entities import Dataset, DatasetInput, InputTag
+
+    name, found, folder, count = map(record.dataset.get, ("name", "digest", "folder", "samples"))
+    source, profile = json.dumps({"uri": folder}), json.dumps({"num_rows": count})
+    context = InputTag("mlflow.data.context", "tune" if record.kind == "search" else "train")
+    return DatasetInput(Dataset(name, found, "local", source, profile=profile), [context])
 
 
 def _trouble(error: Exception) -> str:

@@ -9,10 +9,6 @@ from optuna.trial import FrozenTrial
 
 from voxprop.errors import InputError
 from voxprop.pipeline.search import trials as search
-from voxprop.pipeline.tracking import runs
-from voxprop.pipeline.tracking.runs import Record
-from voxprop.pipeline.tracking.tracker import Tracker
-from voxprop.runtime.cache import digest
 
 Space = dict[str, dict[str, Any]]
 _BEST_SHARE = 0.2
@@ -33,7 +29,7 @@ def run(
     later: Sequence[str],
     refined: int,
 ) -> dict[str, Any]:
-    """All `trials` and the `importances`. `name` starts with the profile and the study.
+    """All `trials` and the `importances`.
 
     The first phase draws every setting at random, but for the `later` ones. The second starts from
     the best of it. It searches the `later` settings and the `refined` most important others, within
@@ -43,29 +39,24 @@ def run(
         raise InputError(f"the search names {unknown[0]}, which has no range; give it one")
     if not 2 <= random_trials < count:
         raise InputError("two phases need at least two random_trials, and more trials than those")
-    profile, study, rest = name.split("/", 2)
-    tracker, rows = Tracker(f"{study}-{profile}"), []
+    rows = []
 
     def phase(title: str, ranges: Space, fixed: dict, **options: Any) -> list[FrozenTrial]:
         done: list[FrozenTrial] = []
-        records = []
         for trial in search.trials(
-            f"{name}/{title}/{digest([ranges, fixed])[:12]}",  # a colleague's may differ
+            f"{name}-{title}",
             ranges,
-            lambda drawn: objective(fixed | drawn),
+            objective,
+            fixed={key: value for key, value in fixed.items() if key not in ranges},
             maximise=maximise,
             seed=seed,
             **options,
         ):
             settings, value = dict(sorted((fixed | trial.params).items())), trial.values[0]
-            records.append(Record(f"{rest}/{title}/{len(done)}", settings, {"objective": value}))
             rows.append({"settings": settings, "value": value, "phase": title})
             done.append(trial)
             progress()
         done.sort(key=lambda trial: trial.values[0], reverse=maximise)
-        parent = Record(f"{rest}/{title}", {"trials": len(done)}, {"objective": done[0].values[0]})
-        runs.keep(runs.folder(profile, study) / "tune", parent, records)
-        tracker.log(parent, records)
         return done
 
     fixed = {key: space[key]["default"] for key in later}

@@ -15,6 +15,7 @@ from voxprop.pipeline import fitting, samples
 from voxprop.pipeline.job import Job, Task
 from voxprop.pipeline.schema import Entry, validated
 from voxprop.pipeline.search import trials as search
+from voxprop.pipeline.search.recording import searching
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import fingerprint
 from voxprop.studies.stiffness import tda_steps
@@ -67,9 +68,9 @@ def run(job: Job, run: fitting.Run) -> dict[str, Any]:
     seed, scale = job.settings["seed"], job.settings["scale"]
     code = fingerprint([__name__, run["model"], *filter(None, [scale])])
     structures = [folder / f"{name}.npz" for name in data.names]
-    key = digest([data.hash, structures, folds, run, settings, seed, scale, code])[:12]
+    key = digest([data.hash, structures, folds, run, settings, seed, scale, code])
     trials = search.trials(
-        f"{job.profile}/{job.subject}/{run['dataset']}/scan/{key}",
+        f"{run['dataset']}/{run['method']}/scan",
         {name: {"choices": list(dict.fromkeys(p[name] for p in points))} for name in points[0]},
         objective,
         count=len(points),
@@ -78,12 +79,13 @@ def run(job: Job, run: fitting.Run) -> dict[str, Any]:
         seed=0,
         planned=points,
     )
-    rows = []
-    with job.progress(len(points)) as bar:
+    rows, sizes = [], {"samples": len(data.samples), "folds": len(folds)}
+    ((target,),) = (fit["groups"] for fit in run["fits"].values())
+    with searching(job, run, key, f"r2 of {target}", **sizes), job.progress(len(points)) as bar:
         for trial in trials:
             rows.append({name: trial.params[name] for name in points[0]} | {"r2": trial.values[0]})
             bar.update()
-    return {"samples": len(data.samples), "folds": len(folds), "trials": rows}
+    return sizes | {"trials": rows}
 
 
 def _points(scan: dict[str, Any]) -> list[dict[str, Any]]:
