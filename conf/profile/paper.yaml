@@ -22,7 +22,9 @@ model:
       border_count: 254
       rsm: 1.0
       sampling_frequency: PerTree
-  densenet: # DenseNet-121
+  densenet121:
+    settings: {stride: [2, 2, 1], epochs: 200, bfloat16: false}
+  densenet: # DenseNet-121 too, with voxprop's augmentation
     settings:
       blocks: [6, 12, 24, 16]
       growth: 32
@@ -47,16 +49,21 @@ model:
 method:
   stiffness:
     cnn: {fit_on: null}
-    cnn_slow: {settings: {learning_rate: 0.0003}}
-    cnn_fast: {settings: {learning_rate: 0.003}}
+    densenet121: {fit_on: null}
+    cnn_repeat2: {like: densenet121}
+    cnn_repeat3: {like: densenet121}
+    cnn_seed2: {like: densenet121}
+    cnn_seed3: {like: densenet121}
+    cnn_slow: {like: densenet121, settings: {learning_rate: 0.0003}}
+    cnn_fast: {like: densenet121, settings: {learning_rate: 0.003}}
 
 study:
   stiffness:
     evaluate:
-      - methods: [mean, porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop]
+      - methods: [mean, porosity, tpc, fabric, densenet121, cnn, tda_undirected, tda, voxprop]
       - methods: [tda_persistence, tda_euler, tda_three, tda_ridge, cnn_unsigned]
       - methods: [tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4, tda_depth8,
-          cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]
+          cnn_repeat2, cnn_repeat3, cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]
         datasets: [rtp]
       - methods: [no_coarse, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
         targets: [offdiagonal, full]

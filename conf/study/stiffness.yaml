@@ -13,15 +13,23 @@ stiffness:
     options: {folds: 5, validation: 0.16, seed: 0}
   # Blocks of methods; `datasets`, `targets` and `folds` narrow a block down.
   evaluate:
-    - methods: [mean, porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop]
-    - {methods: [tda_persistence, tda_euler, tda_three, tda_ridge, cnn_unsigned], datasets: [rtp]}
-    - methods: [tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4,
-        cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]
+    - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, voxprop]
+    - {methods: [cnn], datasets: [rtp]}
+    - {methods: [cnn], datasets: [td, attd], folds: 3}
+    - {methods: [densenet121], datasets: [rtp], folds: 1}
+    # Variants, each set beside the first fold of its base.
+    - methods: [tda_persistence, tda_euler, tda_three, tda_ridge, cnn_unsigned, cnn_authors,
+        tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4]
       datasets: [rtp]
+      folds: 1
+    - methods: [cnn_repeat2, cnn_repeat3, cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]
+      datasets: [rtp]
+      targets: [offdiagonal]
       folds: 1
     - methods: [no_coarse, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
       datasets: [rtp, td]
       targets: [offdiagonal, full]
+      folds: 1
   train:
     - {methods: [tda], datasets: [rtp], targets: [full]}
     - {methods: [voxprop], targets: [full]}

@@ -8,7 +8,7 @@ import voxprop
 from voxprop.errors import InputError
 from voxprop.evaluation.metrics import r2
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
-from voxprop.studies.stiffness import cnn, voxels
+from voxprop.studies.stiffness import checkpoints, cnn, voxels
 from voxprop.studies.stiffness.densenet import densenet
 from voxprop.training.model import Samples, Table
 from voxprop.volume import Volume
@@ -36,7 +36,7 @@ def test_augmented_targets_are_the_solvers_for_the_augmented_volumes():
     labels = np.random.default_rng(0).integers(2, size=(5, 6, 7), dtype=np.uint8)
     targets = Table(COMPONENTS, np.tile(solved(labels), (8, 1)))
     moved, after = cnn.augmented(
-        np.array(8 * [labels]), targets, np.random.default_rng(1), signs=True
+        np.array(8 * [labels]), targets, np.random.default_rng(1), cnn.Settings()
     )
     assert len({each.tobytes() for each in moved}) == 8
     assert len(np.unique(after, axis=0)) == 4  # flipping all three axes changes nothing
@@ -62,6 +62,83 @@ def test_it_stops_at_its_best_weights_and_loads_again(tmp_path):
     model.save(tmp_path)
     error = cnn.CNN.load(tmp_path).predict(wrong.features) - wrong.targets.values
     assert np.mean((error / model.scale) ** 2) == pytest.approx(min(loss), rel=1e-4)
+
+
+def test_the_authors_augmentation_flips_rarely_shifts_x_and_y_and_keeps_the_targets():
+    settings = cnn.Settings(flip=0.3, signs=False, shift=(0.15, 0.15, 0))
+    volumes = np.zeros((2000, 20, 20, 20), np.uint8)
+    volumes[:, 4, 4, 4] = 1  # a flip takes it to 15
+    targets = Table(("C16",), np.ones((2000, 1)))
+    moved, after = cnn.augmented(volumes, targets, np.random.default_rng(0), settings)
+    places = np.argwhere(moved)[:, 1:]
+    flipped = places >= 10
+    assert flipped.mean(0) == pytest.approx(0.3, abs=0.04)  # four standard errors
+    shifts = places - np.where(flipped, 15, 4)
+    assert (shifts.min(0).tolist(), shifts.max(0).tolist()) == ([-3, -3, 0], [2, 2, 0])
+    assert (after == 1).all()
+
+
+def test_unstandardised_targets_are_learnt_in_their_own_unit():
+    train = stripes(32, 0)
+    train = Samples(train.features, Table(("C11",), 3 + train.targets.values))
+    model = cnn.CNN(**SMALL | {"epochs": 1}, standardise=False, loss="sum", bfloat16=True)
+    (loss,) = model.fit(train, train)["validation_loss"]
+    assert loss == pytest.approx(
+        np.mean((model.predict(train.features) - train.targets.values) ** 2)
+    )
+    assert loss > 4  # an untrained network is far from the mean of 3
+
+
+@pytest.mark.parametrize("edge", [8, 12])
+def test_bfloat16_gives_the_gradients_of_float32(edge):
+    volumes, gradients = np.random.default_rng(0).integers(2, size=(8, edge, edge, edge)), []
+    for mixed in False, True:
+        model = cnn.CNN(**SMALL, bfloat16=mixed)
+        model.mean = np.zeros(1)
+        model._build()
+        model.forward(volumes).square().sum().backward()
+        gradients.append(model.network[4].new[-1].weight.grad)  # of a 3³ kernel on 2³ or 3³ voxels
+    assert (gradients[1] - gradients[0]).norm() < 0.2 * gradients[0].norm()
+
+
+@pytest.mark.parametrize("anneal", [False, True])
+def test_a_killed_fit_continues_as_if_unbroken(anneal, tmp_path, monkeypatch):
+    monkeypatch.setenv("VOXPROP_CACHE", str(tmp_path))
+    data, settings = (stripes(32, 0), stripes(8, 1)), SMALL | {"epochs": 4, "anneal": anneal}
+    whole, written, write = cnn.CNN(**settings), [], checkpoints.write
+    curves = whole.fit(*data)
+
+    def write_and_fail(file, state):
+        write(file, state)
+        written.append(len(state.curves["train_loss"]))
+        if len(written) == 2:
+            raise MemoryError
+
+    monkeypatch.setattr(checkpoints, "write", write_and_fail)
+    with pytest.raises(MemoryError):
+        cnn.CNN(**settings, checkpoint=True).fit(*data)
+    for _ in range(2):  # the second finds every epoch done
+        continued = cnn.CNN(**settings, checkpoint=True)
+        assert continued.fit(*data) == curves
+        assert np.array_equal(continued.predict(data[1].features), whole.predict(data[1].features))
+    assert written == [1, 2, 3, 4]
+
+
+def test_more_epochs_continue_a_fit_and_other_changes_do_not(tmp_path, monkeypatch):
+    monkeypatch.setenv("VOXPROP_CACHE", str(tmp_path))
+    begun, start = [], cnn._Module.on_train_epoch_start
+    monkeypatch.setattr(cnn._Module, "on_train_epoch_start", lambda m: begun.append(start(m)))
+
+    def trained(data=0, **changes):
+        begun.clear()
+        model = cnn.CNN(**SMALL | {"anneal": False, "checkpoint": True} | changes)
+        assert len(model.fit(stripes(16, data), stripes(8, 1))["train_loss"]) == changes["epochs"]
+        return len(begun)
+
+    assert [trained(epochs=n) for n in (2, 3, 1, 4)] == [2, 1, 1, 1]
+    (file,) = tmp_path.rglob("*.npz")
+    file.write_bytes(file.read_bytes()[:100])
+    assert [trained(epochs=4), trained(epochs=4, seed=1), trained(2, epochs=4)] == [4, 4, 4]
 
 
 def test_the_default_is_densenet_121():

@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
 
 from voxprop.errors import InputError
-from voxprop.studies.stiffness import voxels
+from voxprop.runtime.code import fingerprint
+from voxprop.studies.stiffness import checkpoints, voxels
 from voxprop.studies.stiffness.densenet import densenet
 from voxprop.training import lightning
 from voxprop.training.model import Model, Samples, Table
@@ -22,10 +24,32 @@ _ODD = np.vstack([np.zeros((3, 3), int), 1 - np.eye(3, dtype=int)])
 
 @dataclass(frozen=True)
 class Settings:
-    """The defaults are the paper's, but for `signs`: its flips leave the targets alone.
+    """The network and its training. The defaults are DenseNet-121 with voxprop's augmentation.
 
-    `reduce` averages blocks of so many voxels a side. With `anneal` the learning rate rises and
-    falls in one cycle over all the epochs.
+    Attributes
+    ----------
+    blocks, growth, bottleneck, stem, kernel, stride
+        The architecture, as `densenet` takes it.
+    reduce : int
+        The input is averaged over blocks of so many voxels a side: 1, 2 or 4.
+    epochs, patience : int
+        Training ends after `epochs`, or after `patience` without a lower validation loss.
+    anneal : bool
+        The learning rate rises and falls in one cycle over all the epochs.
+    loss : {"mean", "sum"}
+        Of a batch's squared errors. Its gradient is clipped to the norm `clip`.
+    flip : float
+        The probability that each axis of a training volume is flipped.
+    signs : bool
+        Whether a flip changes the signs of the targets, as it changes those of the stiffness.
+    shift : three floats
+        The largest periodic shift along x, y and z, as a share of the edge.
+    standardise : bool
+        Targets get mean 0 and variance 1, and voxels are -1 or 1 in place of 0 or 1.
+    bfloat16 : bool
+        Mixed precision. It is slow on a processor without bfloat16 instructions.
+    checkpoint : bool
+        Keep each epoch's state in the cache folder, and continue from it.
     """
 
     seed: int = 0
@@ -34,14 +58,21 @@ class Settings:
     bottleneck: int = 4
     stem: int = 64
     kernel: int = 7
+    stride: Sequence[int] = (2, 2, 2)
     reduce: int = 1
     epochs: int = 200
     patience: int = 10
     batch: int = 24
     learning_rate: float = 1e-3
     anneal: bool = False
+    loss: Literal["mean", "sum"] = "mean"
     clip: float = 0.5
+    flip: float = 0.5
     signs: bool = True
+    shift: Sequence[float] = (0.5, 0.5, 0.5)
+    standardise: bool = True
+    bfloat16: bool = False
+    checkpoint: bool = False
 
 
 def flip_signs(components: Sequence[str], flips: np.ndarray) -> np.ndarray:
@@ -56,15 +87,18 @@ def flip_signs(components: Sequence[str], flips: np.ndarray) -> np.ndarray:
 
 
 def augmented(
-    volumes: np.ndarray, targets: Table, rng: np.random.Generator, *, signs: bool
+    volumes: np.ndarray, targets: Table, rng: np.random.Generator, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each periodic cell shifted and flipped at random, and its targets after that."""
-    flips = rng.integers(2, size=(len(volumes), 3))
+    """Each periodic cell flipped and shifted at random, and its targets after that."""
+    flips = (rng.random((len(volumes), 3)) < settings.flip).astype(int)
+    reach = np.multiply(settings.shift, volumes.shape[1:]).astype(int)
+    shifts = rng.integers(-reach, np.maximum(reach, 1), flips.shape)
     moved = [
-        np.roll(np.flip(each, tuple(np.flatnonzero(flip))), rng.integers(each.shape), (0, 1, 2))
-        for each, flip in zip(volumes, flips, strict=True)
+        np.roll(np.flip(each, tuple(np.flatnonzero(flip))), shift, (0, 1, 2))
+        for each, flip, shift in zip(volumes, flips, shifts, strict=True)
     ]
-    return np.array(moved), targets.values * (flip_signs(targets.names, flips) if signs else 1)
+    signs = flip_signs(targets.names, flips) if settings.signs else 1
+    return np.array(moved), targets.values * signs
 
 
 class CNN(Model):
@@ -74,12 +108,20 @@ class CNN(Model):
         self.settings = Settings(**settings)
 
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
-        self.mean, self.scale = train.targets.values.mean(0), train.targets.values.std(0) + 1e-12
+        values = train.targets.values
+        self.mean, self.scale = np.zeros(values.shape[1]), np.ones(values.shape[1])
+        if self.settings.standardise:
+            self.mean, self.scale = values.mean(0), values.std(0) + 1e-12
         self._build()
         module = _Module(self, train, validation)
-        options = {"max_epochs": self.settings.epochs, "gradient_clip_val": self.settings.clip}
-        accelerator = "cuda" if torch.cuda.is_available() else "cpu"
-        lightning.train(module, module.steps, accelerator=accelerator, **options)
+        if epochs := self.settings.epochs - len(module.curves["train_loss"]):
+            accelerator = "cuda" if torch.cuda.is_available() else "cpu"
+            options = {"max_epochs": epochs, "gradient_clip_val": self.settings.clip}
+            lightning.train(module, module.steps, accelerator=accelerator, **options)
+        else:
+            module.on_train_end()
+        if module.checkpoint and module.waited >= self.settings.patience:
+            module.checkpoint.unlink(missing_ok=True)  # more epochs would change nothing
         return module.curves
 
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
@@ -91,10 +133,14 @@ class CNN(Model):
         return voxels.unpacked(table.values, self.settings.reduce)
 
     def forward(self, volumes: np.ndarray) -> torch.Tensor:
-        """Standardised targets."""
+        """The targets, less `mean` and over `scale`."""
         counts = torch.from_numpy(volumes).to(next(self.network.parameters()).device)[:, None]
-        inputs = counts * (2 / self.settings.reduce**3) - 1
-        return self.network(inputs.contiguous(memory_format=torch.channels_last_3d))
+        solid = counts / self.settings.reduce**3
+        inputs = 2 * solid - 1 if self.settings.standardise else solid
+        mixed = self.settings.bfloat16
+        with torch.autocast(inputs.device.type, torch.bfloat16) if mixed else nullcontext():
+            pooled = self.network[:-1](inputs.contiguous(memory_format=torch.channels_last_3d))
+        return self.network[-1](pooled.float())  # bfloat16 would leave the targets two digits
 
     @torch.no_grad()
     def standard(self, volumes: np.ndarray) -> np.ndarray:
@@ -102,7 +148,7 @@ class CNN(Model):
         return torch.cat([self.forward(batch) for batch in batches]).cpu().numpy()
 
     def _build(self) -> None:
-        names = "blocks", "growth", "bottleneck", "stem", "kernel"
+        names = "blocks", "growth", "bottleneck", "stem", "kernel", "stride"
         with torch.random.fork_rng([]):
             torch.manual_seed(self.settings.seed)
             network = densenet(len(self.mean), **{n: getattr(self.settings, n) for n in names})
@@ -124,32 +170,73 @@ class CNN(Model):
 
 
 class _Module(lightning.EarlyStopped):
+    """Each epoch has a generator of its own, so that a continued fit repeats an unbroken one."""
+
     def __init__(self, model: CNN, train: Samples, validation: Samples) -> None:
         super().__init__(model.network, model.settings.patience)
         self.model, self.settings = model, model.settings
         self.volumes, self.targets = model.volumes(train.features), train.targets
         self.held_out = model.volumes(validation.features), validation.targets.values
-        self.rng = np.random.default_rng(self.settings.seed)
         self.steps = max(1, len(train) // self.settings.batch)
+        self.checkpoint: Path | None = None
+        self.moments: dict[int, checkpoints.Tensors] = {}
+        if self.settings.checkpoint:
+            self._resume(train, validation)
+
+    def _resume(self, train: Samples, validation: Samples) -> None:
+        decisive = asdict(self.settings) | ({} if self.settings.anneal else {"epochs": None})
+        file = checkpoints.path([fingerprint([__name__]), decisive, train, validation])
+        if (state := checkpoints.read(file)) is not None:
+            if len(state.curves["train_loss"]) > self.settings.epochs:
+                return  # a shorter fit starts afresh, and leaves the longer one's state alone
+            self.network.load_state_dict(state.weights)
+            self.curves, self.moments = state.curves, state.optimizer
+            self._least, self._best = min(self.curves["validation_loss"]), state.best
+        self.checkpoint = file
+
+    @property
+    def waited(self) -> int:
+        """The epochs since the lowest validation loss."""
+        losses = self.curves["validation_loss"]
+        return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+
+    def configure_callbacks(self) -> Any:
+        return []  # Lightning's early stopping would not know the epochs before a checkpoint
 
     def on_train_epoch_start(self) -> None:
+        self.rng = np.random.default_rng([self.settings.seed, len(self.curves["train_loss"])])
         self.batches = np.array_split(self.rng.permutation(len(self.volumes)), self.steps)
 
     def training_step(self, step: int) -> torch.Tensor:
         rows = self.batches[step]
         volumes, targets = augmented(
-            self.volumes[rows], self.targets.rows(rows), self.rng, signs=self.settings.signs
+            self.volumes[rows], self.targets.rows(rows), self.rng, self.settings
         )
         predicted = self.model.forward(volumes)
         wanted = torch.from_numpy((targets - self.model.mean) / self.model.scale).to(predicted)
-        return torch.nn.functional.mse_loss(predicted, wanted)
+        return torch.nn.functional.mse_loss(predicted, wanted, reduction=self.settings.loss)
 
     def validation_loss(self) -> float:
         volumes, targets = self.held_out
         wanted = (targets - self.model.mean) / self.model.scale
         return float(np.mean((self.model.standard(volumes) - wanted) ** 2))
 
+    def on_train_epoch_end(self) -> None:
+        super().on_train_epoch_end()
+        if self.waited >= self.settings.patience:
+            self.trainer.should_stop = True
+        elif self.checkpoint:
+            moments = self.trainer.optimizers[0].state_dict()["state"]
+            state = checkpoints.State(self.network.state_dict(), self._best, moments, self.curves)
+            checkpoints.write(self.checkpoint, state)
+
     def configure_optimizers(self) -> Any:
-        optimizer = torch.optim.Adam(self.parameters(), self.settings.learning_rate, foreach=True)
-        steps = self.steps * self.settings.epochs
-        return lightning.one_cycle(optimizer, steps) if self.settings.anneal else optimizer
+        optimizer = torch.optim.Adam(self.parameters(), self.settings.learning_rate, fused=True)
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": self.moments})
+        if not self.settings.anneal:
+            return optimizer
+        both = lightning.one_cycle(optimizer, self.steps * self.settings.epochs)
+        optimizer.step()  # without gradients it does nothing, but a scheduler warns if it is first
+        for _ in range(self.steps * len(self.curves["train_loss"])):
+            both["lr_scheduler"]["scheduler"].step()
+        return both

@@ -7,17 +7,26 @@ from torch import nn
 
 
 def densenet(
-    outputs: int, *, blocks: Sequence[int], growth: int, bottleneck: int, stem: int, kernel: int
+    outputs: int,
+    *,
+    blocks: Sequence[int],
+    growth: int,
+    bottleneck: int,
+    stem: int,
+    kernel: int,
+    stride: Sequence[int] = (2, 2, 2),
 ) -> nn.Sequential:
     """From (n, 1, x, y, z) to (n, outputs).
 
     DenseNet-121 has blocks (6, 12, 24, 16), growth 32, bottleneck 4, stem 64 and kernel 7.
+    `stem`, `kernel` and `stride` are the first convolution's channels, edge and steps.
     """
+    x, y, z = stride
     layers: list[nn.Module] = [
-        nn.Conv3d(1, stem, kernel, stride=2, padding=(kernel - 1) // 2, bias=False),
+        nn.Conv3d(1, stem, kernel, (x, y, z), padding=(kernel - 1) // 2, bias=False),
         nn.BatchNorm3d(stem),
-        nn.ReLU(inplace=True),
         nn.MaxPool3d(3, stride=2, padding=1),
+        nn.ReLU(),  # commutes with the pooling, after which it has an eighth of the work
     ]
     width = stem
     for number, depth in enumerate(blocks):
@@ -38,8 +47,21 @@ def densenet(
 
 
 def _convolution(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
-    convolution = nn.Conv3d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    convolution = _Convolution(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return [nn.BatchNorm3d(inputs), nn.ReLU(inplace=True), convolution]
+
+
+class _Convolution(nn.Conv3d):
+    """Stays in float32 on an input narrower than its kernel.
+
+    There the bfloat16 gradient of the weights is wrong on the CPU (PyTorch 2.13, AVX-512).
+    """
+
+    def forward(self, channels: torch.Tensor) -> torch.Tensor:
+        if channels.dtype != torch.bfloat16 or min(channels.shape[2:]) >= self.kernel_size[0]:
+            return super().forward(channels)
+        with torch.autocast(channels.device.type, enabled=False):
+            return super().forward(channels.float()).bfloat16()
 
 
 class _Dense(nn.Module):
