@@ -1,25 +1,25 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:01addaa3b08bf8fc
-  settings: sha256:493deea55558dc2e
-  overridden: 0b588a=d548 9f4dd5=78c3 8b5ff3=f535 9da9dc=45ea 74f506=4830 4ef868=6a82
-    2a376c=fe8f 2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8
-    19b028=efa4 401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea dca74a=78df
-    8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f 82a14b=f535 ff0fd9=fbc2
-    2b5f84=1d87 ca24fa=28ec 9e7403=1b04 cad222=263a 1d0389=0f79 47a5e6=0f79 1b7380=29fd
-    5fc964=29fd 39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd 5c1a55=9639
-    fa0893=6be1 e3b968=6be1 884fe3=6be1 d5e1b5=6be1 7c460a=6be1 793b4b=2169 a1f120=8f35
-    515cb2=f535 129dee=263a 15b4da=cad8 84e9e7=aa88 6ac9ac=bcf8 bae89f=9dc0 c09849=d350
-    247e55=2a1b 965b19=f13f 46dd60=4d09 4e2ede=b9e6 eae0fa=1586 9eea74=1862 6a9689=49f3
-    52c325=606c 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b
-    a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa
-    fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=1ef2 57bf43=6be1 7f424c=2a1b becd9d=9dc0
-    4a3044=6bad 646731=2a1b 3bbbe9=2a1b b4a385=6bad bc7ffa=c98e 3e6382=6bad a668b6=c98e
-    b31f59=c98e a52652=6bad 86621e=4c0d 528b4f=cf3f 9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b
-    df661a=d350 270a83=2ec0 022782=0cab bdd17f=fbc2 e5c0fa=85cc f353ce=c22b d8b56d=870a
-    b25c62=6bad 71074b=b9d5 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2
-    0624e5=a995 ab94fd=94bb d1cd3e=ed4c 527ee2=5765 cf1373=9f11 d6b7a9=08e8 3214d0=bbdc
+  conf: sha256:709d8653a8e4087e
+  settings: sha256:f9ac5b4668c1c546
+  overridden: 0b588a=d548 9f4dd5=78c3 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
+    2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8 19b028=efa4
+    401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea dca74a=78df 8a1a79=6b2c
+    23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec
+    9e7403=1b04 cad222=263a 1d0389=0f79 47a5e6=0f79 1b7380=29fd 5fc964=29fd 39064e=29fd
+    b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd 5c1a55=9639 fa0893=6be1 e3b968=6be1
+    884fe3=6be1 d5e1b5=6be1 7c460a=6be1 793b4b=2169 a1f120=8f35 515cb2=f535 129dee=263a
+    15b4da=cad8 84e9e7=aa88 6ac9ac=bcf8 bae89f=9dc0 c09849=d350 247e55=2a1b 965b19=f13f
+    46dd60=4d09 4e2ede=b9e6 eae0fa=1586 9eea74=1862 6a9689=49f3 52c325=606c 266b96=1586
+    d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b a0ddc9=d350 9c0d8c=8f35
+    9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586
+    538d94=4624 a6d56b=1ef2 57bf43=6be1 7f424c=2a1b becd9d=9dc0 4a3044=6bad 646731=2a1b
+    3bbbe9=2a1b b4a385=6bad bc7ffa=c98e 3e6382=6bad a668b6=c98e b31f59=c98e a52652=6bad
+    86621e=4c0d 528b4f=cf3f 9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0
+    022782=0cab bdd17f=fbc2 e5c0fa=85cc f353ce=c22b d8b56d=870a b25c62=6bad 71074b=b9d5
+    4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb
+    d1cd3e=ed4c 527ee2=5765 cf1373=9f11 d6b7a9=08e8 3214d0=bbdc
 uses:
   datasets:
     stiffness/rtp:
@@ -489,10 +489,10 @@ dataset:
       path: generator.td
       options:
         size: 80
-    samples: 600
+    samples: 2376
     seed: 0
-    tuning_samples: 0
-    tuning_seed: 1
+    tuning_samples: 304
+    tuning_seed: 18
     materials:
       '0':
         E: 0.7
@@ -505,15 +505,16 @@ dataset:
       materials: true
       options:
         boundary: periodic
+        tol: 0.01
   attd:
     generator:
       path: generator.attd
       options:
         size: 80
-    samples: 600
+    samples: 2375
     seed: 0
-    tuning_samples: 0
-    tuning_seed: 1
+    tuning_samples: 304
+    tuning_seed: 18
     materials:
       '0':
         E: 0.7
@@ -526,6 +527,7 @@ dataset:
       materials: true
       options:
         boundary: periodic
+        tol: 0.01
   electrodes:
     generator:
       path: generator.electrodes

@@ -6,8 +6,7 @@ run:
   studies: [stiffness, electrode, thermal]
 
 dataset:
-  td: {samples: 2376, tuning_samples: 2376}
-  attd: {samples: 2375}
+  td: {tuning_samples: 2376}
   electrodes: {tuning_samples: 1312, generator: {options: {size: 200}}, labeller: {options: {tol: 0.001}}}
   plates: &fine {samples: 1000, tuning_samples: 200, generator: {options: {size: 2048}}}
   plates_varied: *fine

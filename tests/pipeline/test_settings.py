@@ -75,7 +75,7 @@ def test_a_wrong_override_gets_one_line(project, override):
 def test_an_edit_that_the_profile_overrides_gets_a_notice(project, caplog):
     settings.write(["profile=standard"])
     edit(project / "conf/dataset/rtp.yaml", "samples: 500", "samples: 400")
-    edit(project / "conf/dataset/td.yaml", "samples: 600", "samples: 400")
+    edit(project / "conf/dataset/td.yaml", "samples: 2376", "samples: 400")
     for _ in range(2):
         settings.write(["profile=quick"])
     assert caplog.messages == [

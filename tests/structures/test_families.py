@@ -83,18 +83,10 @@ def test_bad_arguments_are_refused(family, changes, message):
 
 
 RELEASED = {
-    "rtp": "1a4fd6a3f6",
-    "voronoi": "441c8d8e27",
-    "zeolite": "1f938b3914",
-    "diamond": "d06598a146",
-    "cubic": "0aa6d82dd3",
-    "spline": "701694167a",
     "tpms": "903188fab6",
     "spheres": "98d67604f6",
     "boxes": "920a25a4db",
     "creased": "f7a32c2e4f",
-    "td": "e6c4aa435a",
-    "attd": "981cffa2a9",
     "plates": "20216b590a",
     "plates_varied": "2c03a138c9",
     "electrodes": "d4e77a137f",
@@ -106,6 +98,24 @@ def test_a_seed_gives_the_bytes_that_it_gave_in_0_2_0(family):
     size = 128 if family in structures.PLATES else 21
     content = b"".join(generate(family, size=size, seed=5, index=i).tobytes() for i in range(5))
     assert hashlib.sha256(content).hexdigest()[:10] == RELEASED[family]
+
+
+MATCHED = {
+    "rtp": "8fa3007974",
+    "voronoi": "c40275a3eb",
+    "zeolite": "7f669fb5fb",
+    "diamond": "ad34598c7a",
+    "cubic": "bebe65b71f",
+    "spline": "023c9df500",
+    "td": "25e59ba470",
+    "attd": "7846f96ab6",
+}
+
+
+@pytest.mark.parametrize("family", MATCHED)
+def test_a_seed_gives_the_bytes_that_it_gave_in_0_3_0(family):
+    content = b"".join(generate(family, size=40, seed=5, index=i).tobytes() for i in range(8))
+    assert hashlib.sha256(content).hexdigest()[:10] == MATCHED[family]
 
 
 @pytest.mark.parametrize(

@@ -95,5 +95,6 @@ def test_attd_follows_the_papers_recipe(index):
 
 
 def test_td_cycles_through_the_papers_families():
-    names = [td.family_of(index) for index in range(10)]
-    assert names == ["voronoi", "zeolite", "diamond", "cubic", "spline"] * 2
+    names = [td.family_of(index) for index in range(2376)]
+    papers = {"voronoi": 600, "zeolite": 581, "diamond": 299, "cubic": 300, "spline": 596}
+    assert {name: names.count(name) for name in names[:5]} == pytest.approx(papers, rel=0.03)

@@ -63,12 +63,26 @@ def test_voronoi_edges_are_equally_far_from_their_three_nearest_points(count):
     np.testing.assert_allclose(distances[:, 0], distances[:, 2])
 
 
-@pytest.mark.parametrize("count", [24, 47, 72])
+@pytest.mark.parametrize("count", [6, 11, 15])
 def test_a_zeolite_like_net_is_four_connected_with_even_bonds(count):
-    nodes, first, second, cells = zeolite.random_net(np.random.default_rng(0), count)
-    assert np.bincount(np.r_[first, second]).tolist() == [4] * count
-    lengths = np.linalg.norm(nodes[second] + cells - nodes[first], axis=1)
+    edges = np.array([1.0, 1.3, 0.8])
+    starts, ends = zeolite.random_net(np.random.default_rng(0), count, edges)
+    bonds = np.stack([starts, ends], axis=1)
+    bonds -= np.floor(bonds.mean(axis=1, keepdims=True) + 1e-9)
+    bonds = {frozenset(map(tuple, bond)) for bond in bonds.round(6) + 0.0}
+    nodes = (np.array([end for bond in bonds for end in bond]) % 1).round(5)
+    assert np.unique(nodes, axis=0, return_counts=True)[1].tolist() == [4] * 8 * count
+    lengths = np.linalg.norm((ends - starts) * edges, axis=1)
     assert lengths.std() < 0.15 * lengths.mean()
+
+
+@pytest.mark.parametrize("index", range(3))
+def test_a_zeolite_like_cell_has_three_mirror_planes(index):
+    solid = generate("zeolite", size=40, seed=0, index=index)
+    for axis in range(3):
+        mirrored = [np.roll(np.flip(solid, axis), shift, axis) for shift in (1, 2)]
+        # A line of voxels rounds its halves up, so a few voxels differ.
+        assert min((image != solid).sum() for image in mirrored) < 0.1 * solid.sum()
 
 
 def test_sodalite_has_twelve_silicon_atoms_with_four_bonds(tmp_path):

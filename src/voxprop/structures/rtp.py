@@ -10,6 +10,7 @@ from voxprop.structures.masks import highest
 from voxprop.structures.sampling import require_whole, sample
 
 SCALES, POROSITY = (1.0, 1.0, 0.2), (0.2, 0.8)
+FIELDS = 30  # tried for one porosity
 
 
 class Parameters(NamedTuple):
@@ -33,12 +34,18 @@ def generate(
     the field periodic. `n_max` defaults to 12 at size 80 and in proportion at other sizes, but at
     least 3: with less, a scale of 0.2 would leave no variation along its axis.
 
-    The paper discards a structure that is not one network, so the porosity is redrawn with the
-    field, and high porosities are rarer than the uniform draw suggests.
+    A structure that is not one network is discarded. Its porosity is kept for the next field, up
+    to 30 times, which gives the paper's spread of stiffness: porosities above 0.7 are rare.
     """
+    porosities: list[float] = []
 
     def candidate(rng: np.random.Generator) -> np.ndarray:
-        return build(draw(rng, size, scales, n_max, porosity), size)
+        drawn = draw(rng, size, scales, n_max, porosity)
+        # After four porosities without a network, each further field brings its own.
+        if len(porosities) % FIELDS and len(porosities) < 4 * FIELDS:
+            drawn = drawn._replace(porosity=porosities[-1])
+        porosities.append(drawn.porosity)
+        return build(drawn, size)
 
     return sample("rtp", candidate, size, seed, index)
 

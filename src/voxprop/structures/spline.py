@@ -13,17 +13,17 @@ class Parameters(NamedTuple):
 
 
 def generate(*, size: int, seed: int, index: int) -> np.ndarray:
-    """Solid where a spline with coefficients from U(0, 1) reaches a level from U(0.35, 0.5).
+    """Solid where a spline with coefficients from U(0, 1) reaches 0.5.
 
-    The paper does not give the number of control points. Here there are 4 to 10 along each axis,
-    at least three voxels apart.
+    The paper gives levels of 0.35 to 0.5 and no number of control points. The solid fractions of
+    its cells, 0.5 ± 0.04, are those of the level 0.5 and ten points along each axis. Below size 30
+    there are fewer, so that they stay three voxels apart.
     """
     return sample("spline", lambda rng: build(draw(rng, size), size), size, seed, index)
 
 
 def draw(rng: np.random.Generator, size: int) -> Parameters:
-    points = rng.integers(4, min(10, size // 3), endpoint=True)
-    return Parameters(rng.random((points,) * 3), rng.uniform(0.35, 0.5))
+    return Parameters(rng.random((min(10, size // 3),) * 3), 0.5)
 
 
 def build(parameters: Parameters, size: int) -> np.ndarray:

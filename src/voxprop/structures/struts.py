@@ -55,8 +55,12 @@ class Lattice(NamedTuple):
 
     @classmethod
     def draw(cls, rng: np.random.Generator, sites: np.ndarray) -> "Lattice":
-        """Sites move by N(0, e²), with e from U(0, 0.1); the side is U(0.06, 0.26)."""
-        return cls(rng.normal(0, rng.uniform(0, 0.1), sites.shape), rng.uniform(0.06, 0.26))
+        """Sites move by N(0, e²), with e from U(0, 0.1); the side is U(0.06, 0.26) less 1/160.
+
+        That is half a voxel in 80: the paper's struts are rounded down to whole voxels.
+        """
+        displacements = rng.normal(0, rng.uniform(0, 0.1), sites.shape)
+        return cls(displacements, rng.uniform(0.06, 0.26) - 1 / 160)
 
     def build(self, sites: np.ndarray, bond_length: float, size: int) -> np.ndarray:
         first, second, cells = bonds(sites, 1.01 * bond_length)

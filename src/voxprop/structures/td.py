@@ -7,8 +7,9 @@ import numpy as np
 from voxprop.structures import cubic, diamond, frameworks, spline, voronoi, zeolite
 from voxprop.structures.sampling import is_porous_network, require_whole, sample
 
-_MODULES = (voronoi, zeolite, diamond, cubic, spline)
+_MODULES = (voronoi, zeolite, diamond, cubic, spline, voronoi, zeolite, spline)
 MEMBERS = tuple(module.__name__.rpartition(".")[2] for module in _MODULES)
+"""One round of the families. As in the paper, diamond and cubic have half the others' share."""
 
 
 def family_of(index: int) -> str:
@@ -20,7 +21,9 @@ def family_of(index: int) -> str:
 def generate(*, size: int, seed: int, index: int, cif: str | Path | None = None) -> np.ndarray:
     """A structure of `family_of(index)`, independent of those that the family gives by itself."""
     family = _MODULES[MEMBERS.index(family_of(index))]
-    with frameworks.chosen(cif if family is zeolite else None, seed, index // len(MEMBERS)) as net:
+    rounds, turn = divmod(index, len(MEMBERS))
+    earlier = rounds * _MODULES.count(family) + _MODULES[:turn].count(family)
+    with frameworks.chosen(cif if family is zeolite else None, seed, earlier) as net:
 
         def candidate(rng: np.random.Generator) -> np.ndarray:
             return family.build(family.draw(rng, size, **({"net": net} if net else {})), size)

@@ -8,6 +8,9 @@ from scipy.spatial import Voronoi
 from voxprop.structures.sampling import sample
 from voxprop.structures.struts import images, thicken
 
+# The paper gives 0.06 to 0.14, with which the cells hold a third less solid than its own do.
+SIDES = (0.07, 0.165)
+
 
 class Parameters(NamedTuple):
     points: np.ndarray  # (n, 3), in [0, 1)
@@ -15,13 +18,13 @@ class Parameters(NamedTuple):
 
 
 def generate(*, size: int, seed: int, index: int) -> np.ndarray:
-    """Struts of side U(0.06, 0.14) around the cells of 3 to 12 uniformly random points."""
+    """Struts of side U(0.07, 0.165) around the cells of 3 to 12 uniformly random points."""
     return sample("voronoi", lambda rng: build(draw(rng, size), size), size, seed, index)
 
 
 def draw(rng: np.random.Generator, size: int) -> Parameters:
     points = rng.random((rng.integers(3, 12, endpoint=True), 3))
-    return Parameters(points, rng.uniform(0.06, 0.14))
+    return Parameters(points, rng.uniform(*SIDES))
 
 
 def build(parameters: Parameters, size: int) -> np.ndarray:
