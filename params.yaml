@@ -1,8 +1,8 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:709d8653a8e4087e
-  settings: sha256:f9ac5b4668c1c546
+  conf: sha256:1ca983663358756c
+  settings: sha256:2ee292a26b7f9a0d
   overridden: 0b588a=d548 9f4dd5=78c3 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8 19b028=efa4
     401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea dca74a=78df 8a1a79=6b2c
@@ -27,7 +27,7 @@ uses:
       source: generator
       materials: materials
       samples: sha256:4c91f891
-      descriptors: sha256:c63efb7c
+      descriptors: sha256:8ea71751
     electrode/electrodes:
       name: electrodes
       source: generator
@@ -258,6 +258,7 @@ study:
         - 8
         count: 20
     - path: section.stiffness.shipped
+    - path: section.stiffness.populations
     - path: section.stiffness.distributions
     - path: section.stiffness.structures
     - path: section.searches
@@ -706,6 +707,9 @@ descriptor:
   tda_undirected:
     path: descriptor.tda_undirected
     options: {}
+  solid_fraction:
+    path: descriptor.solid_fraction
+    options: {}
   tensors:
     path: descriptor.tensors
     materials: true
@@ -997,7 +1001,6 @@ method:
       search:
         trials: 8
         target: full
-        dataset: rtp
     tpc:
       descriptors:
       - tpc
@@ -1006,7 +1009,6 @@ method:
       search:
         trials: 8
         target: full
-        dataset: rtp
     fabric:
       descriptors:
       - fabric
@@ -1015,16 +1017,15 @@ method:
       search:
         trials: 8
         target: full
-        dataset: rtp
     tda:
       descriptors:
       - tda
+      - solid_fraction
       model: catboost
       settings: {}
       search:
         trials: 8
         target: full
-        dataset: rtp
     tda_persistence:
       like: tda
       select:
@@ -1051,6 +1052,7 @@ method:
     tda_ridge:
       descriptors:
       - tda
+      - solid_fraction
       model: ridge
       fit_on: full
     tda_seed2:
@@ -1084,12 +1086,12 @@ method:
     tda_undirected:
       descriptors:
       - tda_undirected
+      - solid_fraction
       model: catboost
       settings: {}
       search:
         trials: 8
         target: full
-        dataset: rtp
     densenet121:
       descriptors:
       - voxels

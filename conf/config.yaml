@@ -3,7 +3,7 @@ defaults:
   - _self_
   - study: [stiffness, electrode, thermal, shipped]
   - dataset: [rtp, td, attd, electrodes, plates, plates_varied, mixed]
-  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, tensors, voxels, electrodes, plate, alpha, any_solid]
+  - descriptor: [porosity, tpc, fabric, tda, tda_undirected, solid_fraction, tensors, voxels, electrodes, plate, alpha, any_solid]
   - model: [mean, catboost, ridge, densenet, tensor, electrodes, plates, shipped]
   - method/stiffness: [mean, porosity, tpc, fabric, tda, tda_undirected, cnn, voxprop]
   - method/electrode: [ninden, voxprop]

@@ -116,6 +116,7 @@ stiffness:
     - path: section.stiffness.error_and_cost
       options: {methods: [porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop], steps: [1, 2, 3, 5, 8], count: 20}
     - path: section.stiffness.shipped
+    - path: section.stiffness.populations
     - path: section.stiffness.distributions
     - path: section.stiffness.structures
     - path: section.searches

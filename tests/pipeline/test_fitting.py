@@ -120,7 +120,10 @@ def test_a_variant_can_select_features_and_use_one_fold_of_another_partition(run
     arrays |= {"names": ["w", "x", "y"], "values": arrays["values"] * [-1, 1, -1]}
     tags = {"column_parts": ["a", "a", "b"], "column_directions": np.eye(3)[[0, 1, 1]]}
     store.write_arrays(file, **arrays, **tags)
+    lone = arrays | {"names": ["solid_fraction"], "values": arrays["values"][:, :1]}
+    store.write_arrays(file.with_stem("solid_fraction"), **lone)
     common = [
+        "method.stiffness.tpc.descriptors=[tpc, solid_fraction]",
         "method.stiffness.tpc.search=null",
         "+method.stiffness.tpc.select={parts: [a], directions: [[0, 1, 0]]}",
         "study.stiffness.evaluate=[{methods: [tpc], targets: [shear], folds: 1}]",
@@ -128,5 +131,6 @@ def test_a_variant_can_select_features_and_use_one_fold_of_another_partition(run
     (usual,) = run_stage("evaluate", *common)
     (other,) = run_stage("evaluate", *common, "+method.stiffness.tpc.split.seed=2")
     assert usual["train"].features["tpc"].names == ("x",)
+    assert usual["train"].features["solid_fraction"].names == ("solid_fraction",)
     assert set(structures(usual, "test")) < set(SOURCE)
     assert structures(usual, "test") != structures(other, "test")

@@ -1,14 +1,14 @@
 tda:
-  descriptors: [tda]
+  descriptors: [tda, solid_fraction]
   model: catboost
   settings: {}
-  search: {trials: 8, target: full, dataset: rtp}
+  search: {trials: 8, target: full}
 
 # Ablations.
 tda_persistence: {like: tda, select: {parts: [persistence]}}
 tda_euler: {like: tda, select: {parts: [euler]}}
 tda_three: {like: tda, select: {directions: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]}}
-tda_ridge: {descriptors: [tda], model: ridge, fit_on: full}
+tda_ridge: {descriptors: [tda, solid_fraction], model: ridge, fit_on: full}
 
 # Sensitivity.
 tda_seed2: {like: tda, split: {seed: 2}}

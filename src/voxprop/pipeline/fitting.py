@@ -92,6 +92,8 @@ def _selected(arrays: dict[str, np.ndarray], select: dict[str, Any]) -> dict[str
     if all(wanted is None for wanted in select.values()):
         return arrays
     if "column_parts" not in arrays:
+        if len(arrays["names"]) == 1:  # a lone number, such as the solid fraction
+            return arrays
         raise InputError("a descriptor without parts or directions has none to select; drop select")
     parts, directions = arrays["column_parts"], arrays["column_directions"]
     keep = Features(tuple(arrays["names"]), arrays["values"], parts, directions).mask(**select)

@@ -1,0 +1,3 @@
+solid_fraction:
+  path: descriptor.solid_fraction
+  options: {}

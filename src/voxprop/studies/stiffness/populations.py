@@ -1,0 +1,138 @@
+"""Our structures beside the stiffness paper's, family by family.
+
+`AUTHORS` summarises the labels that the paper's authors publish, in structures/stiffness_td.csv
+and stiffness_rtp.csv of github.com/dioscuri-tda/direction-aware-tda-for-porous-materials (commit
+68ea88a). It is from 504 of the 2,376 TD rows and 97 of the 500 RTP rows, read in runs of about 23
+at even steps through each file, and rounded. A run at either end of the rows that are sorted by
+solid fraction is weighted by the stretch that it stands for. The names give the solid fraction of
+most rows, and mark the Voronoi, zeolite and spline cells. Diamond and cubic cells differ in their
+date and their Zener ratio, which is above 1 for diamond. Their struts come in whole voxels, so
+they cluster in the sorted file, and their quantiles are the least certain.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from voxprop.pipeline import store
+from voxprop.pipeline.report.findings import listed
+from voxprop.pipeline.report.results import Results, markdown
+from voxprop.structures import td
+
+QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
+TOLERANCE = 0.25
+THIN = 0.2  # no zeolite of either kind has a solid fraction near this
+
+
+class Population(NamedTuple):
+    """One family of the authors'. Stiffness is in GPa, and the tuples hold `QUANTILES`."""
+
+    count: int  # as the paper gives it
+    rows: int  # how many were read
+    stiffness: tuple[float, ...]  # C11
+    solid_fraction: tuple[float, ...] | None
+    coupling: float  # the root mean square of C15
+
+
+AUTHORS = {
+    "rtp": Population(500, 97, (21.8, 26.8, 42.0, 60.0, 69.9), None, 1.08),
+    "voronoi": Population(600, 155, (3.4, 4.6, 7.2, 13.0, 17.0), (0.13, 0.19, 0.28, 0.41, 0.49), 0.22),
+    "thin zeolite": Population(281, 41, (1.5, 1.5, 2.1, 3.0, 3.8), (0.07, 0.07, 0.08, 0.11, 0.12), 0.0),
+    "thick zeolite": Population(300, 45, (7.3, 11.2, 16.8, 21.8, 32.0), (0.35, 0.4, 0.46, 0.54, 0.57), 0.0),
+    "diamond": Population(299, 64, (1.4, 2.3, 4.2, 10.8, 14.2), (0.04, 0.13, 0.23, 0.37, 0.45), 0.16),
+    "cubic": Population(300, 85, (3.4, 4.3, 9.0, 15.4, 23.0), (0.09, 0.13, 0.25, 0.41, 0.53), 0.11),
+    "spline": Population(596, 114, (12.2, 13.3, 15.3, 17.8, 20.1), (0.45, 0.47, 0.49, 0.51, 0.55), 0.47),
+}  # fmt: skip
+
+# In their labels an RTP cell is long along x, and ours along z.
+_COMPONENTS = {"rtp": ["C33", "C35"], "td": ["C11", "C15"]}
+
+
+def index_of(sample: str) -> int:
+    """A generated structure's index, which ends its name."""
+    return int(sample.rpartition("-")[2])
+
+
+def _ours(results: Results, dataset: str) -> pd.DataFrame:
+    """A row for each scored structure: `family`, `stiffness`, `solid_fraction` and `coupling`."""
+    labels = store.read_arrays(results.job.data("labels") / dataset / "labels.npz")
+    rows = pd.DataFrame(labels["values"], labels["samples"], labels["names"])
+    rows = rows.loc[labels["parts"] == "scored", _COMPONENTS[dataset]]
+    rows.columns = ["stiffness", "coupling"]
+    rows["solid_fraction"] = [(results.structure(dataset, n) != 0).mean() for n in rows.index]
+    rows["family"] = [td.family_of(index_of(n)) if dataset == "td" else "rtp" for n in rows.index]
+    kind = np.where(rows.solid_fraction < THIN, "thin zeolite", "thick zeolite")
+    return rows.assign(family=rows.family.where(rows.family != "zeolite", kind))
+
+
+def populations(results: Results) -> str:
+    """C11, the solid fraction and the couplings of each family, here and in the authors' labels."""
+    if not (datasets := [name for name in _COMPONENTS if name in results.datasets]):
+        return ""
+    found = dict(list(pd.concat([_ours(results, name) for name in datasets]).groupby("family")))
+    ours = {family: found[family] for family in AUTHORS if family in found}
+    ratios, rows = {}, []
+    for family, each in ours.items():
+        theirs, median = AUTHORS[family], each.stiffness.median()
+        ratios[family] = median / theirs.stiffness[2]
+        fraction = f"*{theirs.solid_fraction[2]:.2f}*" if theirs.solid_fraction else "–"
+        rows.append(
+            [
+                family,
+                f"{len(each)} / *{theirs.count}*",
+                f"{median:.1f} / *{theirs.stiffness[2]:.1f}*",
+                f"{ratios[family]:.2f}",
+                f"{each.solid_fraction.median():.2f} / {fraction}",
+                f"{np.sqrt((each.coupling**2).mean()):.2f} / *{theirs.coupling:.2f}*",
+                f"*{theirs.rows}*",
+            ]
+        )
+    header = ["family", "structures", "median C11 (GPa)", "ratio", "median solid fraction"]
+    header += ["rms of C15 (GPa)", "their rows read"]
+    off = [f"{f} ({ratio - 1:+.0%})" for f, ratio in ratios.items() if abs(ratio - 1) > TOLERANCE]
+    verdict = (
+        f"The median C11 is more than {TOLERANCE:.0%} from the authors' for {listed(off)}."
+        if off
+        else f"The median C11 of each family is within {TOLERANCE:.0%} of the authors'."
+    )
+    origins = "; ".join(f"{name}: {results.origin(name)}" for name in datasets)
+    return "\n\n".join(
+        [
+            "## Our structures and the paper's",
+            f"{verdict} Each cell has ours ({origins}), then *the authors'*, from a sample of "
+            "their published labels. The generators were fitted to that sample.",
+            markdown(header, rows),
+            "Their RTP cells are long along x, so our C33 and C35 stand for their C11 and C15. "
+            "Zeolites have struts of two sides, and a median of both would fall in the gap.",
+            results.figure("populations", _figure(ours), "C11 and solid fraction by family"),
+        ]
+    )
+
+
+def _figure(ours: dict[str, pd.DataFrame]) -> Figure:
+    figure = Figure(figsize=(10, 1.6 + 0.55 * len(ours)), layout="constrained")
+    labels = {"stiffness": "C11 (GPa)", "solid_fraction": "solid fraction"}
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, (key, label) in zip(panels, labels.items(), strict=True):
+        for row, (family, each) in enumerate(ours.items()):
+            _bar(axes, row - 0.16, tuple(each[key].quantile(QUANTILES)), "C0", "ours")
+            if theirs := getattr(AUTHORS[family], key):
+                _bar(axes, row + 0.16, theirs, "C1", "the authors'")
+        axes.set(xlabel=label, yticks=range(len(ours)), yticklabels=list(ours))
+        axes.set_ylim(len(ours) - 0.5, -0.5)
+        axes.grid(axis="x", alpha=0.3)
+    panels[0].set(xscale="log", xlim=(1, 100))
+    panels[0].set_xticks(ticks := [1, 2, 5, 10, 20, 50, 100], map(str, ticks))
+    handles, names = panels[0].get_legend_handles_labels()
+    figure.legend(handles[:2], names[:2], loc="outside lower center", ncols=2)
+    figure.suptitle("The median, the quartiles, and the 10th and 90th percentiles")
+    return figure
+
+
+def _bar(axes: Axes, at: float, quantiles: tuple[float, ...], colour: str, label: str) -> None:
+    axes.hlines(at, quantiles[0], quantiles[4], colour, linewidth=1.5)
+    axes.hlines(at, quantiles[1], quantiles[3], colour, linewidth=9, label=label)
+    axes.plot(quantiles[2], at, "k|", markersize=9)
