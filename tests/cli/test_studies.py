@@ -83,7 +83,7 @@ def test_a_table_of_measured_values_becomes_a_model(cli, repro, monkeypatch):
     answer = cli.json("predict new.vti --model models")
     (low,), (value,), (high,) = (answer[key].values() for key in ("lower", "values", "upper"))
     assert low < strength(0.5) < high < 1.2 * value
-    assert "±" in cli.text(f"predict new.vti --model {MODEL}")
+    assert "90% interval" in cli.text(f"predict new.vti --model {MODEL}")
     for labels, size, cause in [
         (2 * blobs(99, 0.5), "2um", "label 2 is new"),
         (blobs(99, 0.5, (30, 12, 10)), "2um", "learnt from 14 x 12 x 10"),
@@ -105,14 +105,15 @@ def test_a_table_of_measured_values_becomes_a_model(cli, repro, monkeypatch):
     seen, fold = set(), fits.fold
 
     def watched(**arguments):
-        seen.update(arguments["train"].targets.values.ravel())
-        seen.update(arguments["validation"].targets.values.ravel())
+        for part in "train", "validation":  # label 1's fraction tells the specimen
+            seen.update(arguments[part].features["phases"].columns(["1/fraction/all"]).values.flat)
         return fold(**arguments)
 
     watched.__module__ = fold.__module__
     monkeypatch.setattr(fits, "fold", watched)
     repro(CHEAP, "study.own.seed=1", until="tune")
-    assert seen and not seen & {float(row["true"]) for row in scored}
+    specimens_seen = {round((fraction - 0.3) / 0.4 * 23) for fraction in seen}
+    assert seen and not specimens_seen & {int(file[2:].partition("<")[0]) for file in folds}
 
 
 def test_a_few_specimens_are_all_scored_and_changes_reach_their_stages(cli, repro):

@@ -1,12 +1,14 @@
 """The user's table, as spreadsheets save it, against the files of a folder."""
 
 import numpy as np
+import openpyxl
 import pytest
 
 from voxprop.errors import InputError
+from voxprop.pipeline.own.columns import measured
 from voxprop.pipeline.own.inventory import inventory
-from voxprop.pipeline.own.table import plain_name
 from voxprop.pipeline.schema import OwnDataset
+from voxprop.prediction.table import Sheet, plain_name
 
 CLEAN = "file,specimen,E (GPa),k\na.npy,s1,1.5,-2e3\nb.npy,s1,1.234,7\nc.npy,s2,30,0.25\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",").replace(",npy", ".npy")
@@ -61,15 +63,14 @@ def test_every_form_gives_the_same(read, text):
         (CLEAN + "d.npy,s3,1,1", r"line 5 \('d.npy'\) has no file"),
         (CLEAN.replace("c.npy", "other/c.npy"), "line 4 .* has no file"),
         (CLEAN.replace("b.npy,s1,1.234,7\n", ""), "'b.npy' has no row"),
-        (CLEAN + "A,s1,1.5,-2e3", "lines 2 and 5 are duplicates"),
-        (CLEAN.replace("30", ""), "line 4, column E_GPa, has ''"),
-        (CLEAN.replace("30", "nan"), "plain number"),
+        (CLEAN.replace("30", "<0.1"), "line 4, column E_GPa, has '<0.1'"),
+        ("file,E (GPa),k\na,1,\nb,2,\nc,3,n/a", "column k is empty"),
         (CLEAN.replace("30", "1e999"), "plain number"),
         (CLEAN.replace("1.5", "1,5"), "line 2 has more cells"),
         (GERMAN.replace("1,234", "1.234"), "line 3.*thousands"),
-        (CLEAN.replace(",", ";").replace("1.5", "2").replace("0.25", "3"), "--decimal"),
+        (CLEAN.replace(",", ";").replace("1.5", "2").replace("0.25", "3"), "`decimal`"),
         (CLEAN.replace("s2", ""), "line 4 has no specimen"),
-        (CLEAN.replace("file", "scan"), "--file-column"),
+        (CLEAN.replace("file", "scan"), "`file_column`"),
         (CLEAN.replace(",k", ",q"), "no column k"),
         (CLEAN.replace("specimen", "k"), "2 columns"),
         (CLEAN.encode("utf-16"), "UTF-8"),
@@ -91,3 +92,77 @@ def test_titles_become_plain_names():
     titles = ["σ max (N/mm²)", "=HYPERLINK(1)", "c_XX_yz", "C_yz_xz", "Porosität", "d (µm)"]
     expected = ["sigma_max_N_mm2", "HYPERLINK_1", "C14", "C45", "Porositat", "d_mu_m"]
     assert list(map(plain_name, titles)) == expected
+
+
+def test_a_volume_may_have_several_rows_and_a_target_blank_cells(read):
+    text = "file,T,E (GPa),k\nb,1,2,\na,2,N/A,3\nc,3,,\nb,4,5,6"
+    found = read(text, features=["t"])
+    assert found.files == found.groups == ["a.npy", "b.npy", "b.npy"]
+    assert np.array_equal(found.values, [[np.nan, 3], [2, np.nan], [5, 6]], equal_nan=True)
+    assert found.features.tolist() == [[2], [1], [4]]
+    assert found.left_out == ["line 4 ('c.npy') has no value"]
+    with pytest.raises(InputError, match="line 3, column T, has ''"):
+        read(text.replace("a,2", "a,"), features=["T"])
+    with pytest.raises(InputError, match="k is a target and a feature"):
+        read(text, features=["k"])
+
+
+def test_a_workbook_gives_what_its_csv_gives(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes", "on the tests"])
+    sheet = book.create_sheet("Results")
+    rows = [["a.npy", "s1", 1.5, -2e3], ["b.npy", None, 1.234, "7"], ["c.npy", "s2", 30, "0,25"]]
+    for row in (["Series 3"], [], ["file", "specimen", "E (GPa)", "k"], *rows):
+        sheet.append(row)
+    sheet.merge_cells("B4:B5")
+
+    def from_book(**options):
+        book.save(tmp_path / "t.xlsx")
+        dataset = OwnDataset(folder="scans", labeller=None, table="t.xlsx", **options)
+        found = inventory(dataset, ["E_GPa", "k"], tmp_path)
+        return found.groups, found.values.tolist()
+
+    assert from_book() == (read(CLEAN).groups, read(CLEAN).values.tolist())
+    book.copy_worksheet(sheet)["C4"] = 9
+    with pytest.raises(InputError, match=r"sheets Results, Results Copy list files; .*`sheet`"):
+        from_book()
+    assert from_book(sheet="Results Copy")[1][0] == [9, -2000]
+    (tmp_path / "t.xlsx").write_text(CLEAN)
+    with pytest.raises(InputError, match="no readable"):
+        Sheet.read(tmp_path / "t.xlsx")
+
+
+MEASURED = [3.1 * n for n in range(12)]
+
+
+@pytest.mark.parametrize(
+    ("title", "cells", "verdict"),
+    [
+        ("Euler number", MEASURED, "target"),
+        ("Refractive index", MEASURED, "target"),
+        ("Sample No", MEASURED, "identifier"),
+        ("Pellet ID", MEASURED, "identifier"),
+        ("Unnamed: 0", MEASURED, "identifier"),
+        ("Probe", range(112, 100, -1), "identifier"),
+        ("Hardness", 12 * [""], "empty"),
+        ("Porosity", 12 * ["35%"], "no plain numbers"),
+        ("Voxel", 12 * [2], "constant"),
+        ("Hardness", [1, 2.5, *10 * [""]], "only 2 specimens"),
+        ("Temperature (°C)", MEASURED, "unclear"),
+        ("T (K)", MEASURED, "unclear"),
+        ("Binder", 4 * [1, 2, 5], "unclear"),
+    ],
+)
+def test_only_measured_columns_are_targets(tmp_path, title, cells, verdict):
+    rows = [f"{number}.npy,{cell}" for number, cell in enumerate(cells)]
+    (tmp_path / "t.csv").write_text("\n".join([f"file,{title}", *rows]), encoding="utf-8")
+    sheet, name = Sheet.read(tmp_path / "t.csv"), plain_name(title)
+    arguments = sheet, list(sheet.rows), rows, ["file"]
+    if verdict == "unclear":
+        with pytest.raises(InputError, match=f'`feature="{name}"`.*`target`'):
+            measured(*arguments)
+    elif verdict == "target":
+        assert measured(*arguments) == ([name], {})
+    else:
+        targets, unused = measured(*arguments)
+        assert not targets and verdict in unused[name]

@@ -10,11 +10,11 @@ from voxprop.training.model import Samples, Table
 def planted(count, seed, noise=0.0):
     random = np.random.default_rng(seed)
     x = random.uniform(-1, 1, (count, 2))
-    y = np.column_stack([np.sin(2 * x[:, 0]) + noise * random.normal(size=count), 100 ** x[:, 1]])
-    return Samples({"x": Table(("a", "b"), x)}, Table(("wave", "steep"), y))
+    y = np.column_stack([np.sin(2 * x[:, 0]) + noise * random.normal(size=count), 3 + x[:, 1] ** 2])
+    return Samples({"x": Table(("a", "b"), x)}, Table(("wave", "bowl"), y))
 
 
-def test_it_learns_a_curve_and_a_target_that_spans_decades(tmp_path):
+def test_it_learns_two_curves(tmp_path):
     model, test = kernel.Kernel(), planted(20, 2)
     model.fit(planted(40, 0), planted(10, 1))
     model.save(tmp_path)
@@ -34,3 +34,18 @@ def test_its_penalty_is_that_of_leaving_each_sample_out(monkeypatch):
         cv=LeaveOneOut(),
     ).fit(model._kernel(model.points), train.targets.values[:, 0] - model.mean[0])
     assert model.weights[:, 0] == pytest.approx(search.best_estimator_.dual_coef_)
+
+
+def test_a_column_of_the_table_does_not_drown_among_descriptors():
+    def errors(name, unit=1.0):
+        random = np.random.default_rng(0)
+        size, heat = random.uniform(-1, 1, (2, 90, 1))
+        many = Table(tuple(map(str, range(40))), size + 0.2 * random.normal(size=(90, 40)))
+        targets = Table(("hot", "cold"), np.hstack([size + np.cos(3 * heat), size]))
+        samples = Samples({"many": many, name: Table(("heat",), unit * heat)}, targets)
+        train, validation, test = map(samples.rows, np.split(np.arange(90), [30, 40]))
+        (model := kernel.Kernel()).fit(train, validation)
+        return abs(model.predict(test.features) - test.targets.values).mean(0)
+
+    assert (errors("table") < [0.3, 1.1] * errors("descriptor")).all()
+    assert errors("table", unit=1e-15) == pytest.approx(errors("table"))

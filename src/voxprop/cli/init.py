@@ -14,6 +14,7 @@ from voxprop.cli.options import (
     add_boundary_argument,
     add_json_argument,
     add_reading_arguments,
+    add_table_arguments,
     reading_options,
 )
 from voxprop.cli.output import print_json, progress_bar
@@ -22,7 +23,7 @@ from voxprop.properties import Property
 from voxprop.reporting.text import rows
 from voxprop.runtime.code import resolve
 
-_OF_TABLE = ("target", "group", "file_column", "decimal", "skip_unmatched")
+_OF_TABLE = ("target", "feature", "group", "file_column", "decimal", "sheet", "skip_unmatched")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,21 +32,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kind.add_argument("--profile", help="of the built-in studies: smoke, quick (default), ...")
     kind.add_argument("--volumes", metavar="FOLDER", help="make a study of these volumes instead")
     add_json_argument(parser)
-    add = parser.add_argument_group("a study of your own volumes").add_argument
-    add("--labels", metavar="TABLE.csv", help="a row for each volume: its name and measured values")
+    group = parser.add_argument_group("a study of your own volumes")
+    add = group.add_argument
+    add("--labels", metavar="TABLE", help="CSV or .xlsx: a volume's name and measured values a row")
     add(
         "--target",
         action="append",
         metavar="COLUMN",
-        help="a column to learn; repeat for more (default: all with numbers)",
+        help="a column to learn; repeat for more (default: all with measured numbers)",
+    )
+    add(
+        "--feature",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="a column that is an input beside the volume, such as a temperature; repeat for more",
     )
     add(
         "--group",
         metavar="COLUMN",
         help="rows that agree in it stay in one fold (default: one called group or specimen)",
     )
-    add("--file-column", metavar="COLUMN", help="the volumes' names (default: path, file, ...)")
-    add("--decimal", choices=(".", ","), metavar="MARK", help="where the table leaves it unclear")
+    add_table_arguments(group)
     add(
         "--skip-unmatched",
         action="store_true",
@@ -116,7 +124,8 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
         for key, path in paths.items()
         if path
     }
-    texts = [*stored.values(), args.unit, args.file_column, *reading_options(args).values()]
+    texts = [*stored.values(), args.unit, args.file_column, args.sheet]
+    texts += reading_options(args).values()
     if unsafe := [text for text in texts if "${" in str(text)]:
         raise InputError(f"the settings would take {unsafe[0]} for a variable; avoid ${{ in it")
     if args.mask not in (None, "none"):
@@ -128,6 +137,8 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
         file_column=args.file_column,
         group_column=args.group,
         decimal=args.decimal,
+        sheet=args.sheet,
+        features=args.feature,
         skip_unmatched=args.skip_unmatched,
         reading=reading_options(args),
         materials=materials,

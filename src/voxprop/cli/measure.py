@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -24,13 +25,19 @@ from voxprop.reporting.text import rows
 from voxprop.runtime.code import resolve
 
 
-def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
-    """`name` is the property's stable name or import path."""
+def add_arguments(
+    parser: argparse.ArgumentParser, name: str, changes: Mapping[str, Any] | None = None
+) -> None:
+    """`name` is the property's stable name or import path.
+
+    `changes` has, for some of its keywords, settings of `add_argument` that replace the usual ones.
+    """
     measured = Property.of(resolve(name))
     add_volume_arguments(parser, several=True)
     for keyword, option in measured.options.items():
         if option.help:
-            add_option(parser, keyword, option, measured.defaults[keyword])
+            changed = (changes or {}).get(keyword, {})
+            add_option(parser, keyword, option, measured.defaults[keyword], **changed)
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="OUT.csv", help="write a table, a row for each FILE")
     add_scheduler_argument(parser)
@@ -55,7 +62,9 @@ def add_arguments(parser: argparse.ArgumentParser, name: str) -> None:
     parser.set_defaults(property=name, fields=None, run=run)
 
 
-def add_option(parser: argparse.ArgumentParser, keyword: str, option: Option, default: Any) -> None:
+def add_option(
+    parser: argparse.ArgumentParser, keyword: str, option: Option, default: Any, **changes: Any
+) -> None:
     """Its value is None unless it is given."""
     required = default is inspect.Parameter.empty
     shown = "" if required or default in (None, False) else f" (default: {default})"
@@ -65,7 +74,7 @@ def add_option(parser: argparse.ArgumentParser, keyword: str, option: Option, de
     else:
         settings |= {"type": option.type, "choices": option.choices, "metavar": option.metavar}
         settings |= {"action": "append" if option.gather else "store", "required": required}
-    parser.add_argument(f"--{(option.name or keyword).replace('_', '-')}", **settings)
+    parser.add_argument(f"--{(option.name or keyword).replace('_', '-')}", **settings | changes)
 
 
 def given_options(args: argparse.Namespace, measured: Property) -> dict[str, Any]:
@@ -79,10 +88,8 @@ def given_options(args: argparse.Namespace, measured: Property) -> dict[str, Any
 
 def run(args: argparse.Namespace) -> None:
     measured = Property.of(resolve(args.property))
-    if args.output or len(args.files) > 1:
+    if wants_table(args):
         return _tabulate(args, given_options(args, measured))
-    if args.scheduler:
-        raise InputError("--scheduler serves a table of several files; add -o OUT.csv")
     args.file = args.files[0]
     with naming(args.file):
         options = given_options(args, measured)
@@ -111,12 +118,19 @@ def run(args: argparse.Namespace) -> None:
         print(result)
 
 
+def wants_table(args: argparse.Namespace) -> bool:
+    """Whether -o is given. Without it, refuse what needs it."""
+    if not args.output and len(args.files) > 1:
+        raise InputError("several files make a table; name it with -o OUT.csv")
+    if not args.output and args.scheduler:
+        raise InputError("--scheduler serves a table of several files; add -o OUT.csv")
+    return bool(args.output)
+
+
 def _tabulate(args: argparse.Namespace, options: dict[str, Any]) -> None:
     from voxprop.reporting.table import tabulate
     from voxprop.runtime.compute import Compute
 
-    if not args.output:
-        raise InputError("several files make a table; name it with -o OUT.csv")
     if args.report or args.fields or args.figure:
         raise InputError("pictures and fields are for one file; leave them out, or leave out -o")
     one_gpu = options.get("device", "cpu").startswith("cuda") and not args.scheduler
@@ -124,6 +138,11 @@ def _tabulate(args: argparse.Namespace, options: dict[str, Any]) -> None:
     with progress_bar("measuring") as progress:
         settings = options, reading_options(args), compute, progress, partial(as_flags, args=args)
         found = tabulate(args.property, args.files, args.output, *settings, args.sampling)
+    print_table(args, found)
+
+
+def print_table(args: argparse.Namespace, found: Sequence[Mapping[str, Any]]) -> None:
+    """Say where the table is, and which files failed."""
     failed = {row["file"]: row["status"] for row in found if row["status"] != "ok"}
     measured_files = sum(row["status"] == "ok" for row in found)
     if args.json:

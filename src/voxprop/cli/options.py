@@ -117,6 +117,14 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name.replace('_', '-')}", **settings)
 
 
+def add_table_arguments(group: Any) -> None:
+    """How to read a table that has a row for each volume."""
+    add = group.add_argument
+    add("--file-column", metavar="COLUMN", help="the volumes' names (default: path, file, ...)")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="where the table leaves it unclear")
+    add("--sheet", metavar="NAME", help="where several sheets of a workbook have such a table")
+
+
 def add_boundary_argument(parser: argparse.ArgumentParser) -> None:
     option = boundary_option()
     parser.add_argument("--boundary", choices=option.choices, default="auto", help=option.help)

@@ -5,7 +5,7 @@ A run is a method on a dataset, as the plan stage wrote it.
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +15,14 @@ from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.evaluation import scaled, splits
 from voxprop.evaluation.splits import Split
-from voxprop.pipeline import fits, store
+from voxprop.physics.elasticity.coordinates import COMPONENTS
+from voxprop.pipeline import fits, pieces, store
 from voxprop.pipeline.job import Job, Task
-from voxprop.runtime.cache import digest
+from voxprop.pipeline.pieces import Piece
+from voxprop.prediction.table import FEATURES
+from voxprop.prediction.transform import Transform, applied, inverted
+from voxprop.properties.base import naming
+from voxprop.runtime.cache import Arrays, digest
 from voxprop.runtime.code import resolve
 from voxprop.training.model import Samples, Table
 
@@ -56,6 +61,9 @@ class Data:
             name: table(_selected(store.read_arrays(folder / f"{name}.npz"), run["select"]))
             for name in run["descriptors"]
         }
+        if run.get("features"):
+            file = job.data("labels") / run["dataset"] / "features.npz"
+            features[FEATURES] = table(store.read_arrays(file))
         targets = table(labels)
         wanted = {name for fit in run["fits"].values() for name in fit["components"]}
         if missing := sorted(wanted - set(targets.names)):
@@ -129,46 +137,110 @@ def tuned_settings(job: Job, run: Run) -> dict[str, Any]:
     return run["settings"] | {key: best[key] for key in run["tuned"]}
 
 
+def transforms(run: Run, data: Data, components: list[str], split: Split) -> dict[str, Transform]:
+    """Under `scale.auto`, the transform of each target that has a value outside the test part."""
+    found = {}
+    for name in components if "transforms" in run else ():
+        values = data.true(pieces.seen(split), [name])
+        if len(known := values[np.isfinite(values)]):
+            with naming(name):
+                found[name] = Transform.fit(known, run["transforms"].get(name, "auto"))
+    return found
+
+
+def pieces_of(run: Run, data: Data, components: list[str], split: Split) -> list[Piece]:
+    """The models that make up one fit of a split: one, unless the targets' blanks differ."""
+    if not run.get("transformed"):
+        return [Piece(components, *data.labelled([split], components))]
+    targets = data.samples.targets.columns(components)
+    return pieces.by_blanks(targets, data.groups, split, transforms(run, data, components, split))
+
+
+def task_count(run: Run, data: Data, parts: list[Split]) -> int:
+    every = (fit["components"] for fit in run["fits"].values())
+    return sum(len(pieces_of(run, data, names, split)) for names in every for split in parts)
+
+
 def tasks(
     job: Job, run: Run, data: Data, settings: dict[str, Any], parts: list[Split]
 ) -> Iterator[Task]:
-    """A task for each of the run's fits and each split: of `fits.final` if it has no test part."""
+    """A task for each piece of each fit and split: of `fits.final` if it has no test part."""
     for target, fit in run["fits"].items():
-        samples = Samples(data.samples.features, data.samples.targets.columns(fit["components"]))
-        for number, split in enumerate(data.labelled(parts, fit["components"])):
-            seed = settings.get("seed", job.settings["seed"]) + split.repeat
-            arguments = {
-                "settings": dict(sorted((settings | {"seed": seed}).items())),
-                "train": samples.rows(split.train),
-                "validation": samples.rows(split.validation),
-            }
-            name = f"{run['method']} on {run['dataset']}, {target}"
-            if len(split.test):
-                arguments |= {"test": samples.rows(split.test).features, "count": len(split.test)}
-                name += f", fold {number}"
-            yield Task(name, run["model"], arguments)
+        for number, whole in enumerate(parts):
+            seed = settings.get("seed", job.settings["seed"]) + whole.repeat
+            scales = transforms(run, data, fit["components"], whole)
+            for components, split in pieces_of(run, data, fit["components"], whole):
+                targets = data.samples.targets.columns(components)
+                if run.get("transformed"):
+                    targets = replace(targets, values=applied(scales, components, targets.values))
+                samples = Samples(data.samples.features, targets)
+                arguments: dict[str, Any] = {
+                    "settings": dict(sorted((settings | {"seed": seed}).items())),
+                    "train": samples.rows(split.train),
+                    "validation": samples.rows(split.validation),
+                }
+                name = f"{run['method']} on {run['dataset']}, {target}"
+                if count := len(split.test):
+                    arguments |= {"test": samples.rows(split.test).features, "count": count}
+                    name += f", fold {number}"
+                yield Task(name, run["model"], arguments)
 
 
-def columns(predicted: np.ndarray, fit: dict[str, Any], group: str) -> np.ndarray:
-    """A target group's columns of a fit's predictions."""
-    return Table(tuple(fit["components"]), predicted).columns(fit["groups"][group]).values
+def gathered(
+    run: Run, data: Data, fit: dict[str, Any], split: Split, results: Iterator[Arrays]
+) -> Arrays:
+    """One result of `fits.fold` for a fit of a split, from the next `results` of its `tasks`.
+
+    `predicted` is in the targets' units, with a row for each test sample and NaN for what no
+    piece predicted. The `curves` are the first piece's.
+    """
+    names = fit["components"]
+    scales = transforms(run, data, names, split)
+    predicted = np.full((len(split.test), len(names)), np.nan)
+    found: Arrays = {"predicted": predicted, "seconds": 0.0, "predict_seconds": 0.0}
+    for components, part in pieces_of(run, data, names, split):
+        result = next(results)
+        values = result["predicted"]
+        place = np.ix_(np.isin(split.test, part.test), [names.index(name) for name in components])
+        predicted[place] = (
+            inverted(scales, components, values) if run.get("transformed") else values
+        )
+        found["seconds"] += result["seconds"]
+        found["predict_seconds"] += result["predict_seconds"] * len(split.test) / len(part.test)
+        found.setdefault("curves", result["curves"])
+    return {"curves": np.array(b"{}")} | found
 
 
 def outcome(
-    job: Job, data: Data, split: Split, components: list[str], predicted: np.ndarray
-) -> dict[str, np.ndarray]:
-    """The test part's `true` and `predicted` values, and both on the study's scale if any."""
-    found = {"true": data.true(split.test, components), "predicted": predicted}
-    if path := job.settings["scale"]:
-        scale = resolve(path).fit(data.true(split.train, components))
-        found["scaled"] = scale.apply(np.hstack([*found.values()]))
-    return found
+    job: Job, run: Run, data: Data, split: Split, components: list[str], predicted: Table
+) -> tuple[Split, dict[str, np.ndarray]]:
+    """The split's samples that have the `components`, and what its test part is scored by.
+
+    That is their `true` and `predicted` values and, if the study has a scale, `scaled`: the true
+    columns and then the predicted ones, each on its target's scale.
+    """
+    values = predicted.columns(components).values
+    known = np.isfinite(data.true(np.arange(len(data.names)), components)).all(axis=1)
+    known[split.test] &= np.isfinite(values).all(axis=1)
+    kept = split.among(known)
+    found = {"true": data.true(kept.test, components), "predicted": values[known[split.test]]}
+    if (path := job.settings["scale"]) and not len(kept.test):
+        found["scaled"] = np.empty((0, 2 * len(components)))
+    elif path:
+        scales = transforms(run, data, components, split) or {
+            name: resolve(path).fit(data.true(kept.train, [name])) for name in components
+        }
+        found["scaled"] = np.hstack([applied(scales, components, each) for each in found.values()])
+    return kept, found
 
 
 def mean_score(
     job: Job, run: Run, data: Data, settings: dict[str, Any], parts: list[Split], metric: str
 ) -> float:
-    """The mean over the splits, for a run with one target group."""
+    """The mean over the splits, for a run with one target group.
+
+    Under `scale.auto` each target is scored alone, on its own scale, so all count equally.
+    """
     (fit,) = run["fits"].values()
     ((target, components),) = fit["groups"].items()
     results = job.map(fits.fold, tasks(job, run, data, settings, parts), None)
@@ -177,12 +249,20 @@ def mean_score(
         if not all(curves):
             raise InputError(f"{run['model']} reports no {metric}; search on another metric")
         return float(np.mean([min(curve) for curve in curves]))
-    scores = [
-        scaled.score(
-            **outcome(job, data, part, components, columns(result["predicted"], fit, target))
-        )[metric]
-        for result, part in zip(results, data.labelled(parts, fit["components"]), strict=True)
-    ]
-    if np.isnan(scores).any():
+    names, pending = tuple(fit["components"]), iter(list(results))
+    predicted = [Table(names, gathered(run, data, fit, p, pending)["predicted"]) for p in parts]
+
+    def scores(scored: list[str]) -> np.ndarray:
+        pairs = zip(parts, predicted, strict=True)
+        found = (outcome(job, run, data, part, scored, values)[1] for part, values in pairs)
+        return np.array([scaled.score(**each)[metric] for each in found if len(each["true"])])
+
+    # A tensor's small components have no relative error of their own.
+    if "transforms" not in run or (metric == "relative_error" and names == COMPONENTS):
+        means = [scores(components).mean()]
+    else:
+        defined = (each[~np.isnan(each)] for each in map(scores, ([n] for n in components)))
+        means = [each.mean() for each in defined if len(each)]
+    if not means or np.isnan(means).any():
         raise InputError(f"{metric} of {target} is undefined; search on another target")
-    return float(np.mean(scores))
+    return float(np.mean(means))

@@ -1,8 +1,15 @@
 """A study's methods, resolved into runs. A run is a method on a dataset, with all that it needs."""
 
+from itertools import chain
+
 from voxprop.errors import InputError
 from voxprop.pipeline import schema
 from voxprop.pipeline.schema import Options, is_range, known
+from voxprop.prediction.table import FEATURES
+from voxprop.prediction.transform import AUTO
+
+# They learn a stiffness in coordinates of their own, between its physical bounds.
+_PHYSICAL_MODELS = ("model.tensor", "model.shipped")
 
 
 class Runs:
@@ -18,8 +25,7 @@ class Runs:
             if owner == name
         }
         self._check_seeds()
-        if study.scale and any(len(group) > 1 for group in study.targets.values()):
-            raise InputError(f"study {name} has a scale; give each target a group of its own")
+        self.scale = self._scale()
         self.searches: dict[str, Options] = {}
         self.scored, self.final = self._runs(study.evaluate), self._runs(study.train)
         if not self.scored:
@@ -46,6 +52,40 @@ class Runs:
         wanted = call.materials and dataset
         materials = {"materials": self.datasets[wanted].materials} if wanted else {}
         return {"path": call.path, "options": call.options | materials}
+
+    def _scale(self) -> str | None:
+        own = any(isinstance(each, schema.OwnDataset) for each in self.datasets.values())
+        scale = AUTO if own and "scale" not in self.study.model_fields_set else self.study.scale
+        for target in self.study.transforms:
+            known(target, dict.fromkeys(chain(*self.study.targets.values())), "target")
+            if scale != AUTO:
+                raise InputError(f"study {self.name} has transforms; give it `scale: {AUTO}`")
+        return scale
+
+    def _model(self, name: str) -> schema.Model:
+        """An entry of conf/model/, or a regressor of scikit-learn by its import path."""
+        if name.startswith("sklearn."):
+            model = schema.Model(path=name)
+        else:
+            model = self.params.model[known(name, self.params.model, "model")]
+        if not model.path.startswith("sklearn."):
+            return model
+        settings = model.settings | {"regressor": model.path.replace(":", ".")}
+        return model.model_copy(update={"path": "model.sklearn", "settings": settings})
+
+    def _table_and_scale(self, dataset: str, method: schema.Method, model: schema.Model) -> Options:
+        """The keys that a run has only with features from a table, or with `scale.auto`."""
+        keys: Options = {}
+        if features := getattr(self.datasets[dataset], "features", []):
+            if FEATURES in method.descriptors:
+                raise InputError(
+                    f"a descriptor is called {FEATURES}, as the features are; rename it"
+                )
+            keys["features"] = features
+        if self.scale == AUTO:
+            keys["transforms"] = self.study.transforms
+            keys["transformed"] = model.transform and model.path not in _PHYSICAL_MODELS
+        return keys
 
     def _check_seeds(self) -> None:
         roles: dict[int, str] = {}
@@ -98,7 +138,7 @@ class Runs:
 
     def _fits(self, dataset: str, name: str, method: schema.Method, groups: set[str]) -> Options:
         """What to fit: for each fit its components, and the target groups that it is scored on."""
-        model = self.params.model[known(method.model, self.params.model, "model")]
+        model = self._model(method.model)
         targets, descriptors = self.study.targets, self.params.descriptor
         for group in (*groups, *filter(None, [method.fit_on])):
             known(group, targets, "target group")
@@ -126,6 +166,7 @@ class Runs:
             "split": method.split,
             "folds": None,
             "fits": fits,
+            **self._table_and_scale(dataset, method, model),
         }
 
     def _search(self, dataset: str, name: str) -> str | None:

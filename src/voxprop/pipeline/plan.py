@@ -101,6 +101,7 @@ def _studies(values: Options) -> list[Runs]:
 
 def _dataset_jobs(runs: Runs, name: str) -> Iterator[_Job]:
     dataset, subject = runs.datasets[name], f"{runs.name}/{name}"
+    table: Options = {}
     if isinstance(dataset, schema.OwnDataset):
         from voxprop.pipeline.own import inventory
         from voxprop.volume.formats import MODULES
@@ -116,7 +117,7 @@ def _dataset_jobs(runs: Runs, name: str) -> Iterator[_Job]:
         yield "generate", subject, generator | {"parts": parts}, [generator["path"]]
     if dataset.labeller is not None:
         labeller = runs.call(dataset.labeller, name)
-        yield "label", subject, labeller, _code([labeller])
+        yield "label", subject, labeller | table, _code([labeller])
     descriptors = runs.descriptors(name)
     yield "describe", subject, descriptors, _code(descriptors.values())
 
@@ -127,10 +128,10 @@ def _code(calls: Iterable[Options]) -> list[str]:
 
 def _study_jobs(runs: Runs, params: Options) -> Iterator[_Job]:
     name, study, searches = runs.name, runs.study, [*runs.searches.values()]
-    common = {"seed": study.seed, "split": runs.call(study.split), "scale": study.scale}
+    common = {"seed": study.seed, "split": runs.call(study.split), "scale": runs.scale}
 
     def code(fitted: list[Options]) -> list[str]:
-        return [study.split.path, *filter(None, [study.scale]), *(run["model"] for run in fitted)]
+        return [study.split.path, *filter(None, [runs.scale]), *(run["model"] for run in fitted)]
 
     paths = code(searches) + [p["path"] for run in searches if (p := run["search"]["protocol"])]
     paths += [runs.scan["model"], runs.scan["path"]] if runs.scan else []

@@ -68,11 +68,14 @@ class OwnDataset(Entry):
     """The user's volumes. Their targets are the labeller's or, if that is null, the table's.
 
     Paths are relative to the study's folder, and `reading` has the options of `voxprop.load`.
+    `features` are the table's columns that every method gets beside its descriptors.
     """
 
     folder: str
     reading: Options = {}
     table: str | None = None
+    sheet: str | None = None
+    features: list[str] = []
     file_column: str | None = None
     group_column: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -111,9 +114,13 @@ Hyperparameters = dict[str, Annotated[Any, BeforeValidator(_checked)]]
 
 
 class Model(Entry):
-    """A model class, by stable name or import path. A setting is a value or a Range."""
+    """A model class, by stable name or import path. A setting is a value or a Range.
+
+    With `transform: false` it learns the targets in their units, whatever the study's scale.
+    """
 
     path: str
+    transform: bool = True
     settings: Hyperparameters = {}
 
 
@@ -186,7 +193,11 @@ class Scan(Entry, extra="allow"):
 
 
 class Study(Entry):
-    """`scale` names a class with `fit` and `apply`, on whose scale single targets are scored."""
+    """`scale` names a class with `fit` and `apply`, on whose scale each target is scored.
+
+    On `scale.auto`, the default with the user's own volumes, the models learn too, and `transforms`
+    can fix a target's kind.
+    """
 
     title: str
     unit: str
@@ -198,6 +209,7 @@ class Study(Entry):
     report: list[Call]
     scan: Scan | None = None
     scale: str | None = None
+    transforms: dict[str, Literal["auto", "log", "linear"]] = {}
 
 
 class Run(Entry):

@@ -1,5 +1,6 @@
 """What every model returns: named values, each with a prediction interval."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,10 +25,12 @@ class Estimate(Result):
     names : tuple of str
         The targets.
     values, margins : ndarray, shape (targets,)
-        Each value and the half-width of its conformal interval, in the target's unit. A margin is
+        Each value and half the width of its conformal interval, in the target's unit. A margin is
         NaN if too few samples were scored to calibrate it.
+    ends : ndarray, shape (2, targets)
+        The intervals' ends. For a transformed target they are not symmetric about the value.
     lower, upper : dict of str to float, or ndarray of shape (6, 6) for a whole stiffness
-        The intervals' ends.
+        The same by name.
     coverage : float or None
         The share of true values that such intervals hold. None where the solver answered.
     source : {"model", "solver"}
@@ -46,12 +49,16 @@ class Estimate(Result):
         return np.array(list(self.targets().values()))
 
     @property
+    def ends(self) -> np.ndarray:
+        return self.values + np.outer([-1, 1], self.margins)
+
+    @property
     def lower(self) -> Any:
-        return self._arranged(self.values - self.margins)
+        return self._arranged(self.ends[0])
 
     @property
     def upper(self) -> Any:
-        return self._arranged(self.values + self.margins)
+        return self._arranged(self.ends[1])
 
     @property
     def uncertainty(self) -> dict[str, float | None]:
@@ -83,6 +90,13 @@ class Estimate(Result):
 
     def columns(self) -> dict[str, Any]:
         cells = {**super().columns(), "source": self.source, "interval_coverage": self.coverage}
-        for name, value, margin in zip(self.names, self.values, self.margins, strict=True):
-            cells |= {f"{name}_lower": value - margin, f"{name}_upper": value + margin}
-        return cells
+        return cells | interval_columns(self.names, self.ends)
+
+
+def interval_columns(names: Sequence[str], ends: np.ndarray) -> dict[str, float]:
+    """A table's cells for the `ends` of intervals, shape (2, targets)."""
+    return {
+        f"{name}_{side}": end
+        for name, pair in zip(names, ends.T.tolist(), strict=True)
+        for side, end in zip(("lower", "upper"), pair, strict=True)
+    }

@@ -18,12 +18,15 @@ from voxprop.runtime.cache import project_root
 from voxprop.runtime.code import resolve
 from voxprop.runtime.names import from_version_1, stable_names
 
-VERSION = 2
+VERSION = 3
 CARD, RANGES = "model.json", "ranges.npz"
 _NEEDED = (
     *("descriptors", "select", "targets", "unit", "margins", "coverage", "materials"),
     *("survey", "reading", "suffixes", "n_train", "n_validation"),
 )
+# Since version 3: the table's columns that are inputs; each target's `Transform`, on whose scale
+# its margin then is; and the targets of each fit that learnt on that scale.
+_OPTIONAL: dict[str, Any] = {"features": [], "transforms": {}, "parts": []}
 Card = dict[str, Any]
 
 
@@ -62,13 +65,13 @@ def read_card(folder: Path) -> Card:
     """A model's card, migrated to the present format."""
     card = json.loads((folder / CARD).read_text(encoding="utf-8"))
     if card.get("version") == 1:  # it named code by import path, and all intervals were of 90%
-        card = _with_stable_names(card) | {"version": VERSION, "coverage": 0.9}
-    if card.get("version") != VERSION:
+        card = _with_stable_names(card) | {"version": 2, "coverage": 0.9}
+    if card.get("version") not in (2, VERSION):
         raise InputError(
             f"{folder / CARD} has format version {card.get('version')}, and this voxprop reads 1 "
             f"to {VERSION}; upgrade voxprop, or train the model again"
         )
-    return card | {key: card[key] for key in _NEEDED}
+    return _OPTIONAL | card | {key: card[key] for key in _NEEDED} | {"version": VERSION}
 
 
 def _with_stable_names(card: Card) -> Card:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -12,18 +12,21 @@ import numpy as np
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
-from voxprop.physics.elasticity.materials import Isotropic
-from voxprop.prediction import saved, survey
-from voxprop.prediction.applicability import Tolerance, check_volume
-from voxprop.prediction.estimate import MODEL, Estimate
+from voxprop.prediction import parts, saved, survey
+from voxprop.prediction.applicability import NotApplicable, Tolerance, check_volume
+from voxprop.prediction.estimate import Estimate
 from voxprop.prediction.model import Model, Table
-from voxprop.properties.base import Options, Property, Source
-from voxprop.properties.options import Option
-from voxprop.properties.stiffness import CONVENTION, ELASTIC
+from voxprop.prediction.table import FEATURES, named, plain_name
+from voxprop.prediction.transform import Transform
+from voxprop.properties import Property, display, measurement
+from voxprop.properties.base import Options, Source
+from voxprop.properties.stiffness import CONVENTION, matrix_table
 from voxprop.volume import Volume, load
 from voxprop.volume.stored import listed
 
 TOLERANCE = Tolerance(of_range=0.5, of_size=1e-6, absolute=1e-12, share=0.1)
+FEATURE_TOLERANCE = Tolerance(of_range=0.25, of_size=1e-6)
+BYTES_PER_VOXEL = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +34,10 @@ class StudyModel:
     """A model that the train stage saved, with its card and its features' ranges in training."""
 
     folder: Path
-    model: Model
+    model: Model | parts.Parts
     card: saved.Card
     ranges: dict[str, np.ndarray]
+    transforms: Mapping[str, Transform] = field(default_factory=dict)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -57,18 +61,42 @@ class StudyModel:
                 raise InputError(f"{folder}: {card['model']} is no model; train it again")
             for descriptor in card["descriptors"].values():
                 saved.trusted(descriptor["path"], "descriptor", folder)
+            transforms = {name: Transform(**each) for name, each in card["transforms"].items()}
+            model: Model | parts.Parts
+            if card["parts"]:
+                fitted = map(kind.load, parts.folders(folder, len(card["parts"])))
+                fits = list(zip(fitted, card["parts"], strict=True))
+                model = parts.Parts(fits, card["targets"], transforms)
+            else:
+                model = kind.load(folder)
             with np.load(folder / saved.RANGES) as ranges:
-                return cls(folder, kind.load(folder), card, dict(ranges))
+                return cls(folder, model, card, dict(ranges), transforms)
 
-    def predict(self, volume: Source) -> Estimate:
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The columns of the study's table that the model needs beside a volume."""
+        return tuple(self.card["features"])
+
+    def predict(
+        self, volume: Source, features: Options | None = None, reading: Options | None = None
+    ) -> "StudyEstimate":
         """Estimate the study's targets, each with an interval.
 
         Parameters
         ----------
         volume : path, Volume or array of shape (x, y, z)
             With the study's labels. One unlike the training data raises `NotApplicable`.
+        features : mapping of str to float, optional
+            A value for each of `feature_names`, in the unit of the study's table. A column's title
+            will do for its name, and other keys are ignored.
+        reading : mapping, optional
+            Keywords of `load` for a path, which count for more than the study's own.
         """
-        return cast(Estimate, Property.of(estimate).measure(volume, {"model": self}))
+        is_file = isinstance(volume, str | os.PathLike)
+        reading = self.reading(Path(cast(str, volume)), reading or {}) if is_file else {}
+        options = {"model": self, "features": self.table_features(features or {})}
+        found = Property.of(estimate).measure(volume, options, reading)
+        return replace(cast(StudyEstimate, found), reading=reading)
 
     def reading(self, file: Path, given: Options) -> dict[str, Any]:
         """The keywords of `load` for a file: those `given`, over the study's for its kind.
@@ -83,6 +111,8 @@ class StudyModel:
 
     def features(self, volume: Volume, tolerance: Tolerance = TOLERANCE) -> dict[str, Table]:
         """One row of each descriptor, for a volume that passes the applicability check."""
+        if self.card["model"] == "model.shipped":
+            raise InputError(f"{self.folder} needs a material; give it to predict, with `phases`")
         volume = survey.as_zeros_and_ones(volume, self.card["survey"]["fractions"])
         check_volume(self.card["survey"], volume)
         tables = {}
@@ -98,10 +128,48 @@ class StudyModel:
             tables[name] = Table(tuple(found.names), np.asarray(found.values)[None])
         return tables
 
+    def feature_name(self, title: str) -> str:
+        """Which of `feature_names` a column's title means."""
+        return self.feature_names[named(title, self.feature_names, "feature")]
+
+    def table_features(self, given: Options) -> dict[str, Table]:
+        """One row of the inputs that are not from the volume, if the model has any."""
+        plain = {plain_name(str(title)): value for title, value in given.items()}
+        folded = {name.lower(): value for name, value in plain.items()}
+        values = []
+        for name, (low, high) in zip(self.feature_names, self._feature_ranges(), strict=True):
+            try:
+                value = float(plain.get(name, folded.get(name.lower(), math.nan)))
+            except (TypeError, ValueError):
+                value = math.nan
+            if not math.isfinite(value):
+                raise InputError(f"the model needs {name} too; give it a number in `features`")
+            if FEATURE_TOLERANCE.outside(np.array(value), low, high):
+                raise NotApplicable(
+                    f"{name} is {value:.4g} and the model learnt from {low:.4g} to {high:.4g}; "
+                    "check its unit, or train on such values too"
+                )
+            values.append(value)
+        return {FEATURES: Table(self.feature_names, np.array([values]))} if values else {}
+
+    def _feature_ranges(self) -> np.ndarray:
+        return self.ranges[FEATURES].T if self.feature_names else np.empty((0, 2))
+
+    def values_and_ends(self, features: Mapping[str, Table]) -> np.ndarray:
+        """For one row of `features`: shape (3, targets), the values and their intervals' ends."""
+        columns = []
+        for name, value in zip(self.card["targets"], self.model.predict(features)[0], strict=True):
+            margin = self.card["margins"].get(name, math.nan)
+            if name in self.transforms:
+                columns.append([value, *self.transforms[name].interval(value, margin)])
+            else:
+                columns.append([value, value - margin, value + margin])
+        return np.array(columns, float).T
+
     def values_and_margins(self, features: Mapping[str, Table]) -> np.ndarray:
-        """For one row of `features`: shape (2, targets)."""
-        margins = [self.card["margins"].get(name) for name in self.card["targets"]]
-        return np.array([self.model.predict(features)[0], margins], float)
+        """For one row of `features`: shape (2, targets), with half of each interval's width."""
+        values, lower, upper = self.values_and_ends(features)
+        return np.array([values, (upper - lower) / 2])
 
 
 def _states_size(file: Path, reading: dict[str, Any]) -> bool:
@@ -114,67 +182,69 @@ def _states_size(file: Path, reading: dict[str, Any]) -> bool:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StudyEstimate(Estimate):
-    """`reading` has the keywords of `load` with which a file was read."""
+    """An `Estimate` from a study's model.
+
+    `reading` has the keywords of `load` with which a file was read, and `features` the values of
+    the model's `feature_names`. `asymmetric` has the `ends` of transformed targets.
+    """
 
     model: StudyModel
     reading: Options = field(default_factory=dict)
+    features: Mapping[str, float] = field(default_factory=dict)
+    asymmetric: np.ndarray | None = None
+
+    @property
+    def ends(self) -> np.ndarray:
+        return super().ends if self.asymmetric is None else self.asymmetric
 
     def method(self) -> dict[str, str]:
-        card, folder = self.model.card, self.model.folder
-        read = ", ".join(f"{key} {value}" for key, value in self.reading.items())
+        card = self.model.card
         samples = card["n_train"] + card["n_validation"]
-        rows = {"model": f"{folder}, from {samples} volumes", "unit": card["unit"]}
-        return ({"read with": read} if read else {}) | rows
+        rows = {
+            "read with": ", ".join(f"{key} {value}" for key, value in self.reading.items()),
+            "features": ", ".join(f"{name} {value:g}" for name, value in self.features.items()),
+            "model": f"{self.model.folder}, from {samples} samples",
+            "unit": card["unit"],
+        }
+        return {name: text for name, text in rows.items() if text}
+
+    def tables(self) -> list[display.Table]:
+        if self.asymmetric is None or np.isnan(self.ends).all():
+            return super().tables()
+        interval = f"{self.coverage:.0%} interval"
+        if self.names == COMPONENTS:
+            ends = {"lower": self.lower, "upper": self.upper}
+            shown = [matrix_table(end, f"{interval}, {side} end", 3) for side, end in ends.items()]
+            return [matrix_table(unpack(self.values)), *shown]
+        rows = [
+            (name, display.number_text(value), f"{low:.4g} to {high:.4g}" * (low <= high))
+            for name, value, (low, high) in zip(
+                self.names, self.values, self.ends.T.tolist(), strict=True
+            )
+        ]
+        return [display.Table([("", "estimate", interval), *rows])]
 
     def details(self) -> dict[str, Any]:
         keys = {"model": str(self.model.folder), "reading": self.reading, "values": self.quantities}
+        if self.features:
+            keys["features"] = self.features
         if self.names == COMPONENTS:
             keys |= {"stiffness": unpack(self.values), "convention": CONVENTION}
         return super().details() | keys
 
 
-def estimate(
-    volume: Volume,
-    *,
-    model: StudyModel,
-    phases: Mapping[int, Isotropic] | None = None,
-    boundary: str = "auto",
-    code: str = "",
-) -> StudyEstimate:
-    """`phases` and `boundary` may only repeat the study's. `code` is part of a cached row's key."""
-    given = {str(label): asdict(material) for label, material in (phases or {}).items()}
-    if boundary != "auto" or any(model.card["materials"].get(n) != m for n, m in given.items()):
-        raise InputError(
-            f"{model.folder} knows only its study's materials and boundary; "
-            "leave out `phases` and `boundary`"
-        )
-    if model.card["model"] == "model.shipped":
-        raise InputError(f"{model.folder} needs a material; give it to predict, with `phases`")
-    values, margins = model.values_and_margins(model.features(volume))
+@measurement(bytes_per_voxel=BYTES_PER_VOXEL)
+def estimate(volume: Volume, *, model: StudyModel, features: Mapping[str, Table]) -> StudyEstimate:
+    """What `StudyModel.predict` measures. `features` are from `StudyModel.table_features`."""
+    values, *ends = model.values_and_ends(model.features(volume) | dict(features))
+    given = features[FEATURES].values[0].tolist() if features else []
     return StudyEstimate(
         volume=volume,
         quantities=dict(zip(model.card["targets"], values.tolist(), strict=True)),
-        margins=margins,
+        margins=(ends[1] - ends[0]) / 2,
+        asymmetric=np.array(ends) if model.transforms else None,
         coverage=model.card["coverage"],
         error=math.nan,
         model=model,
+        features=dict(zip(model.feature_names, given, strict=True)),
     )
-
-
-class _ReadAsInStudy(Property):
-    """Opens the model first, since that says how to read a file."""
-
-    def measure(
-        self, source: Source, options: Options, reading: Options | None = None, fields: bool = False
-    ) -> StudyEstimate:
-        model = options["model"]
-        model = model if isinstance(model, StudyModel) else StudyModel.load(model)
-        is_file = isinstance(source, str | os.PathLike)
-        reading = model.reading(Path(cast(str, source)), reading or {}) if is_file else {}
-        result = super().measure(source, {**options, "model": model}, reading)
-        return replace(cast(StudyEstimate, result), reading=reading)
-
-
-_OPTIONS = {"model": MODEL, "phases": ELASTIC.option(), "boundary": Option("only auto")}
-_OPTIONS["code"] = Option("a fingerprint of the code that the model names")
-vars(estimate)["property"] = _ReadAsInStudy(estimate, _OPTIONS, bytes_per_voxel=64)

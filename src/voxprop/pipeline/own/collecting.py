@@ -1,6 +1,7 @@
 """The generate stage of an own dataset: read its volumes, group them, set some aside for tuning."""
 
 import logging
+import shutil
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,18 +20,22 @@ def run(job: Job) -> None:
     names = [f"{number:05d}" for number in range(len(files))]
     keep = partial(_keep, settings["reading"], settings["named_labels"], settings["cells"])
     checked = partial(job.executor.checked, modules=[__name__, *formats.MODULES])
-    tasks = (
-        (file, checked(partial(keep, source / file, folder.absolute() / f"{name}.npz")))
-        for file, name in zip(files, names, strict=True)
-    )
-    with job.progress(len(files)) as bar:
-        results = list(job.executor.run(tasks, bar.update))
-    contents, facts = zip(*results, strict=True)
+    stored: dict[str, Path] = {}  # a volume with several rows is read once
+    for file, name in zip(files, names, strict=True):
+        stored.setdefault(file, folder.absolute() / f"{name}.npz")
+    tasks = ((file, checked(partial(keep, source / file, to))) for file, to in stored.items())
+    with job.progress(len(stored)) as bar:
+        results = dict(zip(stored, job.executor.run(tasks, bar.update), strict=True))
+    for file, name in zip(files, names, strict=True):
+        if stored[file].stem != name:
+            with store.whole(folder / f"{name}.npz") as draft:
+                shutil.copyfile(stored[file], draft)
+    contents, facts = zip(*(results[file] for file in files), strict=True)
 
     first: dict[str, str] = {}
     notes = [f"left out: {what}" for what in settings["left_out"]] + [
         f"{file!r} is a copy of {first[content]!r}, so they stay in one fold"
-        for file, content in zip(files, contents, strict=True)
+        for file, (content, _) in results.items()
         if first.setdefault(content, file) != file
     ]
     for note in notes:

@@ -1,6 +1,8 @@
 """The settings of a new own study, chosen from a look at its volumes and its table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +11,13 @@ from voxprop.errors import InputError
 from voxprop.evaluation.splits import tuning_part
 from voxprop.physics.elasticity.coordinates import COMPONENTS
 from voxprop.pipeline import samples
+from voxprop.pipeline.own import columns
 from voxprop.pipeline.own.inventory import inventory
-from voxprop.pipeline.own.table import Sheet
 from voxprop.pipeline.schema import Call, Options, OwnDataset
 from voxprop.prediction import survey
+from voxprop.prediction.table import Sheet
+from voxprop.prediction.transform import AUTO
+from voxprop.properties.base import naming
 from voxprop.volume import Volume
 
 STUDY, DATASET = "own", "volumes"
@@ -35,29 +40,29 @@ def configure(
 
     The table gives the targets if it has any. Else the dataset's labeller does.
     """
-    names, group = _columns(dataset, targets)
+    dataset, names, unused = _columns(dataset, targets)
     elastic = any("E" in material for material in dataset.materials.values())
     found = inventory(dataset, names, Path())
-    source = "the table"
     if names:
         dataset = dataset.model_copy(update={"labeller": None})
-    elif dataset.labeller:
-        names, source = (
-            _targets_of(dataset, dataset.labeller, found.files[0]),
-            dataset.labeller.path,
-        )
-    else:
+    elif not dataset.labeller:
+        reasons = "".join(f", {name} is no target as {why}" for name, why in unused.items())
         raise InputError(
-            "there is nothing to learn; give `labels` with values, `phases` or `property`"
+            f"there is nothing to learn{reasons}; give `labels` with values, `target`, `phases` "
+            "or `property`"
         )
     tuning = tuning_part(np.array(found.groups), dataset.tuning_share, dataset.seed)
 
-    facts = {}
-    for file in found.files:
+    facts, volumes = {}, dict.fromkeys(found.files)
+    for file in volumes:
         facts[file] = survey.facts(_sample(dataset, file))
-        progress(len(facts) / len(found.files))
+        progress(len(facts) / len(volumes))
     seen = survey.of(facts)
     survey.check_labels(facts, dataset.materials)
+    source = dataset.labeller.path if dataset.labeller else "the table"
+    if dataset.labeller:
+        names, constant = _targets_of(dataset, dataset.labeller, facts)
+        unused |= dict.fromkeys(constant, "it is constant in a 2D image")
 
     stiffness = tuple(names) == COMPONENTS
     porous = elastic and set(seen["fractions"]) == {"0", "1"} and _is_softer(dataset.materials)
@@ -65,7 +70,7 @@ def configure(
     methods = _methods(tensors=stiffness and porous and cubes)
     groups = _STIFFNESS if stiffness else {name: [name] for name in names}
     files: dict[str, Options] = {
-        f"dataset/{DATASET}": {DATASET: dataset.model_dump() | {"group_column": group}},
+        f"dataset/{DATASET}": {DATASET: dataset.model_dump()},
         "descriptor/phases": {
             "phases": {
                 "path": "descriptor.phases",
@@ -76,14 +81,20 @@ def configure(
         f"study/{STUDY}": {STUDY: _study(groups, names, [m for m in methods if m != "tda"], unit)},
     }
     aside = len(set(np.array(found.groups)[tuning]))
-    return files, {
-        "volumes": f"{len(found.files)}, with labels {', '.join(seen['fractions'])}",
-        "groups": f"{len(set(found.groups))}, by {group or 'file'}; "
+    blanks = zip(names, np.isnan(found.values).sum(0), strict=False)  # none from a labeller
+    summary = {
+        "volumes": f"{len(volumes)}, with labels {', '.join(seen['fractions'])}"
+        + f", in {len(found.files)} rows" * (len(found.files) > len(volumes)),
+        "groups": f"{len(set(found.groups))}, by {dataset.group_column or 'file'}; "
         + (f"{aside} are set aside for tuning" if aside else "too few to set any aside for tuning"),
         "targets": f"{'C11 to C66' if stiffness else ', '.join(names)}, from {source}",
+        "blank cells": ", ".join(f"{count} in {name}" for name, count in blanks if count),
+        "features": ", ".join(dataset.features),
+        "not used": "\n".join(f"{name}: {why}" for name, why in unused.items()),
         "model": methods["voxprop"]["model"],
-        **({"left out": "\n".join(found.left_out)} if found.left_out else {}),
+        "left out": "\n".join(found.left_out),
     }
+    return files, {key: text for key, text in summary.items() if text}
 
 
 def _sample(dataset: OwnDataset, file: str) -> Volume:
@@ -91,26 +102,50 @@ def _sample(dataset: OwnDataset, file: str) -> Volume:
     return survey.read_sample(path, dataset.reading, dataset.materials, dataset.cells)
 
 
-def _targets_of(dataset: OwnDataset, labeller: Call, file: str) -> list[str]:
-    """A property's targets depend on its options, so one volume is measured, roughly."""
+def _targets_of(
+    dataset: OwnDataset, labeller: Call, facts: Mapping[str, survey.Facts]
+) -> tuple[list[str], list[str]]:
+    """A property's targets, and those of its quantities that are constant.
+
+    They depend on its options, so a volume is measured, roughly. 2D images are cheap to measure,
+    and what the emptiest, a middling and the fullest one agree on, such as K13, is constant.
+    """
     options = labeller.options | ({"materials": dataset.materials} if labeller.materials else {})
-    label = samples.measuring_function(labeller.path)
-    return list(label(_sample(dataset, file), **options | {"tol": 0.5, "threads": None}).names)
+    label = partial(samples.measuring_function(labeller.path), **options | {"threads": None})
+    files = sorted(facts, key=lambda file: next(iter(facts[file]["fractions"].items())))
+    if any(min(found["shape"]) > 1 for found in facts.values()):
+        return list(label(_sample(dataset, next(iter(facts))), tol=0.5).names), []
+    found = [label(_sample(dataset, files[i])) for i in (0, len(files) // 2, -1)]
+    names, values = found[0].names, np.array([each.values for each in found])
+    same = np.isclose(values, values[0], rtol=1e-9, atol=0, equal_nan=True).all(axis=0)
+    if names == COMPONENTS or same.all():  # a stiffness is learnt whole
+        return list(names), []
+    return list(compress(names, ~same)), list(compress(names, same))
 
 
-def _columns(dataset: OwnDataset, targets: Sequence[str]) -> tuple[list[str], str | None]:
-    """The names of the table's targets, and of its groups."""
+def _columns(
+    dataset: OwnDataset, targets: Sequence[str]
+) -> tuple[OwnDataset, list[str], dict[str, str]]:
+    """The dataset with its columns by their plain names, the targets, and why others are none."""
     if dataset.table is None:
-        return [], None
-    try:
-        sheet = Sheet.read(Path(dataset.table), dataset.file_column)
-        group = sheet.group_column(dataset.group_column)
-        names = [sheet.names[sheet.column(title)] for title in targets] or sheet.measured(group)
-    except InputError as error:
-        raise InputError(f"{dataset.table}: {error}") from None
+        return dataset, [], {}
+    sheet = Sheet.read(Path(dataset.table), dataset.file_column, dataset.sheet)
+    with naming(sheet.file):
+        column = sheet.group_column(dataset.group_column)
+        group = None if column is None else sheet.names[column]
+        names, features = (
+            list(dict.fromkeys(sheet.names[sheet.column(title)] for title in titles))
+            for titles in (targets, dataset.features)
+        )
+    unused: dict[str, str] = {}
+    if not names:
+        rows = inventory(dataset.model_copy(update={"features": []}), [], Path())
+        taken = [sheet.names[sheet.file_column], *features, *filter(None, [group])]
+        with naming(sheet.file):
+            names, unused = columns.measured(sheet, rows.lines, rows.groups, taken)
     if {name.upper() for name in names} == set(COMPONENTS):
         names = list(COMPONENTS)
-    return list(dict.fromkeys(names)), None if group is None else sheet.names[group]
+    return dataset.model_copy(update={"group_column": group, "features": features}), names, unused
 
 
 def _is_softer(materials: Options) -> bool:
@@ -142,6 +177,7 @@ def _study(groups: Options, names: list[str], methods: list[str], unit: str) -> 
         "unit": unit,
         "seed": 0,
         "targets": groups | {"full": names},
+        "scale": AUTO,
         "split": {
             "path": "split.small_cross_validation",
             "options": {"folds": 5, "validation": 0.16, "seed": 0},

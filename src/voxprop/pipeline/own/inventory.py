@@ -1,17 +1,16 @@
 """Which volumes a dataset has, and the row of the table that belongs to each."""
 
 import inspect
-import os
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.pipeline import schema
-from voxprop.pipeline.own.table import Sheet
+from voxprop.prediction.table import Sheet, folded, matched
+from voxprop.properties.base import naming
 from voxprop.runtime.cache import digest, project_root
 from voxprop.volume import load
 from voxprop.volume.formats import files_of, volumes_in
@@ -20,16 +19,22 @@ from voxprop.volume.stored import listed
 
 @dataclass(frozen=True, eq=False)
 class Inventory:
-    """`files` are relative to the folder. `left_out` says what was skipped, and why."""
+    """A sample for each row of the table, so one of `files` may occur more than once.
+
+    They are relative to the folder. `values` are the targets, with NaN for a blank, and `left_out`
+    says what was skipped, and why.
+    """
 
     files: list[str]
     groups: list[str]
     values: np.ndarray
-    left_out: list[str]
+    features: np.ndarray
+    lines: list[int] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
 
 
 def jobs(dataset: schema.OwnDataset, targets: list[str]) -> tuple[schema.Options, schema.Options]:
-    """The settings of the generate stage, and those of the label stage if it reads the table."""
+    """The settings of the generate stage, and what the label stage takes from the table."""
     for option in dataset.reading:
         schema.known(option, list(inspect.signature(load).parameters)[1:], "reading option")
     if dataset.labeller is None and dataset.table is None:
@@ -46,7 +51,15 @@ def jobs(dataset: schema.OwnDataset, targets: list[str]) -> tuple[schema.Options
         "named_labels": list(dataset.materials),
         "cells": dataset.cells,
     }
-    return collect, {"names": targets, "values": found.values.tolist()}
+    table = {} if dataset.labeller else {"names": targets, "values": _plain(found.values)}
+    if dataset.features:
+        table["features"] = {"names": dataset.features, "values": found.features.tolist()}
+    return collect, table
+
+
+def _plain(values: np.ndarray) -> list[list[float | None]]:
+    """JSON has no NaN."""
+    return [[None if np.isnan(value) else value for value in row] for row in values.tolist()]
 
 
 def inventory(dataset: schema.OwnDataset, targets: Sequence[str], root: Path) -> Inventory:
@@ -54,65 +67,39 @@ def inventory(dataset: schema.OwnDataset, targets: Sequence[str], root: Path) ->
     folder = root / dataset.folder
     files = [path.relative_to(folder).as_posix() for path in volumes_in(folder, nested=True)]
     if dataset.table is None:
-        return Inventory(files, files, np.empty((len(files), 0)), [])
-    try:
-        sheet = Sheet.read(root / dataset.table, dataset.file_column)
-        lines, left_out = _matched(sheet, files, folder, (root / dataset.table).parent)
-        if left_out and not dataset.skip_unmatched:
+        if dataset.features:
+            raise InputError("the dataset has features, but no table; give it one")
+        return Inventory(files, files, *np.empty((2, len(files), 0)))
+    sheet = Sheet.read(root / dataset.table, dataset.file_column, dataset.sheet)
+    with naming(sheet.file):
+        return _from_table(dataset, targets, sheet, files, folder)
+
+
+def _from_table(
+    dataset: schema.OwnDataset, targets: Sequence[str], sheet: Sheet, files: list[str], folder: Path
+) -> Inventory:
+    lines, left_out = matched(sheet, files, folder)
+    if left_out and not dataset.skip_unmatched:
+        raise InputError(
+            f"{listed(left_out, 5)}; mend the table or the folder, or leave these out with "
+            "`skip_unmatched`"
+        )
+    if both := {*map(sheet.column, targets)} & {*map(sheet.column, dataset.features)}:
+        raise InputError(f"{sheet.names[min(both)]} is a target and a feature; make it one of them")
+    file_of = {line: file for file in files for line in lines.get(file, [])}
+    values = sheet.numbers(targets, list(file_of), dataset.decimal, blanks=True)
+    if empty := [n for n, column in zip(targets, values.T, strict=True) if np.isnan(column).all()]:
+        raise InputError(f"the column {empty[0]} is empty; fill it in, or make it no target")
+    blank = np.isnan(values).all(axis=1) & bool(targets)
+    for line in np.array(list(file_of), int)[blank].tolist():
+        left_out.append(f"line {line} ({file_of.pop(line)!r}) has no value")
+    rows, groups = list(file_of), list(file_of.values())
+    if (column := sheet.group_column(dataset.group_column)) is not None:
+        groups = [folded(sheet.rows[line][column]) for line in rows]
+        if "" in groups:
             raise InputError(
-                f"{listed(left_out, 5)}; mend the table or the folder, or leave these out with "
-                "--skip-unmatched"
+                f"line {rows[groups.index('')]} has no {sheet.names[column]}; fill it in on "
+                "every row"
             )
-        files = [file for file in files if file in lines]
-        rows = [lines[file] for file in files]
-        groups = files
-        if (column := sheet.group_column(dataset.group_column)) is not None:
-            groups = [_folded(sheet.rows[line][column]) for line in rows]
-            if "" in groups:
-                raise InputError(
-                    f"line {rows[groups.index('')]} has no {sheet.names[column]}; fill it in on "
-                    "every row"
-                )
-        return Inventory(files, groups, sheet.numbers(targets, rows, dataset.decimal), left_out)
-    except InputError as error:
-        raise InputError(f"{root / dataset.table}: {error}") from None
-
-
-def _matched(
-    sheet: Sheet, files: list[str], folder: Path, beside: Path
-) -> tuple[dict[str, int], list[str]]:
-    """Each file's line. A row may give its file without the extension, or with more folders."""
-    by_name: dict[str, list[str]] = {}
-    for file in files:
-        for name in {_parts(file)[-1], _parts(Path(file).stem)[-1]}:
-            by_name.setdefault(name, []).append(file)
-    lines: dict[str, int] = {}
-    unmatched = []
-    for line, cells in sheet.rows.items():
-        text = cells[sheet.file_column].replace("\\", "/").rstrip("/")
-        # Path.is_file would raise on a remark too long to be a name.
-        named = list(filter(os.path.isfile, (p / text for p in (folder, beside, beside / ".."))))
-        found = [
-            file
-            for file in by_name.get(_parts(text)[-1], [])
-            if all(a == b for a, b in zip(_parts(file)[-2::-1], _parts(text)[-2::-1], strict=False))
-            # A path that leads to another file does not mean this one of the same name.
-            if not named or any(path.samefile(folder / file) for path in named)
-        ]
-        if len(found) > 1:
-            raise InputError(f"line {line} fits {listed(found)}; give the file's whole name")
-        if not found:
-            unmatched.append(f"line {line} ({text!r}) has no file")
-        elif lines.setdefault(found[0], line) != line:
-            raise InputError(
-                f"lines {lines[found[0]]} and {line} are duplicates, both for {found[0]}; keep one"
-            )
-    return lines, unmatched + [f"{file!r} has no row" for file in files if file not in lines]
-
-
-def _parts(name: str) -> list[str]:
-    return _folded(name).split("/")
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    features = sheet.numbers(dataset.features, rows, dataset.decimal)
+    return Inventory(list(file_of.values()), groups, values[~blank], features, rows, left_out)

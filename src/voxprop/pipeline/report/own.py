@@ -1,70 +1,178 @@
-"""The report of an own study: its scores, and what became of each file."""
+"""The opening of an own study's report: what was found, the methods, and their scores."""
 
-import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from voxprop.evaluation.metrics import score
-from voxprop.pipeline import store
+from voxprop.evaluation import metrics
+from voxprop.pipeline import fitting
+from voxprop.pipeline.own.importance import on_scale
+from voxprop.pipeline.report.findings import listed
+from voxprop.pipeline.report.own_study import OwnResults, each_dataset, heading
 from voxprop.pipeline.report.results import Results, markdown
+from voxprop.prediction.model import COVERAGE
 from voxprop.runtime.files import as_cell
+
+_MODELS = {
+    "model.mean": "the training samples' mean, on the target's scale",
+    "model.kernel": "kernel ridge regression",
+    "model.catboost": "gradient-boosted trees (CatBoost)",
+    "model.ridge": "ridge regression",
+    "model.tensor": "a neural network that corrects a coarse solve",
+}
+_DESCRIPTORS = {
+    "descriptor.phases": "each phase's volume fraction, surface, connected share, two-point "
+    "correlations (`pairs`) and their difference between diagonals (`skew`)",
+    "descriptor.tda": "persistence images and Euler characteristic profiles along directions",
+    "descriptor.tensors": "a coarse solve of the stiffness, and further tensors of the structure",
+}
 
 
 def scores(results: Results) -> str:
-    """Over all test folds together, since a small dataset's folds are too small to score alone."""
-    saved = sorted({f"`{name}`" for block in results.study["train"] for name in block["methods"]})
-    parts = [
-        "## Scores",
-        "Each sample is predicted by a model that saw nothing of its group. These scores pool the "
-        "test folds, and summary.csv has their mean. A method is worth using if it beats `mean` "
-        f"and `fractions`. The study saves {', '.join(saved) or 'none'}.",
-    ]
-    for dataset in results.datasets:
-        files = _survey(results, dataset)["files"]
-        tables = {key[1:]: t for key, t in results.predictions.items() if key[0] == dataset}
-        rows, frames = [], []
-        for (method, target), table in sorted(tables.items(), key=lambda item: item[0][1]):
-            found = score(table["true"], table["predicted"]).values()
-            rows.append([f"`{target}`", f"`{method}`", *(f"{value:.3g}" for value in found)])
-            count, width = table["true"].shape
-            columns = {
-                "file": np.repeat([as_cell(files[name]) for name in table["samples"]], width),
-                "method": method,
-                "target": np.tile(table["components"], count),
-                "fold": np.repeat(table["folds"], width),
-                **{key: table[key].ravel() for key in ("true", "predicted")},
-            }
-            frames.append(pd.DataFrame(columns))
-        link = results.csv(f"predictions_{dataset}", pd.concat(frames).drop_duplicates())
-        parts.append(f"**{dataset}**: {results.origin(dataset)}. Each prediction is in {link}.")
-        parts.append(markdown(["target", "method", "R²", "MAE", "relative error"], rows))
-    return "\n\n".join(parts)
-
-
-def data(results: Results) -> str:
-    parts = ["## Data"]
-    for dataset in results.datasets:
-        found = _survey(results, dataset)
-        index = store.read_json(results.job.data("structures") / dataset / "index.json")
-        files = [as_cell(found["files"][name]) for name in index["samples"]]
-        table = pd.DataFrame({"file": files, "group": index["groups"], "part": index["parts"]})
-        counts = [
-            f"{len(rows)} {part} volumes in {rows['group'].nunique()} groups"
-            for part, rows in table.groupby("part")
-        ]
-        untuned = "" if len(counts) > 1 else " None is set aside, so the models are not tuned."
-        parts.append(
-            f"**{dataset}**: {' and '.join(counts)}, listed in "
-            f"{results.csv(f'samples_{dataset}', table)}.{untuned} The saved model learns from all."
-        )
-        parts.append("\n".join(f"- {_as_text(note)}" for note in found["notes"]))
+    datasets = each_dataset(results)
+    sections = {"What was found": _findings, "Methods": _methods, "Scores": _scores}
+    parts = []
+    for title, section in sections.items():
+        parts += [f"## {title}", *(t for own in datasets for t in (heading(own), *section(own)))]
     return "\n\n".join(filter(None, parts))
 
 
-def _survey(results: Results, dataset: str) -> dict:
-    return store.read_json(results.job.data("structures") / dataset / "survey.json")
+def _findings(own: OwnResults) -> list[str]:
+    saved = ", the method that the study saves," * (own.chosen in own.saved)
+    opening = f"On samples that it had not seen, `{own.chosen}`{saved} predicts:"
+    return [opening, "\n".join(f"- {_finding(own, target)}" for target in own.targets)]
 
 
-def _as_text(note: str) -> str:
-    return re.sub(r"[^\w ,.:'()/-]|_", lambda match: f"&#{ord(match[0])};", note)
+def _finding(own: OwnResults, target: str) -> str:
+    table = own.targets[target]
+    r2, count = metrics.r2(*on_scale(table)), len(set(table["samples"]))
+    if own.is_logarithmic(table):
+        relative = metrics.relative_error(table["true"], table["predicted"])
+        size = f"on a logarithmic scale, and a mean relative error of {relative:.1%}"
+    else:
+        size = f"and a mean error of {metrics.mae(table['true'], table['predicted']):.3g}"
+    sentences = [f"**`{target}`** with R² = {r2:.3f} {size} ({count} samples)."]
+    name, *others = table["components"].tolist()
+    if not others and name in own.margins:
+        margin, transform = own.margins[name], own.transforms.get(name)
+        margin *= transform.spread if transform else 1
+        width = (
+            f"a factor of {np.exp(margin):.3g}" if own.is_logarithmic(table) else f"{margin:.3g}"
+        )
+        sentences.append(f"Its {COVERAGE:.0%} interval reaches {width} either way.")
+    wording = {
+        "better": "It is better than {}.",
+        "worse": "**It is worse than {}.**",
+        "": "No difference from {} was shown.",
+    }
+    for outcome, sentence in wording.items():
+        if names := [f"`{m}`" for m in own.methods if own.outcome(m, target) == outcome]:
+            sentences.append(sentence.format(listed(names)))
+    return " ".join(sentences)
+
+
+def _methods(own: OwnResults) -> list[str]:
+    rows, meanings = [], {}
+    for method in own.methods:
+        run = own.results.runs[own.dataset, method]
+        parts = f" ({', '.join(run['select']['parts'])} only)" if run["select"]["parts"] else ""
+        inputs = [f"`{name}`{parts}" for name in run["descriptors"]]
+        inputs += [f"`{name}`" for name in run.get("features", [])]
+        path = run["settings"]["regressor"] if run["model"] == "model.sklearn" else run["model"]
+        tuned = fitting.tuned_settings(own.results.job, run) is not run["settings"]
+        model = _MODELS.get(path, f"`{path}`") + ", tuned" * tuned
+        model += f", on {run['train_share']:.0%} of the training part" * (run["train_share"] != 1)
+        rows.append([f"`{method}`", "none" if path == "model.mean" else ", ".join(inputs), model])
+        for name, call in run["descriptors"].items():
+            meanings[name] = _DESCRIPTORS.get(call["path"], f"what `{call['path']}` computes")
+    legend = " ".join(f"`{name}` is {meaning}." for name, meaning in meanings.items())
+    return [markdown(["method", "inputs", "model"], rows), legend, *_scales(own)]
+
+
+def _scales(own: OwnResults) -> list[str]:
+    if not own.transforms:
+        return []
+    job, names = own.results.job, list(own.transforms)
+    scored = fitting.Data.read(job, own.run | {"descriptors": {}}, "scored")
+    folds = fitting.folds(job, own.run, scored)
+    kinds = Counter(
+        (name, transform.kind)
+        for fold in folds
+        for name, transform in fitting.transforms(own.run, scored, names, fold).items()
+    )
+    rows = [
+        [f"`{name}`", transform, f"{kinds[name, transform.kind]} of {len(folds)}"]
+        for name, transform in own.transforms.items()
+    ]
+    text = (
+        "Each target is learnt, scored and given its interval on a scale of its own, and is "
+        "standardised there. Each fit chooses that scale from its training part alone."
+    )
+    return [text, markdown(["target", "the saved model's scale", "folds on the same scale"], rows)]
+
+
+def _scores(own: OwnResults) -> list[str]:
+    """Over all test folds together, since a small dataset's folds are too small to score alone."""
+    rows, order = [], list(dict.fromkeys(target for _, target in own.tables))
+    for (method, target), table in sorted(own.tables.items(), key=lambda i: order.index(i[0][1])):
+        true, predicted = table["true"], table["predicted"]
+        test = "–"
+        if (outcome := own.outcome(method, target)) is not None:
+            verdict = {"better": "worse, ", "worse": "better, ", "": ""}[outcome]
+            test = verdict + own.family.cell(own.test(method, target)["p_two_sided"])
+        rows.append(
+            [
+                *(f"`{target}`", f"`{method}`", f"{metrics.r2(*on_scale(table)):.3f}"),
+                own.results.shown(own.dataset, method, target).replace("nan ± nan", "–"),
+                *(
+                    f"{score(true, predicted):.3g}"
+                    for score in (metrics.mae, metrics.relative_error)
+                ),
+                test,
+            ]
+        )
+    header = ["target", "method", "R²", "R² by fold", "MAE", "relative error"]
+    link = own.results.csv(f"predictions_{own.dataset}", _predictions(own))
+    notes = [
+        "R² is on the target's scale: first of all test folds together, then the mean ± the "
+        "standard deviation over the folds. MAE is the mean absolute error in the target's unit. "
+        "The relative error is the mean of the error over the true value, where that is not zero."
+    ]
+    if len(own.tests):
+        notes.append(
+            f"The last column compares each method with `{own.chosen}` by a two-sided Wilcoxon "
+            f"signed-rank test of the groups' mean errors on that scale. {own.family.note}"
+        )
+    return [
+        "Each sample is predicted by a model that saw nothing of its group. Every prediction is "
+        f"in {link}.",
+        markdown([*header, f"against `{own.chosen}`, corrected p"], rows),
+        " ".join(notes),
+    ]
+
+
+def _predictions(own: OwnResults) -> pd.DataFrame:
+    frames = []
+    for (method, _), table in own.tables.items():
+        count, width = table["true"].shape
+        columns = {
+            "file": np.repeat([as_cell(own.survey["files"][n]) for n in table["samples"]], width),
+            "method": method,
+            "target": np.tile(table["components"], count),
+            "fold": np.repeat(table["folds"], width),
+            **{key: table[key].ravel() for key in ("true", "predicted")},
+            "sample": np.repeat(table["samples"], width),
+        }
+        frames.append(pd.DataFrame(columns))
+    return pd.concat(frames).drop_duplicates()
+
+
+def floors(results: Results, dataset: str) -> dict[str, float]:
+    """For each target group on a logarithmic scale, where a parity plot draws a zero."""
+    own = OwnResults(results, dataset)
+    return {
+        target: min(own.transforms[name].floor for name in table["components"].tolist())
+        for (_, target), table in own.tables.items()
+        if own.is_logarithmic(table)
+    }

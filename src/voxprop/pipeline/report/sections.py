@@ -1,7 +1,9 @@
 """Sections for any study: its hyperparameter searches, its cost and its parity plots."""
 
 from voxprop.pipeline import store
+from voxprop.pipeline.report import own
 from voxprop.pipeline.report.results import Results, markdown, rounded
+from voxprop.prediction.transform import AUTO
 from voxprop.reporting import parity as parity_plot
 
 
@@ -41,7 +43,10 @@ def parity(results: Results, *, methods: list[str] | None = None) -> str:
             if name == dataset and (methods is None or method in methods)
         }
         if panels:
-            figure = parity_plot.parity(panels, results.study["unit"])
-            figure.suptitle(f"{dataset}: {results.origin(dataset)}".replace("`", ""))
+            floors = own.floors(results, dataset) if results.job.settings["scale"] == AUTO else {}
+            figure = parity_plot.parity(panels, results.study["unit"], floors)
+            if any((pair[0] == 0).any() for key, pair in panels.items() if key[1] in floors):
+                parts.append("On logarithmic axes, a zero is drawn at what it counts as.")
+            figure.suptitle(f"{dataset}: {results.origin(dataset)}".replace("`", ""), wrap=True)
             parts.append(results.figure(f"parity_{dataset}", figure, f"Parity plots of {dataset}"))
     return "\n\n".join(parts)

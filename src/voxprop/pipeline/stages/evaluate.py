@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from voxprop.errors import InputError
 from voxprop.evaluation.scaled import score
 from voxprop.evaluation.splits import Split
 from voxprop.pipeline import fits, fitting, store
@@ -14,6 +15,7 @@ from voxprop.pipeline.job import Job
 from voxprop.pipeline.tracking import origin, runs
 from voxprop.pipeline.tracking.runs import Record
 from voxprop.pipeline.tracking.tracker import Tracker
+from voxprop.prediction.model import Table
 from voxprop.runtime.cache import Arrays
 from voxprop.runtime.files import as_cell
 
@@ -28,13 +30,13 @@ def run(job: Job) -> None:
         for each in evaluations
         for task in fitting.tasks(job, each.run, each.data, each.settings, each.folds)
     )
-    total = sum(len(each.run["fits"]) * len(each.folds) for each in evaluations)
+    total = sum(fitting.task_count(each.run, each.data, each.folds) for each in evaluations)
     results = job.map(fits.fold, tasks, total)
     seconds, predict_seconds = {}, {}
     for each in evaluations:
         children: list[Record] = []
         for target, fit in each.run["fits"].items():
-            fitted = [next(results) for _ in each.folds]
+            fitted = [fitting.gathered(each.run, each.data, fit, f, results) for f in each.folds]
             seconds[f"{each.name}/{target}"] = [float(result["seconds"]) for result in fitted]
             predict_seconds[f"{each.name}/{target}"] = [  # of one sample
                 float(result["predict_seconds"]) / len(result["predicted"]) for result in fitted
@@ -82,12 +84,17 @@ class _Evaluation:
 
     def keep(self, fit: dict[str, Any], group: str, fitted: list[Arrays]) -> Iterator[Record]:
         """Store a target group's predictions, and give a record of each fold."""
-        components, folds = fit["groups"][group], self.data.labelled(self.folds, fit["components"])
-        predicted = [fitting.columns(result["predicted"], fit, group) for result in fitted]
-        found = [
-            fitting.outcome(self.job, self.data, fold, components, values)
-            for fold, values in zip(folds, predicted, strict=True)
-        ]
+        components, names = fit["groups"][group], tuple(fit["components"])
+        outcomes = (
+            fitting.outcome(self.job, self.run, self.data, fold, components, Table(names, values))
+            for fold, values in zip(self.folds, (f["predicted"] for f in fitted), strict=True)
+        )
+        folds, found = zip(*outcomes, strict=True)
+        if not any(len(fold.test) for fold in folds):
+            raise InputError(
+                f"too few samples have {', '.join(components)} to score {group}; "
+                "give more values, or leave that target out"
+            )
         store.write_arrays(
             self.folder / f"{group}.npz",
             samples=self.data.names[np.concatenate([fold.test for fold in folds])],
@@ -96,13 +103,15 @@ class _Evaluation:
             **{key: np.concatenate([each[key] for each in found]) for key in found[0]},
         )
         for number, fold in enumerate(folds):
+            if not len(fold.test):
+                continue
             samples = np.repeat(self.data.names[fold.test], len(components))
             table = {
                 "sample": samples,
                 **({"file": [as_cell(self.files[name]) for name in samples]} if self.files else {}),
                 "component": np.tile(components, len(fold.test)),
                 "true": found[number]["true"].ravel(),
-                "predicted": predicted[number].ravel(),
+                "predicted": found[number]["predicted"].ravel(),
             }
             which = {"target": group, "fit_on": self.fit_on[group], "fold": number}
             yield Record(

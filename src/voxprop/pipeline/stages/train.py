@@ -1,14 +1,13 @@
 """Fit the final models on all scored structures, and save them."""
 
-import math
+from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
-from voxprop.pipeline import fits, fitting, store
+from voxprop.errors import InputError
+from voxprop.evaluation import intervals
+from voxprop.pipeline import fits, fitting, pieces, store
 from voxprop.pipeline.job import Job, Task
-from voxprop.prediction import saved
-from voxprop.prediction.model import COVERAGE
+from voxprop.prediction import parts, saved
 
 
 def run(job: Job) -> None:
@@ -19,7 +18,7 @@ def run(job: Job) -> None:
 
 def _train(job: Job, root: Path) -> None:
     tasks: list[Task] = []
-    cards = {}
+    cards, folders = {}, []
     for run in job.settings["runs"]:
         dataset = job.settings["datasets"][run["dataset"]]
         settings = fitting.tuned_settings(job, run)
@@ -30,7 +29,16 @@ def _train(job: Job, root: Path) -> None:
         for target, fit in run["fits"].items():
             folder = root / run["dataset"] / run["method"] / target
             folder.mkdir(parents=True, exist_ok=True)
-            (used,) = data.labelled([split], fit["components"])
+            found = fitting.pieces_of(run, data, fit["components"], split)
+            learnt = {name for piece in found for name in piece.components}
+            if lacking := [name for name in fit["components"] if name not in learnt]:
+                raise InputError(f"under two specimens have {lacking[0]}; leave that target out")
+            folders += parts.folders(folder, len(found))
+            used = max((piece.split for piece in found), key=lambda each: len(pieces.seen(each)))
+            transforms = fitting.transforms(run, data, fit["components"], split)
+            scored = sorted(
+                (job.data("predictions") / run["dataset"] / run["method"]).glob("*.npz")
+            )
             saved.write_ranges(folder, data.samples.features)
             cards[folder] = {
                 "model": run["model"],
@@ -39,7 +47,10 @@ def _train(job: Job, root: Path) -> None:
                 "select": run["select"],
                 "targets": fit["components"],
                 "unit": job.settings["unit"],
-                "margins": _margins(job.data("predictions") / run["dataset"] / run["method"]),
+                "features": run.get("features", []),
+                "transforms": {name: asdict(each) for name, each in transforms.items()},
+                "parts": [piece.components for piece in found] if run.get("transformed") else [],
+                "margins": intervals.margins(map(store.read_arrays, scored), transforms),
                 "materials": dataset["materials"],
                 "survey": origin["survey"],
                 "reading": origin.get("reading", {}),
@@ -49,17 +60,9 @@ def _train(job: Job, root: Path) -> None:
                 "data_hash": data.hash,
             }
     results = job.map(fits.final, tasks, len(tasks))
-    for files, (folder, card) in zip(results, cards.items(), strict=True):
+    for files, folder in zip(results, folders, strict=True):
+        folder.mkdir(exist_ok=True)
         for name, content in files.items():
             (folder / name).write_bytes(content.tobytes())  # tofile can hide a full disk
+    for folder, card in cards.items():
         saved.write_card(folder, **card)
-
-
-def _margins(predictions: Path) -> dict[str, float]:
-    """For each component, the conformal 90% quantile of a method's errors on the test folds."""
-    margins: dict[str, float] = {}
-    for table in map(store.read_arrays, sorted(predictions.glob("*.npz"))):
-        errors = np.sort(abs(table["predicted"] - table["true"]), axis=0)
-        if (rank := math.ceil(COVERAGE * (len(errors) + 1))) <= len(errors):
-            margins |= zip(table["components"].tolist(), errors[rank - 1].tolist(), strict=True)
-    return margins

@@ -1,0 +1,123 @@
+"""One dataset of an own study, as the sections of its report see it."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from voxprop.evaluation import intervals
+from voxprop.evaluation.significance import Family, wilcoxon
+from voxprop.evaluation.splits import Split
+from voxprop.pipeline import fitting, store
+from voxprop.pipeline.own.importance import errors
+from voxprop.pipeline.report.results import Results
+from voxprop.prediction.transform import Transform
+
+
+@dataclass(frozen=True)
+class OwnResults:
+    results: Results
+    dataset: str
+
+    @cached_property
+    def tables(self) -> dict[tuple[str, str], dict[str, np.ndarray]]:
+        """The predictions by (method, target group)."""
+        every = self.results.predictions.items()
+        return {(method, target): t for (d, method, target), t in every if d == self.dataset}
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(method for method, _ in self.tables))
+
+    @property
+    def saved(self) -> list[str]:
+        return [name for block in self.results.study["train"] for name in block["methods"]]
+
+    @property
+    def chosen(self) -> str:
+        """The method that the report is about: the last that is saved, or else that is scored."""
+        return ([name for name in self.saved if name in self.methods] or self.methods)[-1]
+
+    @property
+    def run(self) -> dict[str, Any]:
+        return self.results.runs[self.dataset, self.chosen]
+
+    @property
+    def targets(self) -> dict[str, dict[str, np.ndarray]]:
+        """The chosen method's predictions, by target group."""
+        return {target: t for (method, target), t in self.tables.items() if method == self.chosen}
+
+    @cached_property
+    def survey(self) -> dict[str, Any]:
+        return store.read_json(self.results.job.data("structures") / self.dataset / "survey.json")
+
+    @cached_property
+    def data(self) -> fitting.Data:
+        return fitting.Data.read(self.results.job, self.run | {"descriptors": {}}, "all")
+
+    @cached_property
+    def transforms(self) -> dict[str, Transform]:
+        """Those of the saved model, which learns from all samples."""
+        everything = Split(np.arange(len(self.data.names)), *np.empty((2, 0), int))
+        names = dict.fromkeys(n for t in self.tables.values() for n in t["components"].tolist())
+        return fitting.transforms(self.run, self.data, list(names), everything)
+
+    @cached_property
+    def margins(self) -> dict[str, float]:
+        return intervals.margins(self.targets.values(), self.transforms)
+
+    def is_logarithmic(self, table: dict[str, np.ndarray]) -> bool:
+        found = map(self.transforms.get, table["components"].tolist())
+        return all(each is not None and each.kind == "log" for each in found)
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """The chosen method against each other, by (method, target group).
+
+        The samples of a group are not independent, so the pairs are the groups' mean errors.
+        """
+        group_of = dict(zip(self.data.names, self.data.groups, strict=True))
+
+        def by_group(table: dict[str, np.ndarray]) -> pd.Series:
+            return pd.Series(errors(table)).groupby([*map(group_of.get, table["samples"])]).mean()
+
+        keys = [(m, t) for m, t in self.tables if m != self.chosen and t in self.targets]
+        aligned = (
+            by_group(self.targets[key[1]]).align(by_group(self.tables[key]), join="inner")
+            for key in keys
+        )
+        tests = wilcoxon([(ours.to_numpy(), theirs.to_numpy()) for ours, theirs in aligned])
+        return tests.set_axis(pd.Index(keys, tupleize_cols=False))
+
+    @property
+    def family(self) -> Family:
+        return Family("this table", len(self.tests))
+
+    def outcome(self, method: str, target: str) -> str | None:
+        """Whether the chosen method is "better" or "worse" than another, or "" for not shown."""
+        if (method, target) not in self.tests.index:
+            return None
+        test = self.test(method, target)
+        if not self.family.significant(test["p_two_sided"]):
+            return ""
+        return "better" if test["p"] < test["p_reverse"] else "worse"
+
+    def test(self, method: str, target: str) -> pd.Series:
+        return self.tests.iloc[self.tests.index.get_loc((method, target))]
+
+
+def each_dataset(results: Results) -> list[OwnResults]:
+    return [OwnResults(results, dataset) for dataset in results.datasets]
+
+
+def heading(own: OwnResults) -> str:
+    """The dataset's name, where there are several."""
+    return f"**{own.dataset}**" if len(own.results.datasets) > 1 else ""
+
+
+def as_text(text: str) -> str:
+    """The user's words, which Markdown must not take for its own."""
+    return re.sub(r"[^\w ,.:'()/-]|(?<![^\W_])_|_(?![^\W_])", lambda m: f"&#{ord(m[0])};", text)
