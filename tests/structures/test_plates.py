@@ -8,7 +8,9 @@ from voxprop import InputError, generate
 from voxprop.structures.plates import GAP, PORES, SIDES, Pore
 
 
-@pytest.mark.parametrize(("family", "least"), [("plates", 0.5), ("plates_varied", 0.2)])
+@pytest.mark.parametrize(
+    ("family", "least"), [("plates", 0.5), ("plates_varied", 0.2), ("plates_even", 0.5)]
+)
 @settings(derandomize=True, deadline=None, max_examples=15)
 @given(seed=st.integers(0, 2**40), index=st.integers(0, 10**6))
 def test_pores_keep_clear_of_each_other_and_the_boundary(family, least, seed, index):
@@ -23,6 +25,17 @@ def test_pores_keep_clear_of_each_other_and_the_boundary(family, least, seed, in
         (np.bincount(ndimage.label(pore & (grown == n))[0].ravel())[1:] > 3).sum() <= 1
         for n in range(1, count + 1)
     )
+
+
+def test_even_pores_are_alike_and_each_lies_near_a_node_of_a_grid():
+    for index in range(8):
+        plate = generate("plates_even", size=240, seed=0, index=index)
+        pores, count = ndimage.label(plate == 0, np.ones((3, 3)))
+        rows, numbers = round(count**0.5), range(1, count + 1)
+        centres = rows / 240 * np.array(ndimage.center_of_mass(pores, pores, numbers))
+        assert len(np.unique(centres.astype(int), axis=0)) == count == rows**2
+        assert 0.02 < abs(centres % 1 - 0.5).max() < 0.2
+        assert np.bincount(pores.ravel())[1:] == pytest.approx(240**2 / 2 / count, rel=0.03)
 
 
 def test_the_size_sets_only_how_finely_a_plate_is_drawn():

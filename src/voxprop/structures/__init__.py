@@ -51,7 +51,7 @@ _GENERATORS: dict[str, Callable[..., np.ndarray]] = {
     )
 }
 FAMILIES = tuple(_GENERATORS)
-PLATES = {"plates": plates.generate, "plates_varied": plates.varied}
+PLATES = {"plates": plates.generate, "plates_varied": plates.varied, "plates_even": plates.even}
 _GENERATORS |= PLATES | {"electrodes": electrodes.generate}
 LATTICES = lattices.NAMES
 _GENERATORS |= {name: partial(lattices.generate, name) for name in LATTICES}

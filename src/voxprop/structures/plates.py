@@ -11,8 +11,10 @@ from voxprop.structures.sampling import MAX_DRAWS, require_whole, stream
 GAP = 0.012  # of the edge: the least solid between two pores, or between a pore and the boundary
 MIN_SIZE = 128  # the gap is then wider than a pixel's diagonal
 PORES = (12, 48)
+ROWS = (4, 6)  # of evenly spread pores
 SIDES = (0, 5, 6, 7, 8)  # 0 is a circle
 
+_JAMMED = f"the pores of {MAX_DRAWS} draws did not fit in a plate; use another seed"
 _ANGLES = np.arange(64) * np.pi / 32
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
@@ -57,6 +59,26 @@ def varied(*, size: int, seed: int, index: int) -> np.ndarray:
     return build(draw(rng, size, porosity, elongation, angle, scatter), size)
 
 
+def even(*, size: int, seed: int, index: int) -> np.ndarray:
+    """Porosity 0.5 in almost evenly spread pores, as in the thermal paper's section 3.2."""
+    return build(draw_even(stream("plates_even", seed, index)), size)
+
+
+def draw_even(rng: np.random.Generator) -> Parameters:
+    """Pores of one area and one or two shapes, each near a node of a square grid."""
+    rows, shapes = int(rng.integers(*ROWS, endpoint=True)), rng.choice(SIDES, 2)
+    nodes = (np.argwhere(np.ones((rows, rows))) + 0.5) / rows
+    for _ in range(MAX_DRAWS):
+        pores = [
+            Pore(sides, _scale(sides, 0.5 / rows**2) * _rotation(rng.uniform(0, 2 * np.pi)))
+            for sides in rng.choice(shapes, len(nodes)).tolist()
+        ]
+        centres = nodes + rng.uniform(-0.1, 0.1, nodes.shape) / rows
+        if _push_apart(centres, np.array([pore.reach() for pore in pores]), _DIRECTIONS):
+            return Parameters(pores, centres)
+    raise InputError(_JAMMED)
+
+
 def draw(
     rng: np.random.Generator,
     size: int,
@@ -73,13 +95,12 @@ def draw(
         pores = []
         for area in porosity * radii**2 / (radii**2).sum():
             sides = int(rng.choice(SIDES))
-            scale = np.sqrt(area / (sides * np.tan(np.pi / sides) if sides else np.pi))
             tilt, spin = _rotation(rng.normal(angle, scatter)), _rotation(rng.uniform(0, 2 * np.pi))
-            pores.append(Pore(sides, scale * tilt @ stretch @ spin))
+            pores.append(Pore(sides, _scale(sides, area) * tilt @ stretch @ spin))
         centres, reach = rng.random((count, 2)), np.array([pore.reach() for pore in pores])
         if _push_apart(centres, reach, _DIRECTIONS):
             return Parameters(pores, centres)
-    raise InputError(f"the pores of {MAX_DRAWS} draws did not fit in a plate; use another seed")
+    raise InputError(_JAMMED)
 
 
 def build(parameters: Parameters, size: int) -> np.ndarray:
@@ -90,6 +111,11 @@ def build(parameters: Parameters, size: int) -> np.ndarray:
         x, y = (slice(*np.searchsorted(points, [c - radius, c + radius])) for c in centre)
         solid[x, y][pore.contains(points[x] - centre[0], points[y] - centre[1])] = 0
     return solid
+
+
+def _scale(sides: int, area: float) -> float:
+    """The inner radius of a regular pore of this area."""
+    return np.sqrt(area / (sides * np.tan(np.pi / sides) if sides else np.pi))
 
 
 def _star(count: int, shift: float) -> np.ndarray:
