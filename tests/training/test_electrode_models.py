@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -6,10 +8,12 @@ from sklearn.preprocessing import MinMaxScaler, PowerTransformer
 
 from voxprop.errors import InputError
 from voxprop.evaluation.metrics import r2
+from voxprop.studies.electrode import ninden
 from voxprop.studies.electrode.branches import Blocks
 from voxprop.studies.electrode.ninden import Ninden
 from voxprop.studies.electrode.scaling import Scale
 from voxprop.training.model import Samples, Table
+from voxprop.training.multiple import Multiple
 from voxprop.training.ratio import Ratio, summaries
 
 NAMES = tuple(f"{phase}/{k}" for phase in ("ni", "ysz", "pore") for k in range(3))
@@ -73,6 +77,53 @@ def test_a_seed_decides_ninden():
 
     assert np.array_equal(predicted(1), predicted(1))
     assert not np.array_equal(predicted(1), predicted(2))
+
+
+def test_t_mult_sets_the_restarts_and_so_changes_the_network():
+    predicted = {}
+    for t_mult, restarts in {1: [0, 2, 4, 6], 2: [0, 2, 6]}.items():
+        model = Ninden(**SMALL, cycle=2, t_mult=t_mult, epochs=8)
+        rates = model.fit(planted(40, 0), planted(20, 1))["learning_rate"]
+        assert np.flatnonzero(np.isclose(rates, SMALL["learning_rate"])).tolist() == restarts
+        predicted[t_mult] = model.predict(planted(8, 2).features)
+    assert not np.allclose(predicted[1], predicted[2], rtol=1e-3)
+
+
+def test_training_outlasts_the_rise_after_a_restart_and_stops_when_a_cycle_levels_off(monkeypatch):
+    # Cycles of 3, 6 and 12 epochs. The second is worse than the first for five of its epochs.
+    losses = iter([9, 8, 7] + [9, 9, 9, 9, 8, 6] + [9, 9, 5] + [6] * 20)
+    monkeypatch.setattr(ninden._Module, "validation_loss", lambda _: float(next(losses)))
+    model = Ninden(**SMALL | {"batches": 1}, cycle=3, t_mult=2, patience=4, epochs=30)
+    assert len(model.fit(planted(8, 0), planted(4, 1))["validation_loss"]) == 21
+
+
+def test_dark_pixels_get_no_weight_and_the_others_keep_theirs():
+    model = Ninden(**SMALL | {"sigma": 0.02}, epochs=3, bfloat16=True)
+    curves = model.fit(planted(40, 0), held_out := planted(20, 1))
+    assert torch.get_float32_matmul_precision() == "highest"
+    weighed = model.network.image[0].weight.any(dim=1).numpy()
+    assert np.array_equal(weighed, model.centre > 0)  # the pixels of birth 0: a sixth
+    scaled = model.network.eval()(model.images(held_out.features)).detach().numpy()
+    loss = np.mean((scaled - model.scale.apply(held_out.targets.values[:, 0])) ** 2)
+    assert loss == pytest.approx(min(curves["validation_loss"]), rel=0.02)  # bfloat16 has 8 bits
+
+
+def test_a_network_that_version_0_2_0_saved_predicts_the_same():
+    folder = Path(__file__).parent / "ninden-0.2.0"
+    predicted = Ninden.load(folder).predict(planted(8, 2).features)
+    assert predicted == pytest.approx(np.load(folder / "predicted.npy"), rel=1e-5)
+
+
+def test_a_multiple_fits_one_constant_or_nothing(tmp_path):
+    features = {"x": Table(("other", "guess"), np.c_[np.ones(5), [0.0, 1, 2, 3, 4]])}
+    samples = Samples(features, Table(("y",), np.c_[[7.0, 3, 6, 9, 400]]))
+    for fitted, factor in {True: 3, False: 1}.items():
+        model = Multiple(estimates={"y": "guess"}, fitted=fitted)
+        model.fit(samples, samples)
+        model.save(tmp_path)
+        assert Multiple.load(tmp_path).predict(features)[:, 0] == pytest.approx(factor * np.r_[:5])
+    with pytest.raises(InputError, match="no feature estimates y"):
+        Multiple(estimates={"y": "lacking"}).fit(samples, samples)
 
 
 def test_a_ratio_follows_its_estimate_far_beyond_the_training_range(tmp_path):

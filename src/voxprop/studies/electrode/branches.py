@@ -31,8 +31,15 @@ class Blocks(nn.Module):
         values = self.activation(self.norm(values.view(1, -1, values.shape[2]))).view_as(values)
         if not (self.training and self.dropout):
             return values
-        # A third of the time of torch's own dropout on a CPU.
-        return values * torch.rand_like(values).ge_(self.dropout).div_(1 - self.dropout)
+        return values * _dropout_mask(values, self.dropout)
+
+
+def _dropout_mask(values: torch.Tensor, share: float) -> torch.Tensor:
+    """Each random number serves four values, as drawing is most of the time of dropout on a CPU."""
+    count = values.numel()
+    drawn = torch.empty(count // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    uniform = drawn.view(torch.int16)[:count].view_as(values).float()
+    return uniform.ge_(2**16 * (share - 0.5)).div_(1 - share)
 
 
 class Branches(nn.Module):
@@ -76,6 +83,13 @@ class Branches(nn.Module):
         for module in self.modules():
             if isinstance(module, nn.BatchNorm1d):
                 module.reset_running_stats()
+
+    def widen(self, read: torch.Tensor, pixels: int) -> None:
+        """Take whole images from now on, not only the pixels `read`, shape (images, count)."""
+        first = self.image[0]
+        weight = torch.as_tensor(first.weight).detach()
+        whole = weight.new_zeros(*weight.shape[:2], pixels)
+        first.weight = nn.Parameter(whole.scatter_(2, read[:, None].expand_as(weight), weight))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         count = len(images)

@@ -1,7 +1,8 @@
 """NINDEN, the electrode paper's network on nine persistence images, trained with Lightning."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +19,7 @@ from voxprop.training import lightning
 from voxprop.training.model import Model, Samples, Table
 
 _ARRAYS = ("limits", "centre", "brightness")
+_FAINT = 1e-3  # of a diagram's brightest pixel
 _KEPT = 9  # sets of images: the three parts of three splits
 _latest: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -27,8 +29,10 @@ class Settings:
     """`c`, `power` and `sigma` are those of `arctan_images`. Widths are exponents of two.
 
     The learning rate follows a cosine that restarts after `cycle` epochs, and each cycle is
-    `t_mult` times as long as the last. An epoch has so many `batches` whatever the number of
-    samples, so that settings found on a few serve for many.
+    `t_mult` times as long as the last. Training stops at the end of a cycle whose last `patience`
+    epochs brought no lower validation loss, or else after `epochs`. An epoch has so many `batches`
+    whatever the number of samples, so that settings found on a few serve for many. With `bfloat16`
+    a processor that has that type uses it for the matrix products of training.
     """
 
     seed: int = 0
@@ -51,6 +55,7 @@ class Settings:
     epochs: int = 200
     patience: int = 4
     batches: int = 24
+    bfloat16: bool = False
 
 
 class Ninden(Model):
@@ -72,19 +77,24 @@ class Ninden(Model):
         self.limits, drawn = _drawn(train.features, None, self.settings)
         self.brightness = drawn.max(axis=(0, 2)).clip(1e-20)
         self.centre = drawn.mean(axis=0)
-        images = self._standard(drawn)
+        lit = _lit_pixels(drawn.max(axis=0) / self.brightness[:, None])
+        images, held_out = (
+            each.take_along_dim(lit[None], dim=2)
+            for each in (self._standard(drawn), self.images(validation.features))
+        )
         wanted = [
             torch.from_numpy(self.scale.apply(part.targets.values[:, 0])).float()
             for part in (train, validation)
         ]
-        with torch.random.fork_rng([]):
+        with torch.random.fork_rng([]), _matmul_precision(self.settings.bfloat16):
             torch.manual_seed(self.settings.seed)
-            self._build()
-            held_out = self.images(validation.features), wanted[1]
-            module = _Module(self.network, self.settings, (images, wanted[0]), held_out)
+            self._build(lit.shape[1])
+            parts = (images, wanted[0]), (held_out, wanted[1])
+            module = _Module(self.network, self.settings, *parts)
             lightning.train(
                 module, module.steps, accelerator="cpu", max_epochs=self.settings.epochs
             )
+        self.network.widen(lit, self.settings.pixels**2)
         return module.curves
 
     @torch.no_grad()
@@ -101,11 +111,11 @@ class Ninden(Model):
         centred = torch.from_numpy(images) - torch.from_numpy(self.centre)
         return centred.div_(torch.from_numpy(self.brightness)[:, None])
 
-    def _build(self) -> None:
+    def _build(self, pixels: int) -> None:
         s = self.settings
         self.network = Branches(
             len(self.limits) // DIMENSIONS,
-            s.pixels**2,
+            pixels,
             (2**s.image_width, 2**s.phase_width, 2**s.main_width),
             2**s.encoding,
             (s.image_dropout, s.phase_dropout, s.main_dropout),
@@ -125,7 +135,7 @@ class Ninden(Model):
         model.scale = Scale(**facts["scale"])
         with np.load(folder / "network.npz") as arrays:
             vars(model).update({name: arrays[name] for name in _ARRAYS})
-            model._build()
+            model._build(model.settings.pixels**2)
             lightning.set_weights(model.network, arrays)
         return model
 
@@ -151,6 +161,25 @@ def _drawn(
     return _latest[key]
 
 
+def _lit_pixels(brightest: np.ndarray) -> torch.Tensor:
+    """From each pixel's brightest value, shape (diagrams, pixels), the pixels worth a weight.
+
+    About half are dark in every training image. All diagrams keep as many as the fullest needs.
+    """
+    count = (brightest > _FAINT).sum(axis=1).max(initial=1)
+    return torch.from_numpy(np.argsort(-brightest, axis=1, kind="stable")[:, :count])
+
+
+@contextmanager
+def _matmul_precision(bfloat16: bool) -> Iterator[None]:
+    before = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium" if bfloat16 else "highest")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(before)
+
+
 Pair = tuple[torch.Tensor, torch.Tensor]
 
 
@@ -159,16 +188,30 @@ class _Module(lightning.EarlyStopped):
 
     def __init__(self, network: Branches, settings: Settings, train: Pair, held_out: Pair) -> None:
         super().__init__(network, settings.patience)
-        self.settings, (self.images, self.wanted), self.held_out = settings, train, held_out
-        self.steps = max(1, min(settings.batches, len(self.images) // 2))
+        self.settings, (images, self.wanted), self.held_out = settings, train, held_out
+        self.images = images.transpose(0, 1).contiguous()  # as the first layer reads them
+        self.steps = max(1, min(settings.batches, len(images) // 2))
+        self.curves["learning_rate"] = []
 
     def on_train_epoch_start(self) -> None:
         self.network.reset_running_stats()
-        self.batches = torch.randperm(len(self.images)).tensor_split(self.steps)
+        self.batches = torch.randperm(len(self.wanted)).tensor_split(self.steps)
+        self.curves["learning_rate"].append(self.schedule.get_last_lr()[0])
+        self.ends_cycle = self.schedule.T_cur + 1 == self.schedule.T_i
+
+    def configure_callbacks(self) -> Any:
+        """Not the usual early stopping, which the rise in loss after a restart would trigger."""
+        return []
+
+    def on_train_epoch_end(self) -> None:
+        super().on_train_epoch_end()
+        losses = self.curves["validation_loss"]
+        if self.ends_cycle and np.argmin(losses) < len(losses) - self.patience:
+            self.trainer.should_stop = True
 
     def training_step(self, step: int) -> torch.Tensor:
         rows = self.batches[step]
-        predicted = self.network(self.images.index_select(0, rows))
+        predicted = self.network(self.images.index_select(1, rows).transpose(0, 1))
         return torch.nn.functional.mse_loss(predicted, self.wanted[rows])
 
     def validation_loss(self) -> float:
@@ -181,4 +224,5 @@ class _Module(lightning.EarlyStopped):
             self.parameters(), s.learning_rate, weight_decay=s.weight_decay, fused=True
         )
         restarts = torch.optim.lr_scheduler.CosineAnnealingWarmRestarts
-        return [optimizer], [restarts(optimizer, s.cycle, s.t_mult)]
+        self.schedule = restarts(optimizer, s.cycle, s.t_mult)
+        return [optimizer], [self.schedule]
