@@ -1,25 +1,26 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:1ca983663358756c
-  settings: sha256:2ee292a26b7f9a0d
-  overridden: 0b588a=d548 9f4dd5=78c3 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
+  conf: sha256:28c5892351c45b1b
+  settings: sha256:aeb0a2455702f6cf
+  overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8 19b028=efa4
-    401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea dca74a=78df 8a1a79=6b2c
-    23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec
-    9e7403=1b04 cad222=263a 1d0389=0f79 47a5e6=0f79 1b7380=29fd 5fc964=29fd 39064e=29fd
-    b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd 5c1a55=9639 fa0893=6be1 e3b968=6be1
-    884fe3=6be1 d5e1b5=6be1 7c460a=6be1 793b4b=2169 a1f120=8f35 515cb2=f535 129dee=263a
-    15b4da=cad8 84e9e7=aa88 6ac9ac=bcf8 bae89f=9dc0 c09849=d350 247e55=2a1b 965b19=f13f
-    46dd60=4d09 4e2ede=b9e6 eae0fa=1586 9eea74=1862 6a9689=49f3 52c325=606c 266b96=1586
-    d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b a0ddc9=d350 9c0d8c=8f35
-    9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586
-    538d94=4624 a6d56b=1ef2 57bf43=6be1 7f424c=2a1b becd9d=9dc0 4a3044=6bad 646731=2a1b
-    3bbbe9=2a1b b4a385=6bad bc7ffa=c98e 3e6382=6bad a668b6=c98e b31f59=c98e a52652=6bad
-    86621e=4c0d 528b4f=cf3f 9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0
-    022782=0cab bdd17f=fbc2 e5c0fa=85cc f353ce=c22b d8b56d=870a b25c62=6bad 71074b=b9d5
-    4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb
-    d1cd3e=ed4c 527ee2=5765 cf1373=9f11 d6b7a9=08e8 3214d0=bbdc
+    401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e
+    27d9d2=3dcd dca74a=78df 8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f
+    ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec 9e7403=1b04 cad222=263a 1d0389=0f79 47a5e6=0f79
+    1b7380=29fd 5fc964=29fd 39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd
+    5c1a55=9639 fa0893=6be1 e3b968=6be1 884fe3=6be1 d5e1b5=6be1 7c460a=6be1 793b4b=2169
+    a1f120=8f35 515cb2=f535 129dee=263a 15b4da=cad8 84e9e7=aa88 6ac9ac=bcf8 bae89f=9dc0
+    c09849=d350 247e55=2a1b 965b19=f13f 46dd60=4d09 4e2ede=b9e6 eae0fa=1586 9eea74=1862
+    6a9689=49f3 52c325=606c 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169
+    6642cd=2a1b a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586
+    475368=20aa fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1 3d427d=0cab
+    b6758b=1586 7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7
+    bc7ffa=4c0d 3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f
+    9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0 022782=0cab bdd17f=fbc2
+    e5c0fa=3983 f353ce=c22b d8b56d=870a b25c62=6bad 71074b=b9d5 4bcf8b=33fe b7f9fe=d5a0
+    ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c 527ee2=5765
+    cf1373=9f11 d6b7a9=cf56 3214d0=c900
 uses:
   datasets:
     stiffness/rtp:
@@ -41,9 +42,9 @@ uses:
       samples: sha256:80ccdf35
       descriptors: sha256:945cd6ee
   models:
-    stiffness: sha256:7fcc203e
-    electrode: sha256:f8ecf473
-    thermal: sha256:47df8204
+    stiffness: sha256:8448196e
+    electrode: sha256:51050be3
+    thermal: sha256:bea5ed25
 run:
   studies:
   - stiffness
@@ -307,21 +308,34 @@ study:
     - methods:
       - voxprop
       - fractions
+      - coarse
+      - coarse_scaled
       folds: 1
     train:
     - methods:
       - voxprop
     report:
+    - path: section.electrode.findings
     - path: section.electrode.overview
       options:
         methods:
-          ninden: the paper's network, on nine persistence images.
-          voxprop: a power law and CatBoost on cheap morphology, which is fractions,
-            interface areas, chords, erosions, raw triple edges, and grains and a
-            solve on a grid of half the resolution. It was fixed on the tuning electrodes.
-          with_topology: '`voxprop` with counts of the diagrams'' bars as well.'
-          no_coarse: '`voxprop` without the coarse grid.'
-          fractions: the same model on the three volume fractions.
+          ninden: 'NINDEN, the paper''s dense network. It reads nine persistence images:
+            those of each phase''s signed distance, in dimensions 0 to 2.'
+          without_pore: '`ninden` without the pores'' three images.'
+          without_ysz: '`ninden` without YSZ''s.'
+          without_ni: '`ninden` without Ni''s.'
+          coarse: 'cheap estimates, with nothing learnt: grain diameters and a conduction
+            solve at half the resolution, and the length of the voxel edges that touch
+            all three phases.'
+          coarse_scaled: '`coarse` times one constant a quantity, the training part''s
+            median ratio.'
+          voxprop: a power law and gradient-boosted trees (CatBoost) on those estimates
+            and on volume fractions, interface areas, chord lengths and erosions.
+          with_topology: '`voxprop` with counts of the persistence diagrams'' bars
+            as well.'
+          no_coarse: '`voxprop` without anything at half the resolution.'
+          fractions: the same power law and trees on the three volume fractions.
+    - path: section.electrode.evidence
     - path: section.electrode.cost
       options:
         methods:
@@ -355,6 +369,9 @@ study:
     - path: section.electrode.search
       options:
         method: ninden
+    - path: section.electrode.training
+      options:
+        method: ninden
     - path: section.electrode.dataset
     - path: section.electrode.savings
       options:
@@ -377,11 +394,14 @@ study:
     evaluate:
     - methods:
       - mean
-      - maxwell
       - code2vect
       - catboost
       - voxprop
+      - coarse_scaled
+    - methods:
+      - maxwell
       - coarse
+      folds: 1
     - methods:
       - mean_4
       - code2vect_4
@@ -393,30 +413,66 @@ study:
     - methods:
       - voxprop
     report:
+    - path: section.thermal.findings
+      options:
+        datasets:
+          plates_even: porosity 0.5, in equal pores that are almost evenly spread
+          plates: porosity 0.5, in pores of random sizes, shapes and places
+          plates_varied: porosity 0.2 to 0.5, in stretched pores, which the paper
+            does not have
     - path: section.thermal.errors
       options:
+        title: Pores of many sizes and shapes (the paper's section 3.3)
+        datasets:
+        - plates
+        - plates_varied
         methods:
-          mean: the mean of the training plates
-          maxwell: Maxwell's formula, k (1 − φ) / (1 + φ)
-          code2vect: the paper's method
-          catboost: CatBoost on the same three weights
-          voxprop: a coarse solve, corrected from the spectrum and the geometry
-    - path: section.thermal.learning_curves
-    - path: section.signed_ranks
+          mean: the mean of the training plates, whatever the plate.
+          maxwell: Maxwell's formula k (1 − φ) / (1 + φ), for the solid's k and the
+            porosity φ.
+          code2vect: the paper's method. It reduces the plate's persistence image
+            to three principal components, maps them to a plane in which distances
+            follow K22, and interpolates between training plates.
+          catboost: gradient-boosted trees on the same three components.
+          coarse: a solve on block averages of the plate, with nothing learnt.
+          coarse_scaled: '`coarse` times one constant, the training plates'' median
+            ratio of K22 to it.'
+          voxprop: '`coarse`, corrected by ridge regression on the plate''s power
+            spectrum and geometry.'
+    - path: section.thermal.errors
       options:
+        title: Almost evenly spread pores (the paper's section 3.2)
+        datasets:
+        - plates_even
         methods:
-        - code2vect
+          mean_4: '`mean` of four plates.'
+          maxwell: Maxwell's formula k (1 − φ) / (1 + φ), for the solid's k and the
+            porosity φ.
+          code2vect_even: '`code2vect`, tuned for and trained on four plates.'
+          catboost_4: '`catboost` from four plates.'
+          coarse: a solve on block averages of the plate, with nothing learnt.
+          coarse_scaled_4: '`coarse_scaled` from four plates.'
+          voxprop_4: '`voxprop` from four plates.'
+    - path: section.thermal.learning_curves
+      options:
+        apart:
+        - coarse_scaled
         - voxprop
+    - path: section.thermal.evidence
     - path: section.thermal.ablations
       options:
         methods:
-          code2vect_plain: '`code2vect` untuned: degree 2, no penalty, four neighbours'
-          no_coarse: '`voxprop` without the coarse solve: the Willis estimate, corrected'
-          no_spectrum: '`voxprop` without the spectrum'
-          willis: the Willis estimate as it is
-          coarse: the coarse solve as it is
+          code2vect_plain: '`code2vect` untuned: degree 2, no penalty, four neighbours.'
+          willis: the Willis estimate, a closed form in the porosity and the power
+            spectrum, with nothing learnt.
+          no_coarse: '`voxprop` with `willis` in place of the coarse solve.'
+          no_spectrum: '`voxprop` without the spectrum.'
     - path: section.thermal.plates
     - path: section.thermal.topology
+      options:
+        methods:
+        - code2vect
+        - code2vect_even
     - path: section.thermal.refinement
     - path: section.thermal.speed
     - path: section.searches
@@ -571,6 +627,23 @@ dataset:
     samples: 400
     seed: 0
     tuning_samples: 80
+    tuning_seed: 1
+    materials:
+      '1':
+        k: 237.0
+    labeller:
+      path: property.conductivity
+      materials: true
+      options:
+        boundary: uniform
+  plates_even:
+    generator:
+      path: generator.plates_even
+      options:
+        size: 1024
+    samples: 120
+    seed: 0
+    tuning_samples: 40
     tuning_seed: 1
     materials:
       '1':
@@ -859,10 +932,11 @@ model:
     path: model.ninden
     settings:
       pixels: 32
-      epochs: 25
+      epochs: 15
       patience: 4
       batches: 8
-      cycle: 25
+      cycle: 5
+      bfloat16: false
       c:
         default: 10.0
         low: 0.5
@@ -922,6 +996,8 @@ model:
         default: 2
         low: 1
         high: 5
+  multiple:
+    path: model.multiple
   ratio:
     path: model.ratio
     settings:
@@ -1205,6 +1281,7 @@ method:
         trials: 16
         random_trials: 12
         target: tpb_active
+        metric: validation_loss
         folds: 1
         protocol:
           path: search.two_phase
@@ -1265,6 +1342,24 @@ method:
         - geometry
       settings:
         estimates: null
+    coarse_scaled:
+      descriptors:
+      - morphology
+      model: multiple
+      settings:
+        estimates:
+          tau_ni: coarse/ni/tau
+          tau_ysz: coarse/ysz/tau
+          tau_pore: coarse/pore/tau
+          tpb: geometry/triple_edges/all
+          tpb_active: geometry/triple_edges/connected
+          d_ni: coarse/ni/diameter5
+          d_ysz: coarse/ysz/diameter5
+          d_pore: coarse/pore/diameter5
+    coarse:
+      like: coarse_scaled
+      settings:
+        fitted: false
     fractions:
       descriptors:
       - fractions
@@ -1287,6 +1382,17 @@ method:
       like: maxwell
       settings:
         estimate: coarse
+    coarse_scaled:
+      descriptors:
+      - plate
+      model: multiple
+      settings:
+        estimates:
+          K22: estimate/coarse
+    coarse_scaled_4:
+      like: coarse_scaled
+      split:
+        size: 4
     mean_4:
       like: mean
       split:
@@ -1318,6 +1424,19 @@ method:
         target: K22
         metric: relative_error
         folds: 4
+    code2vect_even:
+      descriptors:
+      - alpha
+      - plate
+      model: image_code2vect
+      split:
+        size: 4
+      search:
+        trials: 24
+        random_trials: 8
+        target: K22
+        metric: relative_error
+        folds: 10
     code2vect_plain:
       like: code2vect
       settings:

@@ -10,6 +10,7 @@ dataset:
   electrodes: {tuning_samples: 1312, generator: {options: {size: 200}}, labeller: {options: {tol: 0.001}}}
   plates: &fine {samples: 1000, tuning_samples: 200, generator: {options: {size: 2048}}}
   plates_varied: *fine
+  plates_even: *fine
 
 model:
   catboost: # its defaults; null lets it choose
@@ -40,10 +41,8 @@ model:
     settings:
       epochs: 400
       batches: 24
-      encoding: {default: 5, low: 4, high: 7}
-      image_width: {default: 7, low: 7, high: 9}
-      phase_width: {default: 7, low: 7, high: 10}
-      main_width: {default: 7, low: 5, high: 10}
+      cycle: 25
+      bfloat16: false
 
 method:
   stiffness:
@@ -70,5 +69,6 @@ study:
   electrode:
     evaluate:
       - methods: [ninden, without_pore, without_ysz, without_ni, voxprop, fractions, with_topology, no_coarse]
+      - {methods: [coarse, coarse_scaled], folds: 1}
   thermal:
     split: {options: {draws: 100}}

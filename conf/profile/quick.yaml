@@ -14,6 +14,15 @@ dataset:
 model:
   catboost: {settings: {iterations: 200, early_stopping_rounds: 25, rsm: 0.03}}
   tensor: {settings: {members: 1, steps: 600}}
+  ninden: # narrower than the paper's
+    settings:
+      epochs: 15
+      cycle: 5
+      bfloat16: false
+      encoding: {default: 4, low: 3, high: 5}
+      image_width: {default: 4, low: 4, high: 5}
+      phase_width: {default: 6, low: 5, high: 6}
+      main_width: {default: 6, low: 5, high: 7}
 
 method:
   stiffness:
@@ -34,13 +43,14 @@ study:
     evaluate:
       - methods: [ninden]
       - {methods: [without_pore, without_ysz, without_ni], targets: [tau_ni, tpb_active]}
-      - {methods: [voxprop, fractions], folds: 1}
+      - {methods: [voxprop, fractions, coarse, coarse_scaled], folds: 1}
     train:
       - methods: [voxprop]
   thermal:
     split: {options: {draws: 5}}
     evaluate:
-      - methods: [mean, maxwell, code2vect, catboost, voxprop, coarse]
+      - methods: [mean, code2vect, catboost, voxprop, coarse_scaled]
+      - {methods: [maxwell, coarse], folds: 1}
       - methods: [mean_4, code2vect_4, voxprop_4, mean_13, code2vect_13, voxprop_13]
     train:
       - methods: [voxprop]

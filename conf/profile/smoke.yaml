@@ -26,7 +26,7 @@ model:
   catboost: {settings: {iterations: 8}}
   tensor: {settings: {members: 1, steps: 20, batch: 16}}
   densenet: {settings: {epochs: 2}}
-  ninden: {settings: {pixels: 8, epochs: 2, batches: 2}}
+  ninden: {settings: {pixels: 8, epochs: 2, batches: 2, image_width: 4, bfloat16: false}}
   ratio: {settings: {iterations: 8}}
   shipped: {settings: {members: 2, width: 16, steps: 100, batch: 16}}
 

@@ -16,23 +16,36 @@ electrode:
     path: split.holdout
     options: {test: 0.2, validation: 0.15, repeats: 10, seed: 0}
   evaluate:
-    - methods: [ninden, without_pore, without_ysz, without_ni, voxprop]
+    - methods: [ninden, voxprop]
+    - {methods: [without_pore], targets: [d_pore, tau_pore, tpb, tpb_active]}
+    - {methods: [without_ysz], targets: [d_ysz, tau_ysz, tpb, tpb_active]}
+    - {methods: [without_ni], targets: [d_ni, tau_ni, tpb, tpb_active]}
     - {methods: [fractions], folds: 3}
-    - {methods: [with_topology, no_coarse], folds: 1}
+    - {methods: [coarse, coarse_scaled, with_topology, no_coarse], folds: 1}
   train:
     - methods: [ninden, voxprop]
   report:
+    - path: section.electrode.findings
     - path: section.electrode.overview
       options:
         methods:
-          ninden: the paper's network, on nine persistence images.
+          ninden: >-
+            NINDEN, the paper's dense network. It reads nine persistence images: those of each phase's
+            signed distance, in dimensions 0 to 2.
+          without_pore: "`ninden` without the pores' three images."
+          without_ysz: "`ninden` without YSZ's."
+          without_ni: "`ninden` without Ni's."
+          coarse: >-
+            cheap estimates, with nothing learnt: grain diameters and a conduction solve at half the
+            resolution, and the length of the voxel edges that touch all three phases.
+          coarse_scaled: "`coarse` times one constant a quantity, the training part's median ratio."
           voxprop: >-
-            a power law and CatBoost on cheap morphology, which is fractions, interface areas, chords,
-            erosions, raw triple edges, and grains and a solve on a grid of half the resolution. It was
-            fixed on the tuning electrodes.
-          with_topology: "`voxprop` with counts of the diagrams' bars as well."
-          no_coarse: "`voxprop` without the coarse grid."
-          fractions: the same model on the three volume fractions.
+            a power law and gradient-boosted trees (CatBoost) on those estimates and on volume fractions,
+            interface areas, chord lengths and erosions.
+          with_topology: "`voxprop` with counts of the persistence diagrams' bars as well."
+          no_coarse: "`voxprop` without anything at half the resolution."
+          fractions: the same power law and trees on the three volume fractions.
+    - path: section.electrode.evidence
     - path: section.electrode.cost
       options:
         methods:
@@ -47,6 +60,8 @@ electrode:
     - path: section.electrode.ablations
       options: {base: ninden, variants: [without_pore, without_ysz, without_ni]}
     - path: section.electrode.search
+      options: {method: ninden}
+    - path: section.electrode.training
       options: {method: ninden}
     - path: section.electrode.dataset
     - path: section.electrode.savings

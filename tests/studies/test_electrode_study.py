@@ -1,5 +1,7 @@
 """Blocked phases, the seeds, the paper's scale and the two-phase search."""
 
+import json
+
 import numpy as np
 import optuna
 import pytest
@@ -138,9 +140,12 @@ def run_stage(project, logged, monkeypatch):
             for task in tasks:
                 seen.append(task.arguments)
                 shift = task.arguments["settings"]["sigma"]
+                curves = np.array(
+                    json.dumps({"validation_loss": [2, 1 - shift, 3 + shift]}).encode()
+                )
                 predicted = task.arguments["test"]["diagrams"].values + 1 + shift
                 seconds = {"seconds": 0, "predict_seconds": 0}
-                yield {"predicted": predicted, "curves": np.array(b"{}"), **seconds}
+                yield {"predicted": predicted, "curves": curves, **seconds}
 
         monkeypatch.setattr(Job, "map", oracle)
         overrides = [

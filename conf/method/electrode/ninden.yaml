@@ -6,6 +6,7 @@ ninden:
     trials: 100
     random_trials: 50
     target: tpb_active
+    metric: validation_loss # the MSE on the paper's scale
     folds: 1
     protocol:
       path: search.two_phase

@@ -7,6 +7,10 @@ maxwell: {descriptors: [plate], model: formula}
 willis: {like: maxwell, settings: {estimate: willis}}
 coarse: {like: maxwell, settings: {estimate: coarse}}
 
+# The coarse solve times one fitted constant.
+coarse_scaled: {descriptors: [plate], model: multiple, settings: {estimates: {K22: estimate/coarse}}}
+coarse_scaled_4: {like: coarse_scaled, split: {size: 4}}
+
 # The learning curve.
 mean_4: {like: mean, split: {size: 4}}
 mean_13: {like: mean, split: {size: 13}}

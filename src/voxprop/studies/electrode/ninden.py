@@ -196,7 +196,7 @@ class _Module(lightning.EarlyStopped):
     def on_train_epoch_start(self) -> None:
         self.network.reset_running_stats()
         self.batches = torch.randperm(len(self.wanted)).tensor_split(self.steps)
-        self.curves["learning_rate"].append(self.schedule.get_last_lr()[0])
+        self.curves["learning_rate"].append(float(self.schedule.get_last_lr()[0]))
         self.ends_cycle = self.schedule.T_cur + 1 == self.schedule.T_i
 
     def configure_callbacks(self) -> Any:

@@ -1,15 +1,19 @@
-"""The electrode study's data, search, costs and savings."""
+"""The electrode study's data, search, training, costs, and differences from the paper."""
 
+import numpy as np
 import pandas as pd
 
+from voxprop.evaluation.metrics import HIGHER_IS_BETTER
 from voxprop.pipeline import store
 from voxprop.pipeline.report.results import Results, markdown, rounded
 from voxprop.pipeline.schema import is_range
+from voxprop.pipeline.tracking import runs
 from voxprop.properties.electrode import UNITS
 from voxprop.reporting.structures import gallery
 from voxprop.studies.electrode import figures as plots
 from voxprop.studies.electrode import published as paper
-from voxprop.studies.electrode.scores import DATASET
+from voxprop.studies.electrode import reading
+from voxprop.studies.electrode.reading import DATASET
 
 
 def dataset(results: Results, *, pictures: int = 3) -> str:
@@ -20,7 +24,7 @@ def dataset(results: Results, *, pictures: int = 3) -> str:
         [name, UNITS[name], *(f"{q:.3g}" for q in own.quantile([0, 0.5, 1])), own.isna().sum()]
         for name, own in table.items()
     ]
-    figure = plots.pairs({name: own.to_numpy() for name, own in table.items()})
+    figure = plots.pairs({reading.with_unit(name): own.to_numpy() for name, own in table.items()})
     figure.suptitle(f"{len(table):,} electrodes, profile {results.job.profile}")
     parts = [
         "## The electrodes",
@@ -40,8 +44,7 @@ def dataset(results: Results, *, pictures: int = 3) -> str:
 
 
 def search(results: Results, *, method: str) -> str:
-    searches = store.read_json(results.job.data("tuned") / "best.json")["searches"]
-    if (found := searches.get(f"{DATASET}/{method}")) is None:
+    if (found := reading.search_of(results, method)) is None:
         return ""
     trials = pd.DataFrame(
         [
@@ -50,7 +53,7 @@ def search(results: Results, *, method: str) -> str:
         ]
     )
     first, second = (own[found["metric"]] for _, own in trials.groupby("phase", sort=False))
-    ranges, refined = _settings(results, method), found["refined"]
+    ranges, refined = reading.ranges(results, method), found["refined"]
     rows = [
         [
             name,
@@ -62,78 +65,97 @@ def search(results: Results, *, method: str) -> str:
     ]
     figure = plots.importances(found["importances"], refined)
     figure.suptitle(f"{len(first)} random trials, profile {results.job.profile}")
+    best = max if found["metric"] in HIGHER_IS_BETTER else min
+    objective = found["metric"].replace("validation_loss", "the validation MSE")
     return "\n\n".join(
         [
             "## Hyperparameter search",
-            f"The objective is {found['metric']} of {found['target']}, on {found['samples']} "
-            f"electrodes of its own that are never scored above. The best of {len(first)} random "
-            f"trials has {first.max():.3f}, and the best of {len(second)} by TPE "
-            f"{second.max():.3f}. "
-            "Both are the best of many on one small test part, and so too high. The second phase "
-            "keeps the images, and searches the hyperparameters that fANOVA ranks highest within "
-            "the ranges of the best fifth of the first. All quantities use the result. Widths and "
-            "the encoding are exponents of two. "
+            f"The objective is {objective} of `{found['target']}` on the paper's scale, on "
+            f"{found['samples']} separate electrodes that are never scored above. The best of "
+            f"{len(first)} random trials has {best(first):.3g}, and the best of {len(second)} by "
+            f"TPE (the tree-structured Parzen estimator) {best(second):.3g}. The best of many "
+            "trials is no estimate of the error on new electrodes. The second phase keeps the "
+            "images, and searches the hyperparameters that fANOVA (functional analysis of "
+            "variance) ranks highest, within the ranges of the best fifth of the first. All "
+            "quantities use the result. Widths and the encoding are exponents of two. "
             f"Every trial is in {results.csv('trials', trials)}.",
-            f"fANOVA puts {' and '.join(list(found['importances'])[:2])} first; the paper's figure "
-            f"5 has *{' and '.join(paper.MOST_IMPORTANT)}*.",
             results.figure("fanova", figure, "Importance of each hyperparameter"),
             markdown(["hyperparameter", "range", "second phase", "best"], rows),
         ]
     )
 
 
+def training(results: Results, *, method: str) -> str:
+    """How long the fits of a network ran, from their learning curves."""
+    kept = runs.kept(results.job.data("runs") / "evaluate")
+    fits = [fit for whole, own in kept if whole.name == f"{DATASET}/{method}" for fit in own]
+    if not fits:
+        return ""
+    epochs = np.array([len(fit.curves["validation_loss"]) for fit in fits])
+    first, limit = fits[0].params["model.cycle"], fits[0].params["model.epochs"]
+    later = sum(np.argmin(fit.curves["validation_loss"]) >= first for fit in fits)
+    text = (
+        f"The {len(fits)} fits of `{method}` ran {epochs.min()} to {epochs.max()} epochs, with a "
+        f"median of {np.median(epochs):g}. {(epochs < limit).sum()} stopped early, before the "
+        f"limit of {limit}. {later} had their lowest validation loss after a warm restart, of "
+        f"which the first follows epoch {first}. The figure shows the last fit."
+    )
+    figure = plots.curves(fits[-1].curves)
+    figure.suptitle(f"{fits[-1].name.partition('/')[2]}, profile {results.job.profile}")
+    return f"## Training\n\n{text}\n\n{results.figure('training', figure, 'Learning curves')}"
+
+
 def cost(results: Results, *, methods: dict[str, list[str]]) -> str:
     """`methods` has the descriptors that each one reads."""
-    costs = results.costs.set_index(["stage", "name"])
-    direct = costs.loc[("label", "labels"), "median"]
-    rows = [["measuring all eight", f"{direct:.3f}", "100%", "–"]]
+    direct, costs = reading.seconds_to_measure(results), results.costs.set_index(["stage", "name"])
+    rows = [["measuring all eight", "–", "–", f"{direct:.3f}", "100%", "–"]]
     for method in results.ran(DATASET, methods):
-        seconds = sum(costs.loc[("describe", name), "median"] for name in methods[method])
+        seconds = reading.seconds(results, method, methods[method])
         fits = costs.loc["evaluate"].filter(regex=f"^{method}/", axis=0)
         fit = fits["total"].sum() / fits["count"].sum()
-        rows.append([f"`{method}`", f"{seconds:.3f}", f"{seconds / direct:.0%}", f"{fit:.1f}"])
+        cells = (f"{value:.3f}" for value in (*seconds, sum(seconds)))
+        rows.append([f"`{method}`", *cells, f"{sum(seconds) / direct:.0%}", f"{fit:.1f}"])
+    header = ["descriptors", "eight models", "an electrode", "share of measuring", "a fit"]
     return "\n\n".join(
         [
             "## Cost",
-            "Processor seconds on one thread: the median for an electrode's descriptors, which "
-            "serve all eight models, and the mean for one fit. Applying a model is not counted. "
-            f"More is in {results.csv('cost', results.costs)}.",
-            markdown(["", "an electrode", "share of measuring", "a fit"], rows),
+            "Processor seconds on one thread: the median for one electrode of many, and the mean "
+            "for one fit. Starting the program and loading the models are not counted. More is in "
+            f"{results.csv('cost', results.costs)}.",
+            markdown(["seconds", *header], rows),
         ]
     )
 
 
 def savings(results: Results, *, method: str) -> str:
     """How this profile's run differs from the paper's."""
-    data, settings = results.params["dataset"][DATASET], _settings(results, method)
+    data, settings = results.params["dataset"][DATASET], reading.ranges(results, method)
     widths = (
         f"{name} {_span(settings[name])} (*{low} to {high}*)"
         for name, (low, high) in paper.WIDTHS.items()
     )
+    found = reading.search_of(results, method)
+    ablated = sum(name in paper.R2 and name != method for _, name, _ in results.predictions)
     lines = [
         f"{data['samples']:,} electrodes (*1,312*) of {data['generator']['options']['size']}³ "
-        "voxels (*200³*) in the same 7.14 µm, from a generator of our own.",
-        f"Tortuosities are solved to a relative error of {data['labeller']['options']['tol']:g}. "
-        "The triple lines get two passes of smoothing (*one*).",
+        "voxels (*200³*) in the same 7.14 µm, from a generator of our own. R² depends on how "
+        "widely the electrodes differ, and the paper does not give its generator's ranges.",
+        f"Tortuosities are solved to a relative error of {data['labeller']['options']['tol']:g}.",
         f"Exponents of the widths: {', '.join(widths)}.",
-        f"At most {settings['epochs']} epochs of {settings['batches']} batches, with a "
-        f"patience of {settings['patience']} (*4*). The paper gives no limit and no batch size.",
-        f"The search has {data['tuning_samples']} electrodes of its own (*the validation part*)."
-        if results.runs.get((DATASET, method), {}).get("search")
+        f"At most {settings['epochs']} epochs of {settings['batches']} batches; the paper gives "
+        f"neither number. The first cycle has {settings['cycle']} epochs (*25*). The patience is "
+        f"{settings['patience']} epochs (*4*), and is checked at the end of each cycle.",
+        f"{results.study['split']['options']['repeats']} seeds (*{paper.SEEDS}*).",
+        f"{ablated} pairs of a left-out phase and a quantity (*24*).",
+        f"The search has {len(found['trials'])} trials (*100*), on {found['samples']} electrodes "
+        "of its own (*the scored ones*)."
+        if found
         else "There is no search (*100 trials*).",
-        "The second phase takes its settings and ranges from our first (*its table 4*).",
-        "The paper does not say how the images are scaled. Here each diagram's extent in the "
-        "training part is the unit square, and its brightest pixel there is 1.",
-        "NINDEN's predictions are cut to the training part's range, as the scale has no inverse "
-        "far beyond it.",
     ]
-    heading = "## Savings, and differences from the paper\n\n*Italics are the paper's.*\n\n"
-    return heading + "\n".join(f"- {line}" for line in lines)
-
-
-def _settings(results: Results, method: str) -> dict:
-    defined = results.params["method"][results.job.subject][method]
-    return results.params["model"][defined["model"]]["settings"] | defined.get("settings", {})
+    text = (
+        "*Italics are the paper's.* docs/methods.md lists what differs in every profile, and why."
+    )
+    return f"## Differences from the paper\n\n{text}\n\n" + "\n".join(f"- {x}" for x in lines)
 
 
 def _span(setting: dict) -> str:

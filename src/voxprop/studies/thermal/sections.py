@@ -1,7 +1,7 @@
 """The thermal study's plates: their fields and topology, their resolution, and what they cost."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,32 +16,40 @@ from voxprop.properties.conductivity import conductivity
 from voxprop.runtime.code import resolve
 from voxprop.structures.plates import MIN_SIZE
 from voxprop.studies.thermal import figures as pictures
+from voxprop.studies.thermal import reading
 from voxprop.training.model import Samples, Table
 
 
 def plates(results: Results, *, count: int = 4) -> str:
-    parts = ["## Plates", "Solid is grey. Below each plate are its temperature and isotherms."]
+    parts = [
+        "## Plates",
+        "Solid is grey, and φ is the porosity. Below each plate are its temperature and isotherms.",
+    ]
     for dataset in results.datasets:
         shown, k = {}, results.params["dataset"][dataset]["materials"]["1"]["k"]
         for name in results.tested(dataset)[:count]:
             solid = results.structure(dataset, name)
             found = conductivity(solid, {1: k}, boundary="uniform", threads=1, fields="y")
             title = f"{name}\nφ = {1 - solid.mean():.2f}, K22 = {found.matrix[1, 1]:.1f}"
+            title += f" {results.study['unit']}"
             every = max(1, len(solid) // 512)
             shown[title] = 1 - found.fields["y"].potential[::every, ::every, 0] / len(solid)
         figure = pictures.temperatures(shown)
-        parts.append(f"**{dataset}**: from {results.origin(dataset)}.")
+        parts.append(f"**{dataset}**: from {reading.origin(results, dataset)}.")
         parts.append(results.figure(f"plates_{dataset}", figure, f"Plates of {dataset}"))
     return "\n\n".join(parts)
 
 
-def topology(results: Results, *, method: str = "code2vect") -> str:
-    """A diagram and its image, the embeddings, and the least error of any such method."""
-    datasets = [dataset for dataset in results.datasets if results.ran(dataset, [method])]
-    if not datasets:
+def topology(results: Results, *, methods: Sequence[str] = ("code2vect",)) -> str:
+    """A diagram and its image, the embeddings, and the least error of any such method.
+
+    Each dataset shows the first of `methods` that ran on it.
+    """
+    chosen = {name: ran[0] for name in results.datasets if (ran := results.ran(name, methods))}
+    if not chosen:
         return ""
     panels, rows, example = {}, [], ""
-    for dataset in datasets:
+    for dataset, method in chosen.items():
         model, train, test = _first_draw(results, dataset, method)
         points = [model.regressor.embed(model.weights(part.features)) for part in (train, test)]
         values = np.concatenate([train.targets.values, test.targets.values]).ravel()
@@ -62,12 +70,8 @@ def topology(results: Results, *, method: str = "code2vect") -> str:
         k11, k22 = Table(tuple(labels["names"]), tested).columns(["K11", "K22"]).values.T
         # The best single answer for a plate and its quarter turn is the smaller of the two.
         floor = np.mean(abs(k11 - k22) / np.maximum(k11, k22)) / 2
-        errors = (
-            results.scores(dataset, m, "K22")["relative_error"].mean() for m in (method, "mean")
-        )
-        rows.append(
-            [dataset, f"{np.corrcoef(k11, k22)[0, 1]:.2f}", *(f"{e:.2%}" for e in (floor, *errors))]
-        )
+        error = f"{reading.error(results, dataset, method):.2%}"
+        rows.append([dataset, f"{np.corrcoef(k11, k22)[0, 1]:.2f}", f"{floor:.2%}", error])
     figure = pictures.embeddings(panels, f"K22 ({results.study['unit']})")
     figure.suptitle(f"First draw, profile {results.job.profile}")
     return "\n\n".join(
@@ -76,7 +80,8 @@ def topology(results: Results, *, method: str = "code2vect") -> str:
             "Each pore is one loop of the alpha complex on the nodes, and dies at the pore's inner "
             "radius. Lengths are in edges of the plate.",
             example,
-            "Code2Vect's embedding follows. Its residual is the misfit of |z_i − z_j|² = "
+            "Code2Vect's embedding follows, as in the paper's figures 5 and 7. Its residual "
+            "is the misfit of |z_i − z_j|² = "
             "|K_i − K_j| over the training pairs, relative to the right side.",
             results.figure("embedding", figure, "The embedding, coloured by K22"),
             "## What the diagram can know",
@@ -84,7 +89,7 @@ def topology(results: Results, *, method: str = "code2vect") -> str:
             "that is as likely as the first. So no method on these diagrams can be expected to "
             "err less than half the relative difference of the two, however much it is trained.",
             markdown(
-                ["dataset", "correlation of K11 and K22", "that floor", f"`{method}`", "`mean`"],
+                ["dataset", "correlation of K11 and K22", "that floor", "Code2Vect's error"],
                 rows,
             ),
         ]
@@ -122,11 +127,11 @@ def refinement(results: Results, *, count: int = 6) -> str:
             text += f" The last three sizes converge with order {np.log2(abs(earlier / last)):.2f}."
         lines.append(text)
     table = pd.DataFrame(rows, columns=["dataset", "index", "pixels", "K22_over_k", "error"])
-    title = f"{count} plates each, profile {results.job.profile}"
-    figure = pictures.bands({title: panels}, "pixels an edge", "error of K22")
+    figure = pictures.convergence(panels)
+    figure.suptitle(f"{count} plates each, profile {results.job.profile}")
     text = (
-        "The same plates are drawn ever finer. A staircase edge makes an error of first order, so "
-        "the limit is extrapolated linearly from the two finest. The part that all plates share "
+        "The same plates are drawn ever finer. The limit is extrapolated linearly from the two "
+        "finest, which assumes convergence of order 1. The part of the error that all plates share "
         "moves labels and predictions alike; only the part that varies can blur the comparison of "
         f"methods. The values are in {results.csv('refinement', table)}."
     )
@@ -136,12 +141,12 @@ def refinement(results: Results, *, count: int = 6) -> str:
 
 def speed(results: Results, *, count: int = 7) -> str:
     """From the pixels to K22, for the solver and the trained methods."""
-    rows = []
-    for dataset in results.datasets:
+    rows, descriptors = [], {"code2vect": "alpha", "voxprop": "plate"}
+    for dataset in (name for name in results.datasets if results.ran(name, descriptors)):
         solids = [results.structure(dataset, name) for name in results.tested(dataset)[:count]]
         solve = _median_seconds(lambda solid: along_y(solid, 1, 1e-3), solids)
         rows.append([dataset, "the solver, for K22 alone", f"{1e3 * solve:.1f}", "1.0"])
-        for method, descriptor in {"code2vect": "alpha", "voxprop": "plate"}.items():
+        for method, descriptor in descriptors.items():
             if results.ran(dataset, [method]):
                 seconds = _median_seconds(_predictor(results, dataset, method, descriptor), solids)
                 rows.append(
