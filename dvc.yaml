@@ -131,6 +131,7 @@ stages:
         - data/${profile}/features/${item}
         - data/${profile}/tuned/${item}
         - data/${profile}/predictions/${item}
+        - data/${profile}/runs/${item}/evaluate
         - data/${profile}/seconds/${item}
       params:
         - study.${item}.title

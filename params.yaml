@@ -1,8 +1,8 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:28c5892351c45b1b
-  settings: sha256:aeb0a2455702f6cf
+  conf: sha256:3be5294f8592cf2d
+  settings: sha256:021d052dcf0ac7f2
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8 19b028=efa4
     401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e
@@ -1355,7 +1355,7 @@ method:
           tpb_active: geometry/triple_edges/connected
           d_ni: coarse/ni/diameter5
           d_ysz: coarse/ysz/diameter5
-          d_pore: coarse/pore/diameter5
+          d_pore: coarse/pore/diameter3
     coarse:
       like: coarse_scaled
       settings:

@@ -22,7 +22,7 @@ coarse_scaled:
       <<: *estimates
       d_ni: coarse/ni/diameter5
       d_ysz: coarse/ysz/diameter5
-      d_pore: coarse/pore/diameter5
+      d_pore: coarse/pore/diameter3
 coarse: {like: coarse_scaled, settings: {fitted: false}}
 
 fractions: {descriptors: [fractions], model: ratio, settings: {rsm: 1.0}}
