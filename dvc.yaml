@@ -157,6 +157,8 @@ stages:
     deps:
       - data/${profile}/plan/mlflow/track.json
       - data/${profile}/runs
+      - models/${profile}
+      - reports/${profile}
     params:
       - run.studies
       - stores.mlflow

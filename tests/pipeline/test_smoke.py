@@ -22,12 +22,13 @@ import yaml
 import voxprop
 from voxprop.cli import ui
 from voxprop.errors import InputError
-from voxprop.pipeline import store
+from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.stages import track
-from voxprop.pipeline.tracking import local, runs
+from voxprop.pipeline.tracking import local, models, runs
 from voxprop.pipeline.tracking.runs import Record
 from voxprop.pipeline.tracking.tracker import Tracker
+from voxprop.studies.electrode.estimates import estimate as electrode_estimate
 from voxprop.training.applied import StudyModel
 from voxprop.training.model import Table
 
@@ -249,6 +250,54 @@ def check_every_fold(copy, client, parents, children):
     assert child.data.metrics["mae"] == pytest.approx(error)
 
 
+def test_every_search_is_in_mlflow(first):
+    import optuna
+
+    searches = [
+        run.data.params["optuna_study"]
+        for study in ("stiffness", "electrode", "thermal", "shipped")
+        for run in logged(first, None, study, ["search"])[1].values()
+    ]
+    stored = optuna.get_all_study_names(local.uri(first.root).replace("mlflow.db", "optuna.db"))
+    assert sorted(searches) == sorted(stored) and any("/scan " in name for name in stored)
+
+
+def test_the_registry_has_each_trained_method_and_predicts_as_the_commands_do(first):
+    check_registry(first, local.uri(first.root))
+
+
+def check_registry(copy, uri):
+    import mlflow
+
+    root = copy.root / "models/smoke"
+    trained = {"-smoke-".join([f.parts[-3], "-".join(f.parts[-2:])]) for f in root.glob("*/*/*")}
+    client = mlflow.MlflowClient(uri, uri)
+    assert sorted(v.name for v in client.search_model_versions()) == sorted(trained)
+    solid = {1: voxprop.Isotropic(2, 0.3)}
+    for method, features, command in [
+        ("stiffness/rtp/tda", {}, lambda volume, f: StudyModel.load(f).predict(volume)),
+        ("thermal/plates/voxprop", {}, lambda volume, f: StudyModel.load(f).predict(volume)),
+        (
+            "electrode/electrodes/voxprop",
+            {},
+            lambda volume, f: electrode_estimate(volume, model=f, ni=1, ysz=2, pore=0),
+        ),
+        (
+            "shipped/mixed/voxprop",
+            {"E": [2], "nu": [0.3]},
+            lambda volume, f: voxprop.predict(volume, solid, model=f / "full/stiffness.npz"),
+        ),
+    ]:
+        structures = copy.root / "data/smoke/structures" / Path(method).parent
+        volume = samples.volume(store.read_arrays(min(structures.glob("*.npz"))))
+        name = method.replace("/", "-smoke-", 1).replace("/", "-")
+        with models._as_default(uri):
+            model = mlflow.pyfunc.load_model(f"models:/{name}/latest", suppress_warnings=True)
+        row = model.predict(pd.DataFrame({"volume": [volume], **features})).iloc[0]
+        estimate = command(volume, root / method)
+        np.testing.assert_array_equal(row[list(estimate.names)], estimate.values)
+
+
 def test_no_process_attempts_an_outside_connection(first):
     assert first.network() == []
     watched = "\n".join(first.network("watching"))
@@ -292,6 +341,7 @@ def test_a_server_gets_cached_folds_and_finished_runs_without_a_fit(
         client, parents, children = logged(copy, server, study)
         assert (len(parents), len(children)) == tuple(map(len, logged(first, None, study)[1:]))
     assert len(pd.read_csv(client.download_artifacts(children[0].info.run_id, "predictions.csv")))
+    check_registry(copy, server)
     assert not {".cache", "mlflow.db", "mlartifacts"} & {f.name for f in copy.root.iterdir()}
     assert copy.network() == []
 
@@ -336,7 +386,7 @@ def test_work_outlasts_the_server_and_arrives_later(become, server, closed, capl
     assert not Tracker("lost-p").send(PARENT, CHILDREN)
     assert states(Tracker("lost-p")) == ["FINISHED"] * 3
     Path("dvc.yaml").touch()
-    assert server in refused(ui.run, argparse.Namespace(port=5000))
+    assert server in refused(ui.run, argparse.Namespace(optuna=False, port=5000))
 
 
 def test_artifacts_never_land_on_the_clients_disk(become, project, server):

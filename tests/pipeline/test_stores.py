@@ -1,10 +1,14 @@
 """The Optuna and MLflow stores, through reruns, kills and moves."""
 
 import argparse
+import json
 import os
 import shutil
 import socket
 import sys
+import threading
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import optuna
@@ -13,7 +17,9 @@ import pytest
 from voxprop.cli import ui
 from voxprop.errors import InputError
 from voxprop.pipeline import store
+from voxprop.pipeline.search import dashboard, database
 from voxprop.pipeline.search import trials as search
+from voxprop.pipeline.tracking import local, view
 from voxprop.pipeline.tracking.tracker import Record, Tracker
 
 SPACE = {
@@ -115,19 +121,46 @@ def test_a_folder_whose_path_looks_like_a_url_keeps_its_own_stores(project, monk
 
 def test_the_ui_listens_on_loopback_without_telemetry(project, monkeypatch):
     with pytest.raises(InputError, match=r"no mlflow\.db"):
-        ui.run(argparse.Namespace(port=5000))
+        ui.run(argparse.Namespace(optuna=False, port=5000))
     (project / "mlflow.db").touch()
     monkeypatch.chdir(project / "conf")
     monkeypatch.delenv("MLFLOW_DISABLE_TELEMETRY")
     started = []
     monkeypatch.setattr(os, "execve", lambda *call: started.extend(call))
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="taken"):
-        ui.run(argparse.Namespace(port=(port := taken.getsockname()[1])))
-    ui.run(argparse.Namespace(port=port))
+        ui.run(argparse.Namespace(optuna=False, port=(port := taken.getsockname()[1])))
+    ui.run(argparse.Namespace(optuna=False, port=port))
     program, command, env = started
     assert program == sys.executable
     assert f"sqlite:///{project}/mlflow.db --host 127.0.0.1 --port {port}" in " ".join(command)
     assert (env["MLFLOW_DISABLE_TELEMETRY"], env["DOCKER_HOST"]) == ("true", "none://")
+
+
+def test_the_uis_link_opens_the_table_of_methods(project):
+    (tracker := Tracker("old")).log(PARENT, [])
+    address = f"S/#/experiments/{tracker.experiment}/runs?workflowType=machine_learning"
+    assert local.links(project, "S") == {"old": address}
+    method = Record("a/b", {}, dict.fromkeys(["mae_k", "mae_k_std", "r2_k", "r2_physical_k"], 0))
+    tracker.client.set_experiment_tag(tracker.experiment, view.TAG, state := view.state([method]))
+    assert local.links(project, "S") == {"old": f"{address}&viewStateShareKey=methods"}
+    shown = [name for name in json.loads(state)["selectedColumns"] if name.startswith("metrics")]
+    assert shown == ["metrics.`r2_k`", "metrics.`fit_seconds`"]
+
+
+def test_the_dashboard_answers_on_loopback_and_only_by_that_name(project):
+    with pytest.raises(InputError, match=r"no optuna\.db"):
+        ui.run(argparse.Namespace(optuna=True, port=None))
+    tried("quick/stiffness/rtp/tda/3fa9c1d2e4b5", 2, [])  # as release 0.2.0 named a study
+    with dashboard.server(database.connect(None), 0) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        replies = []
+        for host in "localhost", "elsewhere.invalid":
+            with closing(HTTPConnection(*server.server_address)) as connection:
+                connection.request("GET", "/api/studies", headers={"Host": host})
+                replies.append(((reply := connection.getresponse()).status, reply.read()))
+        server.shutdown()
+    assert server.server_address[0] == "127.0.0.1"
+    assert [(status, b"rtp/tda" in text) for status, text in replies] == [(200, True), (403, False)]
 
 
 def test_a_file_of_another_format_version_is_refused(tmp_path):

@@ -34,7 +34,7 @@ COMMANDS = {
     "generate": "write porous structures as .npy files",
     "describe": "write a volume's descriptors as named features",
     "init": "make a study folder, for the built-in studies or for your own volumes",
-    "ui": "browse the pipeline's runs in MLflow",
+    "ui": "browse the pipeline's runs in MLflow, or its searches in Optuna",
 }
 
 

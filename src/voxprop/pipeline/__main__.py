@@ -67,7 +67,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.command in STAGES:
         _stage(args.command, args.subject)
         return 0
-    from voxprop.pipeline import migration, plan, project, running, schema, settings
+    from voxprop.pipeline import migration, modules, plan, project, running, schema, settings
 
     def write() -> None:
         migration.upgrade(args.overrides)
@@ -79,11 +79,17 @@ def _run(args: argparse.Namespace) -> int:
     if args.command != "plan" and running.lacks_git():  # as a copy from an archive does
         project.start_repository(Path())
     if args.command == "repro":
-        return running.repro(write, [f"train@{study}", f"report@{study}"] if study else [])
+        status = running.repro(write, [f"train@{study}", f"report@{study}"] if study else [])
+        if study and not status:  # the stage track would first run all other studies
+            from voxprop.pipeline.stages import track
+
+            track.send(settings.read()["profile"], study)
+        return status
     if args.command == "compose":
         running.compose(write)
     else:
-        plan.write(settings.read())
+        plan.write(params := settings.read())
+        modules.add_to_git(params)
     return 0
 
 

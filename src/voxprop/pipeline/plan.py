@@ -24,7 +24,7 @@ def write(params: Options) -> None:
     if uses(params)["datasets"].keys() != params["uses"]["datasets"].keys():
         raise InputError("`run` was edited in params.yaml; run `make repro`, which keeps the edit")
     own = any("folder" in dataset for dataset in params["dataset"].values())
-    if own and not store.read_yaml(Path("dvc.yaml"))["stages"]["plan"].get("always_changed"):
+    if own and not always_runs(Path()):
         raise InputError(
             "DVC would not notice a change to your volumes; give the stage plan in dvc.yaml "
             "`always_changed: true`, as `voxprop init` does"
@@ -33,6 +33,11 @@ def write(params: Options) -> None:
     _connect(params)
     for (stage, subject), job in found.items():
         store.write_json(job_file(params["profile"], stage, subject), job)
+
+
+def always_runs(root: Path) -> bool:
+    """Whether DVC runs this stage every time, as in a folder that `voxprop init` made."""
+    return bool(store.read_yaml(root / "dvc.yaml")["stages"]["plan"].get("always_changed"))
 
 
 def _connect(params: Options) -> None:

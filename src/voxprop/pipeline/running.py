@@ -103,6 +103,11 @@ def experiment(root: Path) -> None:
             atexit.register(locked.pop_all().close)
 
 
+def experiment_in_copy() -> bool:
+    """Whether this `dvc exp run` is one that runs in a copy of what Git has."""
+    return not {"--temp", "--queue"}.isdisjoint(sys.argv)
+
+
 def refuse_another_checkout(*roots: Path) -> None:
     """DVC watches this folder's source, so another checkout's may stand in only if it is equal."""
 

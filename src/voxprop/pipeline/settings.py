@@ -4,6 +4,7 @@ The seal records digests of conf/ and of the settings as they were composed. Hyd
 through a resolver, so `dvc exp run` seals the file as `make repro` does.
 """
 
+import atexit
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ import yaml
 from omegaconf import DictConfig, OmegaConf
 
 from voxprop.errors import InputError
-from voxprop.pipeline import plan, running, sharing, store
+from voxprop.pipeline import modules, plan, running, sharing, store
 from voxprop.pipeline.schema import FORMAT, Options
 from voxprop.runtime.cache import digest
 from voxprop.runtime.files import replacing
@@ -98,6 +99,7 @@ def register(root: Path) -> None:
             if edited(root / "params.yaml") is not None:
                 raise InputError(_WOULD_OVERWRITE)
             if name == "seal":
+                _include_new_files(params, root)
                 _note_overridden_edits(params["profile"], root)
             return DictConfig(_derived(params, root)[name])
 
@@ -105,6 +107,14 @@ def register(root: Path) -> None:
 
     for name in _DERIVED:
         OmegaConf.register_new_resolver(name, resolver(name), replace=True)
+
+
+def _include_new_files(params: Options, root: Path) -> None:
+    """See to it that an experiment holds the user's modules, or refuse it."""
+    if running.experiment_in_copy() or not plan.always_runs(root):
+        modules.require_in_git(params, root)
+    # The stage plan stages them in time. But DVC then resets the index, and the next may need them.
+    atexit.register(modules.add_to_git, params, root)
 
 
 def require_format(config: Options) -> None:

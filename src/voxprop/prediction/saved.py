@@ -5,8 +5,9 @@ A folder may come from anyone, so the code that it names is not simply imported.
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ _NEEDED = (
 # its margin then is; and the targets of each fit that learnt on that scale.
 _OPTIONAL: dict[str, Any] = {"features": [], "transforms": {}, "parts": []}
 Card = dict[str, Any]
+_ALSO_TRUSTED: ContextVar[frozenset[str]] = ContextVar("trusted", default=frozenset())
 
 
 def write_card(folder: Path, model: str, **facts: Any) -> None:
@@ -85,12 +87,24 @@ def _with_stable_names(card: Card) -> Card:
     return card | {"model": stable(card["model"]), "descriptors": descriptors}
 
 
+@contextmanager
+def trusting(names: Iterable[str]) -> Iterator[None]:
+    """Trust these import paths too, for a caller that has chosen to run a model's own code."""
+    token = _ALSO_TRUSTED.set(frozenset(names))
+    try:
+        yield
+    finally:
+        _ALSO_TRUSTED.reset(token)
+
+
 def trusted(name: str, kind: str, folder: Path) -> Any:
     """The `model` or `descriptor` that a card names, if it is voxprop's or the user's own.
 
     The user's own are those in the params.yaml of the study that the command is run in, which a
     model's folder cannot pass for.
     """
+    if ":" in name and name in _ALSO_TRUSTED.get():
+        return resolve(name)
     if not (name.startswith(f"{kind}.") and name in stable_names()):
         root = project_root()
         if root.is_relative_to(folder.resolve()) or name not in _defined(root, kind):

@@ -12,11 +12,18 @@ from typing import Any
 from sqlalchemy import URL
 
 from voxprop.pipeline import store
+from voxprop.pipeline.tracking import view
 
 OFFLINE = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+}
+_PATHS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
 }
 
 
@@ -54,18 +61,34 @@ def serve(root: Path, port: int) -> None:
     os.execve(sys.executable, command, os.environ | OFFLINE | {"DOCKER_HOST": "none://"})
 
 
+def links(root: Path, server: str) -> dict[str, str]:
+    """The address of each study's table of methods, by experiment, with the last used first."""
+    query = """
+        SELECT name, experiment_id, EXISTS (
+            SELECT 1 FROM experiment_tags t WHERE t.experiment_id = e.experiment_id AND key = ?
+        ), (SELECT max(start_time) FROM runs r WHERE r.experiment_id = e.experiment_id) AS used
+        FROM experiments e WHERE lifecycle_stage = 'active' AND used ORDER BY used DESC
+    """
+    with closing(sqlite3.connect(root / "mlflow.db")) as database:
+        found = database.execute(query, [view.TAG]) if _has_tables(database) else []
+        return {name: view.link(server, number, saved) for name, number, saved, _ in found}
+
+
+def _has_tables(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'runs'").fetchall())
+
+
 def _follow_move(root: Path) -> None:
     """Point artifacts at this folder. MLflow stores absolute paths, and has no call for that."""
     with closing(sqlite3.connect(root / "mlflow.db")) as database, database:
-        if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'runs'").fetchall():
+        if not _has_tables(database):
             return
-        query = "SELECT experiment_id, artifact_location FROM experiments"
-        for number, old in database.execute(query).fetchall():
+        for (old,) in database.execute("SELECT artifact_location FROM experiments").fetchall():
             new = artifacts(root, Path(old).name)
             if Path(old).parent.name == "mlartifacts" and old != new:
-                for table, column in ("experiments", "artifact_location"), ("runs", "artifact_uri"):
+                for table, column in _PATHS.items():
                     database.execute(
-                        f"UPDATE {table} SET {column} = replace({column}, ?, ?) "
-                        "WHERE experiment_id = ?",
-                        (old, new, number),
+                        f"UPDATE {table} SET {column} = :new || substr({column}, :length + 1) "
+                        f"WHERE substr({column} || '/', 1, :length + 1) = :old || '/'",
+                        {"old": old, "new": new, "length": len(old)},
                     )

@@ -13,12 +13,14 @@ from voxprop.runtime.cache import digest
 def dataset(job: Job, name: str) -> dict[str, Any]:
     """A record's `dataset`. The digest is of the structures and labels, so all methods share it."""
     folder = job.data("structures") / name
-    labels = store.read_arrays(job.data("labels") / name / "labels.npz")
+    tables = {
+        f.stem: store.read_arrays(f) for f in sorted(job.data("labels").glob(f"{name}/*.npz"))
+    }
     return {
         "name": name,
-        "digest": digest([labels, sorted(folder.glob("*.npz"))])[:16],
+        "digest": digest([tables, sorted(folder.glob("*.npz"))])[:16],
         "folder": folder.as_posix(),
-        "samples": len(labels["samples"]),
+        "samples": len(tables["labels"]["samples"]),
     }
 
 

@@ -22,6 +22,7 @@ from voxprop.runtime.cache import digest, project_root
 
 _DEFAULTS = {
     "MLFLOW_LOGGING_LEVEL": "WARNING",
+    "MLFLOW_UV_AUTO_DETECT": "false",  # or a model would get a copy of the folder's uv project
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     # MLflow's own take four minutes to give up on a closed port, and twenty on a silent one.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
