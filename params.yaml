@@ -1,8 +1,8 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:3be5294f8592cf2d
-  settings: sha256:021d052dcf0ac7f2
+  conf: sha256:5ed6da9e1ea8c992
+  settings: sha256:d60e4298be67630a
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8 19b028=efa4
     401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e
@@ -147,6 +147,36 @@ study:
     scan: null
     report:
     - path: section.stiffness.verdicts
+      options:
+        methods:
+          mean: The mean of the training structures, whatever the structure.
+          porosity: CatBoost, which is gradient-boosted trees, on the solid fraction
+            of slabs across seven directions.
+          tpc: CatBoost on the two-point correlation along those directions.
+          fabric: CatBoost on the fabric, which is how squarely the surface faces
+            each direction, in the same slabs.
+          tda: 'The paper''s method: CatBoost on the solid fraction and on topological
+            data analysis. For each of the seven directions it has persistence images
+            and an Euler characteristic profile of filtrations along it.'
+          tda_undirected: CatBoost on the solid fraction and the same summaries of
+            the distance to the surface, which has no direction.
+          densenet121: The paper's convolutional network (CNN), DenseNet-121 on the
+            voxels, with the authors' protocol. Its training volumes are flipped at
+            random, and keep their targets.
+          cnn: A small CNN on averaged voxels, whose flips change the signs of the
+            couplings as a mirror does.
+          cnn_unsigned: '`cnn` with the authors'' flips.'
+          cnn_authors: '`cnn` with the authors'' whole protocol: their flips and shifts,
+            unscaled targets and a network a target group.'
+          voxprop: 'Ours: a solve on a coarse grid, corrected by small networks that
+            also read the structure''s power spectrum and geometry.'
+          with_tda: '`voxprop` with the descriptor of `tda` as well.'
+        datasets:
+          rtp: 'Random trigonometric phase: thresholded sums of waves, elongated along
+            z.'
+          td: 'Topologically diverse: Voronoi, zeolite-like, diamond and cubic struts,
+            and spline fields.'
+          attd: The td structures, elongated along z.
     - path: section.tables
       options:
         metric: r2
@@ -164,12 +194,27 @@ study:
     - path: section.stiffness.protocol
     - path: section.signed_ranks
       options:
+        paper: published.stiffness
         methods:
         - tda
+        - cnn
         - voxprop
-        omit:
-        - tda_ridge
-        paper: published.stiffness
+        - with_tda
+        against:
+          tda:
+          - porosity
+          - tpc
+          - fabric
+          - densenet121
+          - tda_undirected
+          cnn:
+          - tda
+          - cnn_unsigned
+          voxprop:
+          - tda
+          - cnn
+          with_tda:
+          - voxprop
     - path: section.parity
       options:
         methods:
@@ -181,21 +226,29 @@ study:
     - path: section.variants
       options:
         title: What `tda` needs
-        text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
+        text: CatBoost has the tuned settings of `tda` in each variant.
         base: tda
         variants:
           tda_persistence: persistence only
           tda_euler: Euler profile only
           tda_three: the three axes, without the four diagonals
           tda_ridge: ridge regression in place of CatBoost
+    - path: section.stiffness.networks
+      options:
+        methods:
+        - densenet121
+        - cnn
+        - cnn_authors
     - path: section.variants
       options:
         title: The CNN's augmentation
-        text: A flip changes the sign of eight couplings. Left alone, each is as often
-          wrong as right.
+        text: A flip changes the sign of eight couplings. With each axis flipped at
+          a probability of 0.3 and the targets left alone, a coupling has the wrong
+          sign in 42% of the training volumes.
         base: cnn
         variants:
-          cnn_unsigned: flips that leave the targets alone
+          cnn_unsigned: the authors' flips
+          cnn_authors: the authors' whole protocol
     - path: section.variants
       options:
         title: Sensitivity of CatBoost
@@ -216,9 +269,12 @@ study:
         title: Sensitivity of the CNN
         text: The paper's section S9 finds *0.963 to 0.987* on the diagonal groups,
           *-0.154 to 0.003* on the couplings and *0.131 to 0.343* on the full tensor.
-          A seed changes the weights and the partition.
-        base: cnn
+          A fit on the CPU repeats exactly, so a repeat here has other initial weights.
+          A seed changes the partition too.
+        base: cnn_authors
         variants:
+          cnn_repeat2: second training
+          cnn_repeat3: third training
           cnn_seed2: seed 2
           cnn_seed3: seed 3
           cnn_slow: a third of the learning rate
@@ -247,17 +303,16 @@ study:
         - porosity
         - tpc
         - fabric
+        - densenet121
         - cnn
         - tda_undirected
         - tda
         - voxprop
         steps:
-        - 1
         - 2
-        - 3
-        - 5
+        - 4
         - 8
-        count: 20
+        count: 8
     - path: section.stiffness.shipped
     - path: section.stiffness.populations
     - path: section.stiffness.distributions

@@ -49,31 +49,66 @@ stiffness:
     resolutions: {euler: [4, 6, 8, 10], persistence: [6, 8, 10, 12, 16]}
   report:
     - path: section.stiffness.verdicts
+      options:
+        methods:
+          mean: The mean of the training structures, whatever the structure.
+          porosity: CatBoost, which is gradient-boosted trees, on the solid fraction of slabs across seven directions.
+          tpc: CatBoost on the two-point correlation along those directions.
+          fabric: CatBoost on the fabric, which is how squarely the surface faces each direction, in the same slabs.
+          tda: >-
+            The paper's method: CatBoost on the solid fraction and on topological data analysis. For each of the seven directions it has
+            persistence images and an Euler characteristic profile of filtrations along it.
+          tda_undirected: CatBoost on the solid fraction and the same summaries of the distance to the surface, which has no direction.
+          densenet121: >-
+            The paper's convolutional network (CNN), DenseNet-121 on the voxels, with the authors' protocol. Its training volumes
+            are flipped at random, and keep their targets.
+          cnn: A small CNN on averaged voxels, whose flips change the signs of the couplings as a mirror does.
+          cnn_unsigned: "`cnn` with the authors' flips."
+          cnn_authors: "`cnn` with the authors' whole protocol: their flips and shifts, unscaled targets and a network a target group."
+          voxprop: "Ours: a solve on a coarse grid, corrected by small networks that also read the structure's power spectrum and geometry."
+          with_tda: "`voxprop` with the descriptor of `tda` as well."
+        datasets:
+          rtp: "Random trigonometric phase: thresholded sums of waves, elongated along z."
+          td: "Topologically diverse: Voronoi, zeolite-like, diamond and cubic struts, and spline fields."
+          attd: The td structures, elongated along z.
     - path: section.tables
       options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], paper: &paper published.stiffness}
     - path: section.tables
       options: {metric: mae, title: Mean absolute error in GPa, omit: [tda_ridge], paper: *paper}
     - path: section.stiffness.protocol
-    - path: section.signed_ranks
-      options: {methods: [tda, voxprop], omit: [tda_ridge], paper: *paper}
+    - path: section.signed_ranks # the verdicts use these tests
+      options:
+        paper: *paper
+        methods: [tda, cnn, voxprop, with_tda]
+        against:
+          tda: [porosity, tpc, fabric, densenet121, tda_undirected]
+          cnn: [tda, cnn_unsigned]
+          voxprop: [tda, cnn]
+          with_tda: [voxprop]
     - path: section.parity
       options: {methods: [tpc, fabric, cnn, tda, voxprop]}
     - path: section.variants
       options:
         title: What `tda` needs
-        text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
+        text: CatBoost has the tuned settings of `tda` in each variant.
         base: tda
         variants:
           tda_persistence: persistence only
           tda_euler: Euler profile only
           tda_three: the three axes, without the four diagonals
           tda_ridge: ridge regression in place of CatBoost
+    - path: section.stiffness.networks
+      options: {methods: [densenet121, cnn, cnn_authors]}
     - path: section.variants
       options:
         title: The CNN's augmentation
-        text: A flip changes the sign of eight couplings. Left alone, each is as often wrong as right.
+        text: >-
+          A flip changes the sign of eight couplings. With each axis flipped at a probability of 0.3 and the targets left alone, a
+          coupling has the wrong sign in 42% of the training volumes.
         base: cnn
-        variants: {cnn_unsigned: flips that leave the targets alone}
+        variants:
+          cnn_unsigned: the authors' flips
+          cnn_authors: the authors' whole protocol
     - path: section.variants
       options:
         title: Sensitivity of CatBoost
@@ -93,9 +128,12 @@ stiffness:
         title: Sensitivity of the CNN
         text: >-
           The paper's section S9 finds *0.963 to 0.987* on the diagonal groups, *-0.154 to 0.003* on
-          the couplings and *0.131 to 0.343* on the full tensor. A seed changes the weights and the partition.
-        base: cnn
+          the couplings and *0.131 to 0.343* on the full tensor. A fit on the CPU repeats exactly, so a repeat here has other
+          initial weights. A seed changes the partition too.
+        base: ${method.stiffness.cnn_seed2.like}
         variants:
+          cnn_repeat2: second training
+          cnn_repeat3: third training
           cnn_seed2: seed 2
           cnn_seed3: seed 3
           cnn_slow: a third of the learning rate
@@ -114,7 +152,7 @@ stiffness:
     - path: section.stiffness.learning_curve
       options: {methods: [tenth, quarter, half, voxprop]}
     - path: section.stiffness.error_and_cost
-      options: {methods: [porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop], steps: [1, 2, 3, 5, 8], count: 20}
+      options: {methods: [porosity, tpc, fabric, densenet121, cnn, tda_undirected, tda, voxprop], steps: [2, 4, 8], count: 8}
     - path: section.stiffness.shipped
     - path: section.stiffness.populations
     - path: section.stiffness.distributions

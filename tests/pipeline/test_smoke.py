@@ -145,7 +145,8 @@ def test_it_ends_in_a_report(first):
     assert len(summary) == 3 * len(cases(first))
     assert np.isfinite(summary["mean"]).all()
     assert np.isfinite(summary.query("n_samples == 20")["std"]).all()
-    assert "3.34e-20" in text and "*965*" in text and "**Holds** on rtp" in text
+    assert "3.4e-14" in text and "*965*" in text  # the paper's p of 4.49e-16, times its 75 tests
+    assert "**Not tested** on rtp: `densenet121` was not run." in text
     assert len(pd.read_csv(folder / "tables/scan.csv").drop(columns="r2").drop_duplicates()) == 5
     mae = summary.query("metric == 'mae' and target == 'uniaxial'").set_index("method")["mean"]
     assert mae["tpc"] < mae["mean"]

@@ -44,8 +44,9 @@ def parity(
             axes.plot(limits, limits, color="0.3", linewidth=0.8, linestyle="--")
             if (row, column) in panels:
                 true, predicted = panels[row, column]
-                size, alpha = (6, 0.45) if np.size(true) > 150 else (14, 0.8)
-                axes.scatter(true, predicted, s=size, alpha=alpha, linewidths=0, color=f"C{i}")
+                bold = np.clip(np.sqrt(1000 / max(np.size(true), 1)), 0.25, 2.4)  # less when dense
+                look = {"s": 6 * bold, "alpha": 0.2 + 0.25 * bold, "linewidths": 0}
+                axes.scatter(true, predicted, color=f"C{i}", **look)
             else:
                 axes.text(0.05, 0.9, "not run", transform=axes.transAxes, color="0.4")
     for i, row in enumerate(rows):

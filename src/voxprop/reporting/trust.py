@@ -1,12 +1,35 @@
 """How good a model's answers are, and what they cost."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 Curves = Mapping[str, tuple[np.ndarray, np.ndarray]]
+
+
+def style(number: int) -> dict[str, Any]:
+    """Keywords for a series. Its marker is hollow, so that one at the same place still shows."""
+    return {
+        "color": f"C{number}",
+        "marker": "osD^vP<>Xh*p"[number % 12],
+        "markerfacecolor": "none",
+        "markeredgewidth": 1.4,
+        "markersize": 7,
+        "linestyle": ("-", "--", ":", "-.")[number % 4],
+    }
+
+
+def plain_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis with plain numbers, the fewer a decade the more decades it spans."""
+    decades = np.ptp(np.log10(axis.get_view_interval()))
+    within = (1,) if decades > 3 else (1, 3) if decades > 1.8 else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=within) if decades > 1 else MaxNLocator(5))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def error_against_width(panels: Mapping[str, np.ndarray]) -> Figure:
@@ -33,14 +56,12 @@ def error_against(panels: Mapping[str, Curves], quantity: str) -> Figure:
     lines = {}
     for axes, (title, curves) in zip(grid, panels.items(), strict=True):
         for name, (x, error) in curves.items():
-            style = {"color": f"C{names.index(name)}", "marker": "osD^vPX*"[names.index(name) % 8]}
-            (lines[name],) = axes.loglog(x, 100 * error, **style)
+            look = style(names.index(name)) | ({"linestyle": "none"} if len(x) == 1 else {})
+            (lines[name],) = axes.loglog(x, 100 * error, **look)
         axes.set(title=title, xlabel=quantity)
-        axes.grid(which="both", color="0.92")
-        for axis in axes.xaxis, axes.yaxis:
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter(NullFormatter())
+        axes.grid(color="0.92")
+    plain_ticks(grid[0].xaxis)  # the panels share their ticks
+    plain_ticks(grid[0].yaxis)
     grid[0].set_ylabel("median Frobenius error (%)")
     figure.legend(lines.values(), lines.keys(), loc="outside right center")
     return figure

@@ -1,6 +1,7 @@
 """Report sections that compare methods with each other, and with a paper's published scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -21,6 +22,10 @@ def _main(results: Results, dataset: str, omit: Sequence[str]) -> list[str]:
     return [method for method in ran if "like" not in defined[method] and method not in omit]
 
 
+def first_folds(count: int) -> str:
+    return "the first fold" if count == 1 else f"the first {count} folds"
+
+
 def tables(
     results: Results, *, metric: str, title: str, paper: str | None = None, omit: Sequence[str] = ()
 ) -> str:
@@ -36,7 +41,8 @@ def tables(
         for method in dict.fromkeys([*ours, *theirs.figures.get((dataset, metric), {})]):
             if method in ours:
                 cells = (results.shown(dataset, method, target, metric) for target in targets)
-                rows.append([f"`{method}`", *cells])
+                folds = results.runs[dataset, method]["folds"]
+                rows.append([f"`{method}`" + (f", {first_folds(folds)}" if folds else ""), *cells])
             if published := theirs.row(dataset, metric, method, targets):
                 rows.append([f"*{method}, the paper's*", *published])
         parts.append(f"**{dataset}**: {results.origin(dataset)}.{theirs.number(dataset, metric)}")
@@ -44,55 +50,104 @@ def tables(
     return "\n\n".join(parts)
 
 
-def signed_ranks(
-    results: Results, *, methods: list[str], paper: str | None = None, omit: Sequence[str] = ()
-) -> str:
-    """Wilcoxon tests of each of `methods` against every other, corrected all together."""
+def paired_tests(
+    results: Results,
+    *,
+    methods: list[str],
+    against: Mapping[str, list[str]] | None = None,
+    paper: str | None = None,
+    omit: Sequence[str] = (),
+) -> pd.DataFrame:
+    """The tests of `signed_ranks`, a row for each.
+
+    The columns are `dataset`, `method`, `against`, `target`, those of `wilcoxon`, and the `family`.
+    """
     theirs: Paper = resolve(paper) if paper else _NO_PAPER
-    targets = list(results.study["targets"])
     cases = [
         (dataset, method, other, target)
         for method in methods
         for dataset in results.datasets
-        for other in _main(results, dataset, omit)
-        for target in targets
-        if other != method and results.ran(dataset, [method])
+        for other in (against or {}).get(method) or _main(results, dataset, omit)
+        for target in results.study["targets"]
+        if other != method and len(results.ran(dataset, [method, other])) == 2
         if {(dataset, method, target), (dataset, other, target)} <= results.predictions.keys()
     ]
-    if not cases:
-        return ""
     aligned = [
         results.errors(dataset, method, target).align(
             results.errors(dataset, other, target), "inner"
         )
         for dataset, method, other, target in cases
     ]
+    published = theirs.tests
+    shared = [m == theirs.method and (d, other, t) in published for d, m, other, t in cases]
+    families = {
+        True: Family("the paper's tables", len(published)),
+        False: Family("voxprop's own comparisons", shared.count(False)),
+    }
     tests = pd.DataFrame(cases, columns=["dataset", "method", "against", "target"]).join(
         wilcoxon([(first.to_numpy(), second.to_numpy()) for first, second in aligned])
     )
-    tests["p_bonferroni"] = tests.p.map(Family("this section", len(tests)).corrected)
+    return tests.assign(family=[families[each] for each in shared], in_paper=shared)
+
+
+def signed_ranks(results: Results, *, paper: str | None = None, **options: Any) -> str:
+    """Wilcoxon tests of each of `methods` against those that `against` lists for it, or all others.
+
+    The tests that the `paper` has are corrected for its number of tests, and the rest for theirs.
+    """
+    theirs: Paper = resolve(paper) if paper else _NO_PAPER
+    tests = paired_tests(results, paper=paper, **options)
+    if tests.empty:
+        return ""
+    saved = tests.assign(
+        family=[f"{each.size} tests of {each.name}" for each in tests.family],
+        p_corrected=[t.family.corrected(t.p) for t in tests.itertuples()],
+        p_two_sided_corrected=[t.family.corrected(t.p_two_sided) for t in tests.itertuples()],
+    )
     parts = [
         "## Wilcoxon tests",
-        "One-sided signed-rank tests that a method has the smaller mean absolute error, structure "
-        f"by structure. The p-values are Bonferroni-corrected for all {len(tests)} tests. Bold is "
-        "below 0.05; ↑ marks where the other method is better on most structures. Uncorrected "
-        f"values are in {results.csv('wilcoxon', tests)}."
-        + (" *Rows in italics are the paper's*, and are not corrected." if paper else ""),
+        "One-sided signed-rank tests that the first method has the smaller mean absolute error, "
+        "structure by structure, on the test folds that both have. Bold is significant. Where the "
+        "second method tends to be the better, ↑ and the two-sided p follow. Uncorrected values "
+        f"are in {results.csv('wilcoxon', saved.drop(columns='in_paper'))}.",
     ]
-    for (dataset, method), block in tests.groupby(["dataset", "method"], sort=False):
-        beside = theirs if method == theirs.method else _NO_PAPER
+    for in_paper in (True, False):
+        if (block := tests[tests.in_paper == in_paper]).empty:
+            continue
+        beside, family = theirs if in_paper else _NO_PAPER, block.family.iloc[0]
+        italics = " *Rows in italics are the paper's*, corrected in the same way." * in_paper
+        parts += [f"### Tests of {family.name}", f"{family.note}{italics} {_two_sided(block)}"]
+        for dataset, rows in block.groupby("dataset", sort=False):
+            parts.append(f"**{dataset}**: {results.origin(dataset)}.{beside.number(dataset, 'p')}")
+            parts.append(_p_values(rows, list(results.study["targets"]), beside))
+    return "\n\n".join(parts)
+
+
+def _two_sided(tests: pd.DataFrame) -> str:
+    family = tests.family.iloc[0]
+    one, two = tests.p.map(family.significant), tests.p_two_sided.map(family.significant)
+    return (
+        f"Of the {len(tests)} that ran, {one.sum()} favour the first method significantly. "
+        f"Two-sided, {(two & one).sum()} do, and {(two & ~one).sum()} favour the second."
+    )
+
+
+def _p_values(tests: pd.DataFrame, targets: list[str], paper: Paper) -> str:
+    dataset, family, published = tests.dataset.iloc[0], tests.family.iloc[0], paper.tests
+    rows = []
+    for (method, other), block in tests.groupby(["method", "against"], sort=False):
         cells = {
-            (test.against, test.target): _p_value(test.p_bonferroni, test.median_difference)
+            test.target: family.cell(test.p)
+            + (f" ↑ {family.cell(test.p_two_sided)}" if test.p_reverse < test.p else "")
             for test in block.itertuples()
         }
-        rows = []
-        for other in block["against"].unique():
-            rows.append([f"`{other}`", *(cells.get((other, target), "–") for target in targets)])
-            if published := beside.row(dataset, "p", other, targets):
-                rows.append([f"*{other}, the paper's*", *published])
-        parts.append(f"**{dataset}**: {results.origin(dataset)}.{beside.number(dataset, 'p')}")
-        parts.append(markdown([f"`{method}` against", *targets], rows))
-    return "\n\n".join(parts)
+        rows.append([f"`{method}` against `{other}`", *(cells.get(t, "–") for t in targets)])
+        theirs = [published.get((dataset, other, target)) for target in targets]
+        if any(p is not None for p in theirs):
+            rows.append(
+                ["*the paper's*", *("–" if p is None else f"*{family.cell(p)}*" for p in theirs)]
+            )
+    return markdown(["corrected p", *targets], rows)
 
 
 def variants(
@@ -109,23 +164,25 @@ def variants(
     `paper` sets its rows of the kind `sensitivity` beside them.
     """
     theirs: Paper = resolve(paper) if paper else _NO_PAPER
-    targets, parts = list(results.study["targets"]), []
+    parts = []
     for dataset in results.datasets:
         if not (ran := results.ran(dataset, variants)):
             continue
-        folds = min(filter(None, (results.runs[dataset, m]["folds"] for m in ran)), default=None)
-        rows = []
+        folds = shared_folds(results, dataset, [*results.ran(dataset, [base]), *ran])
+        scored = {target for d, m, target in results.predictions if d == dataset and m in ran}
+        targets, rows = [t for t in results.study["targets"] if t in scored], []
         for method, description in ({base: f"`{base}`"} | variants).items():
             if method in (base, *ran):
                 cells = (results.shown(dataset, method, t, folds=folds) for t in targets)
                 rows.append([description, *cells])
             if published := theirs.row(dataset, "sensitivity", method, targets):
                 rows.append([f"*{description}, the paper's*", *published])
-        extent = f" Ours are from {folds} of the test folds." if folds else ""
+        extent = f" Ours are from {first_folds(folds)}." if folds else ""
         parts += [f"**{dataset}**: {results.origin(dataset)}.{extent}"]
         parts += [markdown(["R²", *targets], rows)]
     return "\n\n".join([f"## {title}", text, *parts]) if parts else ""
 
 
-def _p_value(p: float, median_difference: float) -> str:
-    return (f"**{p:.2g}**" if p < 0.05 else f"{p:.2g}") + (" ↑" if median_difference > 0 else "")
+def shared_folds(results: Results, dataset: str, methods: Sequence[str]) -> int | None:
+    """How many of the first folds all these methods were scored on; None for every fold."""
+    return min(filter(None, (results.runs[dataset, m]["folds"] for m in methods)), default=None)

@@ -17,6 +17,17 @@ class Paper:
     figures: dict[tuple[str, str], dict[str, tuple[float, ...]]]
     tables: dict[tuple[str, str], str] = field(default_factory=dict)
 
+    @property
+    def tests(self) -> dict[tuple[str, str, str], float]:
+        """The uncorrected p-values by dataset, other method and target."""
+        return {
+            (dataset, other, target): p
+            for (dataset, metric), rows in self.figures.items()
+            if metric == "p"
+            for other, values in rows.items()
+            for target, p in zip(self.targets, values, strict=True)
+        }
+
     def row(self, dataset: str, metric: str, method: str, targets: list[str]) -> list[str]:
         """Markdown cells in italics; none if the paper has no such row."""
         if (values := self.figures.get((dataset, metric), {}).get(method)) is None:

@@ -14,6 +14,7 @@ from voxprop.evaluation.scaled import score
 from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.schema import known
+from voxprop.pipeline.tracking import runs as records
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,18 @@ class Results:
         table = self.predictions[dataset, method, target]
         errors = np.abs(table["predicted"] - table["true"]).mean(axis=1)
         return pd.Series(errors).groupby(table["samples"]).mean()
+
+    def curves(self, dataset: str, method: str, target: str) -> list[dict[str, list[float]]]:
+        """The learning curves of each fold's fit."""
+        _, folds = records.read(self.job.data("runs") / "evaluate" / dataset / f"{method}.npz")
+        return [fold.curves for fold in folds if fold.params["target"] == target]
+
+    def predict_seconds(self, dataset: str, method: str, target: str) -> float:
+        """Processor seconds of the model for one sample, descriptors aside: the folds' median."""
+        fits = self.runs[dataset, method]["fits"]
+        fit = next(name for name, each in fits.items() if target in each["groups"])
+        seconds = store.read_json(self.job.data("seconds") / "evaluate.json")["predict_seconds"]
+        return float(np.median(seconds[f"{dataset}/{method}/{fit}"]))
 
     def shown(
         self, dataset: str, method: str, target: str, metric: str = "r2", folds: int | None = None

@@ -39,8 +39,9 @@ def parity(results: Results, *, methods: list[str] | None = None) -> str:
     for dataset in results.datasets:
         panels = {
             (method, target): (table["true"], table["predicted"])
-            for (name, method, target), table in results.predictions.items()
-            if name == dataset and (methods is None or method in methods)
+            for method in methods or [m for name, m in results.runs if name == dataset]
+            for target in results.study["targets"]
+            if (table := results.predictions.get((dataset, method, target)))
         }
         if panels:
             floors = own.floors(results, dataset) if results.job.settings["scale"] == AUTO else {}

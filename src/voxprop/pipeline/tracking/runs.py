@@ -62,9 +62,14 @@ def keep(place: Path, parent: Record, children: list[Record]) -> None:
 def kept(place: Path) -> Iterator[tuple[Record, list[Record]]]:
     """Each parent with its children, in a folder and below it."""
     for file in sorted(place.rglob("*.npz")):
-        found = json.loads(store.read_arrays(file)["records"].item())
-        parent, *children = (Record(**each) for each in found)
-        yield parent, children
+        yield read(file)
+
+
+def read(file: Path) -> tuple[Record, list[Record]]:
+    """The parent and its children that `keep` wrote to a file."""
+    found = json.loads(store.read_arrays(file)["records"].item())
+    parent, *children = (Record(**each) for each in found)
+    return parent, children
 
 
 def timed(

@@ -1,153 +1,85 @@
-"""The stiffness paper's conclusions, each judged by a stated rule on this run's scores."""
+"""The opening of the stiffness report: what was found, the terms that it uses, and the evidence."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 
-import pandas as pd
+from voxprop.pipeline.report.findings import details, listed, overview
+from voxprop.pipeline.report.results import Results, markdown
+from voxprop.studies.comparison import first_folds
+from voxprop.studies.stiffness import claims
+from voxprop.studies.stiffness.evidence import COUPLINGS, Evidence, evidence
+from voxprop.studies.stiffness.published import PAPER
 
-from voxprop.evaluation.significance import wilcoxon
-from voxprop.pipeline.report.results import Results
-from voxprop.studies.stiffness.protocol import scanned
-
-BASELINES = ("porosity", "tpc", "fabric")
-DIAGONAL = ("uniaxial", "poisson", "shear")
-COUPLINGS = "offdiagonal"
-NOTHING = 0.1  # an R² below this explains next to nothing
-
-Verdict = tuple[bool, str] | None
-"""Whether a claim holds on a dataset, and the figures; None where it does not apply."""
+_HEADLINE = ("fabric", "tda", "cnn", "coarse", "voxprop")
 
 
-def _r2(results: Results, dataset: str, method: str, *targets: str) -> float:
-    return sum(results.scores(dataset, method, t).r2.mean() for t in targets) / len(targets)
-
-
-def _best_baseline(results: Results, dataset: str) -> tuple[float, str]:
-    return max((_r2(results, dataset, m, COUPLINGS), m) for m in results.ran(dataset, BASELINES))
-
-
-def _topology_wins(results: Results, dataset: str) -> Verdict:
-    ours, (best, rival) = _r2(results, dataset, "tda", COUPLINGS), _best_baseline(results, dataset)
-    errors = [results.errors(dataset, method, COUPLINGS).to_numpy() for method in ("tda", rival)]
-    p = wilcoxon([(errors[0], errors[1])]).p[0]
-    text = f"coupling R² {ours:.3f} against {best:.3f} for `{rival}`"
-    text += f" (for smaller absolute errors, p = {p:.2g})"
-    return ours > max(best, NOTHING) and p < 0.05, text
-
-
-def _direction_is_needed(results: Results, dataset: str) -> Verdict:
-    without = _r2(results, dataset, "tda_undirected", COUPLINGS)
-    return without < NOTHING, f"coupling R² {without:.3f}"
-
-
-def _diagonal_is_easy(results: Results, dataset: str) -> Verdict:
-    methods = results.ran(dataset, ["porosity", "tpc", "tda", "cnn"])
-    scores = {method: _r2(results, dataset, method, *DIAGONAL) for method in methods}
-    text = ", ".join(f"`{method}` {value:.3f}" for method, value in scores.items())
-    return max(scores.values()) - min(scores.values()) < NOTHING, text
-
-
-def _cnn_fails(results: Results, dataset: str) -> Verdict:
-    cnn, tda = (_r2(results, dataset, method, COUPLINGS) for method in ("cnn", "tda"))
-    text = f"coupling R² {cnn:.3f}, against {tda:.3f} for `tda`"
-    if results.ran(dataset, ["cnn_unsigned"]):
-        unsigned = _r2(results, dataset, "cnn_unsigned", COUPLINGS)
-        text += f"; with flips that leave the targets alone, as the authors' do, {unsigned:.3f}"
-    return cnn < NOTHING, text
-
-
-def _cnn_leads_the_diagonal(results: Results, dataset: str) -> Verdict:
-    if dataset == "rtp":
-        return None
-    cnn, tda = (_r2(results, dataset, method, *DIAGONAL) for method in ("cnn", "tda"))
-    return cnn > tda, f"`cnn` {cnn:.3f}, `tda` {tda:.3f}"
-
-
-def _training_matters_little(results: Results, dataset: str) -> Verdict:
-    methods = results.params["method"][results.job.subject]
-    varied = [
-        m for m, each in methods.items() if each.get("like") == "tda" and "select" not in each
-    ]
-    if not (ran := results.ran(dataset, varied)):
-        return None
-    scores = [_r2(results, dataset, method, COUPLINGS) for method in ran]
-    best, rival = _best_baseline(results, dataset)
-    text = f"coupling R² {min(scores):.3f} to {max(scores):.3f}, against {best:.3f} for `{rival}`"
-    return min(scores) > best, text
-
-
-def _settings_matter_little(results: Results, dataset: str) -> Verdict:
-    if not results.study.get("scan") or dataset != results.study["scan"]["dataset"]:
-        return None
-    scan = scanned(results)
-    scores = pd.DataFrame(scan["trials"]).groupby("part", sort=False).r2
-    spans = scores.max() - scores.min()
-    text = ", ".join(f"`{part}` varies by {span:.3f}" for part, span in spans.items())
-    text += f", on {scan['folds']} of the folds of {scan['samples']} structures, chance included"
-    return spans.max() < NOTHING, text
-
-
-# Each claim, the rule for it, and the methods that it needs.
-_CLAIMS: list[tuple[str, str, Callable[[Results, str], Verdict], tuple[str, ...]]] = [
-    (
-        "Direction-aware topology predicts the couplings, and better than the baselines do.",
-        f"its R² is over {NOTHING} and the best baseline's, with significantly smaller errors",
-        _topology_wins,
-        ("tda", *BASELINES),
-    ),
-    (
-        "Topology without a direction cannot predict the couplings.",
-        f"R² is under {NOTHING}",
-        _direction_is_needed,
-        ("tda_undirected",),
-    ),
-    (
-        "On the diagonal groups, porosity, correlation, topology and the CNN do about as well.",
-        f"their mean R² lie within {NOTHING}",
-        _diagonal_is_easy,
-        ("porosity", "tpc", "tda"),
-    ),
-    (
-        "A CNN on the voxels fails on the couplings.",
-        f"R² is under {NOTHING} when flips change the targets' signs as they should",
-        _cnn_fails,
-        ("cnn", "tda"),
-    ),
-    (
-        "On diverse structures the CNN is better than topology on the diagonal groups.",
-        "its mean R² is the higher",
-        _cnn_leads_the_diagonal,
-        ("cnn", "tda"),
-    ),
-    (
-        "CatBoost's settings and the partition do not change the order of the methods.",
-        "every variant of `tda` stays above the best baseline on the couplings",
-        _training_matters_little,
-        BASELINES,
-    ),
-    (
-        "The descriptor's settings matter little.",
-        f"R² varies by less than {NOTHING} over the scan",
-        _settings_matter_little,
-        (),
-    ),
-]
-
-
-def verdicts(results: Results) -> str:
-    parts = [
-        "## Which of the paper's conclusions hold",
-        f"Judged on the scores below, profile `{results.job.profile}`. Fewer structures or a "
-        "smaller network [than the paper's](#how-this-differs-from-the-paper) count against `tda` "
-        "and the CNN. The paper's claim on speed is under [Cost](#cost).",
-    ]
-    for claim, rule, judge, needs in _CLAIMS:
-        scored = {(d, m) for d, m, target in results.predictions if target == COUPLINGS}
-        able = [d for d in results.datasets if all((d, method) in scored for method in needs)]
-        lines = [
-            f"- {'**Holds**' if verdict[0] else '**Does not hold**'} on {dataset}: {verdict[1]}."
-            for dataset in able
-            if (verdict := judge(results, dataset))
+def verdicts(
+    results: Results,
+    *,
+    methods: Mapping[str, str] | None = None,
+    datasets: Mapping[str, str] | None = None,
+) -> str:
+    """`methods` and `datasets` define each by name; those that did not run are left out."""
+    given = evidence(results)
+    theirs, ours = claims.of_the_paper(given), claims.of_our_own(given)
+    families = dict.fromkeys(test.family for test in given[0].tests.values())
+    corrected = " or ".join(f"the {family.size} tests of {family.name}" for family in families)
+    return "\n\n".join(
+        [
+            "## What was found",
+            f'This study repeats "{PAPER.title}". That paper\'s main result is on the couplings: '
+            "the twelve components of the stiffness that tie a shear to a normal strain or to "
+            "another shear. The table has their R² on structures that a model has not seen, which "
+            "is 1 for exact values and 0 for the mean. [The methods](#methods-and-data) are below.",
+            _headline(given),
+            "The paper's claims, each judged by [a stated rule](#evidence):",
+            overview(theirs),
+            "Claims that the paper does not make:",
+            overview(ours),
+            *_terms(results, methods or {}, datasets or {}),
+            "## Evidence",
+            "Where fewer structures or a shorter training than "
+            "[the paper's](#how-this-differs-from-the-paper) could have caused an outcome, the "
+            "claim counts as not tested."
+            + (
+                " Each p is that of the [Wilcoxon tests](#wilcoxon-tests), Bonferroni-corrected "
+                f"for {corrected}."
+            )
+            * bool(families),
+            details([*theirs, *ours]),
         ]
-        if lines:
-            parts += [f"*{claim}* It holds if {rule}.", "\n".join(lines)]
-    return "\n\n".join(parts)
+    )
+
+
+def _headline(given: Sequence[Evidence]) -> str:
+    results = given[0].results
+    methods = [method for method in _HEADLINE if any(on.ran([method]) for on in given)]
+    rows = []
+    for on in given:
+        cells = [results.shown(on.dataset, m, COUPLINGS).partition(" ±")[0] for m in methods]
+        for place, method in enumerate(methods):
+            if on.ran([method]) and (folds := results.runs[on.dataset, method]["folds"]):
+                cells[place] += f" ({first_folds(folds)})"
+        published = PAPER.row(on.dataset, "r2", "tda", [COUPLINGS]) or ["–"]
+        rows.append([on.dataset, len(results.tested(on.dataset)), *cells, *published])
+    header = ["dataset", "structures", *(f"`{method}`" for method in methods), "*the paper's tda*"]
+    return markdown(header, rows)
+
+
+def _terms(results: Results, methods: Mapping[str, str], datasets: Mapping[str, str]) -> list[str]:
+    ran = {method for _, method in results.runs}
+    tables = {
+        "method": [[f"`{name}`", text] for name, text in methods.items() if name in ran],
+        "dataset": [[name, text] for name, text in datasets.items() if name in results.datasets],
+        "target group": [
+            [name, listed(components) if len(components) < 21 else "All 21 components."]
+            for name, components in results.study["targets"].items()
+        ],
+    }
+    return [
+        "## Methods and data",
+        *(markdown([kind, "what it is"], rows) for kind, rows in tables.items() if rows),
+        f"Components are in Voigt's notation. The group {COUPLINGS} holds the couplings, and "
+        f"{listed(claims.DIAGONAL)} are the diagonal groups. The baselines are "
+        f"{listed(f'`{method}`' for method in claims.BASELINES)}. R² is averaged over a group's "
+        "components, and over the test folds of a cross-validation.",
+    ]

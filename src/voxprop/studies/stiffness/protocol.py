@@ -7,11 +7,16 @@ import pandas as pd
 
 from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Task
+from voxprop.pipeline.report.findings import listed
 from voxprop.pipeline.report.results import Results, markdown
 from voxprop.reporting.distributions import components
 from voxprop.reporting.structures import gallery
+from voxprop.structures import td
+from voxprop.studies.comparison import first_folds
 from voxprop.studies.stiffness import tda_steps
-from voxprop.studies.stiffness.published import SECONDS
+from voxprop.studies.stiffness.networks import described
+from voxprop.studies.stiffness.populations import index_of
+from voxprop.studies.stiffness.published import COUNTS, EPOCHS, SECONDS
 from voxprop.studies.stiffness.scan_figure import curves
 
 _STEPS = {
@@ -21,6 +26,11 @@ _STEPS = {
     "persistence": "persistence and its images, one direction",
     "descriptor": "the whole descriptor, seven directions",
 }
+_OF_FAMILIES = ("generator.td", "generator.attd")
+_PARTS = {
+    "euler": ("Euler profile", "intervals along each channel"),
+    "persistence": ("persistence images", "pixels along each edge"),
+}
 
 
 def protocol(results: Results) -> str:
@@ -29,14 +39,14 @@ def protocol(results: Results) -> str:
     rows = [
         [
             "Structures",
-            "RTP 500, TD 2,376 and ATTD 2,375, at 80³.",
+            "; ".join(f"{name}: {count}" for name, count in COUNTS.items())
+            + ". All of 80³ voxels.",
             "; ".join(f"{name}: {results.origin(name)}" for name in results.datasets) + ".",
         ],
         [
             "Generators",
             "RTP with fractional wavenumbers; zeolites from a database.",
-            "Wavenumbers are rounded, so that cells are periodic, and the nets are zeolite-like. "
-            "So errors in GPa are not on the paper's scale.",
+            "Wavenumbers are rounded, so that cells are periodic, and the nets are zeolite-like.",
         ],
         ["Labels", "A spectral solver, void at 1%.", "Finite elements, void at 1%."],
         [
@@ -45,50 +55,49 @@ def protocol(results: Results) -> str:
             "The cell wraps; Gaussians of half a pixel are integrated over each pixel.",
         ],
     ]
-    if run := results.runs.get((results.datasets[0], "tda")):
+    first = {method: run for (_, method), run in reversed(results.runs.items())}
+    if run := first.get("tda"):
         rows.append(["CatBoost", "Its defaults: 1,000 trees of depth 6.", _catboost(run)])
-    if run := results.runs.get((results.datasets[0], "cnn")):
-        theirs = "DenseNet-121 on whole volumes, one a target group. Flips leave the targets alone."
-        rows.append(["CNN", theirs, _cnn(run)])
+    theirs = (
+        "DenseNet-121 on whole volumes, with a first stride of 2×2×1; one a target group, for at "
+        f"most {EPOCHS} epochs. Flips with probability 0.3 leave the targets alone."
+    )
+    ours = [f"`{m}`: {described(first[m])}" for m in ("densenet121", "cnn") if m in first]
+    rows.append(["CNN", theirs, " ".join(ours) or "Not run."])
     if scan:
         count = datasets[scan["dataset"]]["tuning_samples"]
-        ours = f"On {count} {scan['dataset']} structures of its own, {scan['folds']} of the folds."
-        rows.append(["Descriptor scan", "On the scored TD structures, five folds.", ours])
+        extent = (
+            f"On {count} {scan['dataset']} structures of its own, {first_folds(scan['folds'])}."
+        )
+        rows.append(["Descriptor scan", "On the scored TD structures, five folds.", extent])
     parts = ["## How this differs from the paper", markdown(["point", "the paper", "here"], rows)]
     return "\n\n".join([*parts, _left_out(results)])
 
 
 def _catboost(run: dict[str, Any]) -> str:
-    tuned = f"Tuned on structures of its own: {', '.join(run['tuned'])}. " if run["tuned"] else ""
-    return tuned + (
-        "At most {iterations} trees, {border_count} borders a feature, and {rsm:.0%} of the "
-        "features tried at each split."
-    ).format(**run["settings"])
-
-
-def _cnn(run: dict[str, Any]) -> str:
-    settings = run["settings"]
-    volumes = (
-        "volumes averaged over {reduce}³ blocks" if settings["reduce"] > 1 else "whole volumes"
+    fixed = [
+        f"{k} {v}" for k, v in run["settings"].items() if k not in run["tuned"] and v is not None
+    ]
+    tuned = (
+        f" [Tuned](#tuning) on other structures: {listed(run['tuned'])}." if run["tuned"] else ""
     )
-    return (
-        f"A DenseNet of {2 * sum(settings['blocks']) + len(settings['blocks']) + 1} layers and "
-        f"growth {{growth}}, on {volumes}, for at most {{epochs}} epochs; "
-        f"{'one for the full tensor' if len(run['fits']) == 1 else 'one a target group'}. "
-        "Flips change the couplings' signs."
-    ).format(**settings)
+    return f"For `tda`: {', '.join(fixed)}.{tuned}"
 
 
 def _left_out(results: Results) -> str:
     """The methods that the settings define, by where they did not run in full."""
     groups: dict[str, list[str]] = {}
     for method in results.params["method"][results.job.subject]:
-        ran = [dataset for dataset in results.datasets if (dataset, method) in results.runs]
-        folds = results.runs[ran[0], method]["folds"] if ran else None
-        if ran != results.datasets or folds:
-            where = f"Only on {' and '.join(ran)}" if ran else "Not run"
-            where += f", and on {folds} of the folds" if folds else ""
-            groups.setdefault(where, []).append(f"`{method}`")
+        extents: dict[int | None, list[str]] = {}
+        for dataset in results.datasets:
+            if run := results.runs.get((dataset, method)):
+                extents.setdefault(run["folds"], []).append(dataset)
+        if extents != {None: results.datasets}:
+            where = "; ".join(
+                f"{first_folds(folds) if folds else 'all folds'} of {listed(datasets)}"
+                for folds, datasets in extents.items()
+            )
+            groups.setdefault(f"On {where}" if where else "Not run", []).append(f"`{method}`")
     lines = [f"- {where}: {', '.join(methods)}." for where, methods in groups.items()]
     return (
         "\n".join(["To save time, this profile leaves some fits out.\n", *lines]) if lines else ""
@@ -104,15 +113,15 @@ def scan(results: Results) -> str:
         return ""
     found = scanned(results)
     trials = pd.DataFrame(found["trials"])
-    panels: dict[str, dict] = {}
+    panels: dict[tuple[str, str], dict] = {}
     keys = ["part", "cone_height", "cone_radius", "ball_radius"]
     for (part, height, radius, ball), rows in trials.groupby(keys, sort=False):
-        name = f"cone height {height}, radius {radius}" + (f", ball {ball}" if ball else "")
-        panels.setdefault(part, {})[name] = rows.resolution.to_numpy(), rows.r2.to_numpy()
-    figure = curves(panels, "profile grid or image size", f"R², {settings['target']}")
+        name = f"cone {height} high, radius {radius}" + (f"; ball {ball}" if ball else "")
+        panels.setdefault(_PARTS[part], {})[name] = rows.resolution.to_numpy(), rows.r2.to_numpy()
+    figure = curves(panels, f"R² of the target group {settings['target']}", "lengths in voxels")
     origin = (
         f"{found['samples']} {settings['dataset']} structures that are never scored, "
-        f"{found['folds']} of their folds, profile {results.job.profile}"
+        f"{first_folds(found['folds'])}, profile {results.job.profile}"
     )
     figure.suptitle(origin)
     spans = [
@@ -149,8 +158,6 @@ def cost(results: Results, *, count: int) -> str:
             f"structures, profile `{results.job.profile}`, with every core busy. The paper's "
             "are from its own machine.",
             markdown(["step", "here", "*the paper's*"], rows),
-            "The paper finds that a solve costs 20 descriptors. Here it costs "
-            f"{ours['solver'] / ours['descriptor']:.1f}.",
             f"The {fits['count'].sum()} scored fits took {fits.total.sum() / 3600:.2f} processor "
             f"hours. {results.csv('cost', results.costs)} has the seconds of each label, "
             "descriptor and fit.",
@@ -171,7 +178,8 @@ def distributions(results: Results) -> str:
     return "\n\n".join(
         [
             "## The components",
-            f"The paper's section S7. The table has mean magnitudes in {results.study['unit']}.",
+            "The paper's section S7. Each histogram leaves out the outermost 0.5% on each side. "
+            f"The table has mean magnitudes in {results.study['unit']}.",
             results.figure("components", figure, "Histograms of the 21 components"),
             markdown(["dataset", *groups], rows),
         ]
@@ -179,10 +187,16 @@ def distributions(results: Results) -> str:
 
 
 def structures(results: Results, *, count: int = 5) -> str:
-    """The first structures of each dataset."""
+    """The first structure of each family of a dataset, or else its first `count`."""
     parts = ["## Structures"]
     for dataset in results.datasets:
-        volumes = {n: results.structure(dataset, n) for n in results.tested(dataset)[:count]}
+        names = results.tested(dataset)
+        chosen = {name: name for name in names[:count]}
+        if results.params["dataset"][dataset]["generator"]["path"] in _OF_FAMILIES:
+            chosen = {}
+            for name in names:
+                chosen.setdefault(td.family_of(index_of(name)), name)
+        volumes = {title: results.structure(dataset, name) for title, name in chosen.items()}
         figure = gallery({f"{name}, {(v != 0).mean():.0%} solid": v for name, v in volumes.items()})
         parts.append(f"**{dataset}**: {results.origin(dataset)}. The z axis points up.")
         parts.append(results.figure(f"structures_{dataset}", figure, f"Structures of {dataset}"))
