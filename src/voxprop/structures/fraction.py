@@ -60,7 +60,7 @@ def generate(
         return _electrode(rng, size, solid_fraction)
     member, number = family, index
     if family in ("td", "attd"):
-        member, number = td.family_of(index), index // len(td.MEMBERS)
+        member, number = td.family_of(index), td.number_in_family(index)
     cif = options.pop("cif", None)
     with frameworks.chosen(cif if member == "zeolite" else None, seed, number) as net:
         for _ in range(_DRAWS):

@@ -18,11 +18,16 @@ def family_of(index: int) -> str:
     return MEMBERS[index % len(MEMBERS)]
 
 
+def number_in_family(index: int) -> int:
+    """How many earlier structures are of the same family."""
+    rounds, turn = divmod(index, len(MEMBERS))
+    return rounds * MEMBERS.count(MEMBERS[turn]) + MEMBERS[:turn].count(MEMBERS[turn])
+
+
 def generate(*, size: int, seed: int, index: int, cif: str | Path | None = None) -> np.ndarray:
     """A structure of `family_of(index)`, independent of those that the family gives by itself."""
     family = _MODULES[MEMBERS.index(family_of(index))]
-    rounds, turn = divmod(index, len(MEMBERS))
-    earlier = rounds * _MODULES.count(family) + _MODULES[:turn].count(family)
+    earlier = number_in_family(index)
     with frameworks.chosen(cif if family is zeolite else None, seed, earlier) as net:
 
         def candidate(rng: np.random.Generator) -> np.ndarray:
