@@ -28,6 +28,7 @@ class Batch:
     executor: Executor
     modules: tuple[str, ...]
     models: tuple[Path, ...]
+    fingerprint: dict[str, str]
 
     def rows(
         self, function: Callable[..., Row], files: Sequence[Path], **settings: Any
@@ -38,7 +39,7 @@ class Batch:
         """
         models = _contents(self.models)
         mask = mask_files(settings.get("reading", {}).get("mask"))
-        code = digest([fingerprint(self.modules), function.__qualname__, models, settings, mask])
+        code = digest([self.fingerprint, function.__qualname__, models, settings, mask])
         work = partial(_attempt, self.cache, code, partial(function, **settings))
         if self.executor.on_cluster:
             work = partial(_on_cluster, self.models, models, work)
@@ -73,10 +74,11 @@ def batch_for(
     `modules` have the code that it runs, and `models` are the files or folders that this reads.
     """
     folder = output.absolute().with_name(f"{output.name}.cache")
+    modules = (*modules, *formats.MODULES)
     with Executor(compute, folder) as executor:
         folder.mkdir(exist_ok=True)
         try:
-            yield Batch(Cache(folder), executor, (*modules, *formats.MODULES), tuple(models))
+            yield Batch(Cache(folder), executor, modules, tuple(models), fingerprint(modules))
         finally:
             with suppress(OSError):  # it stays if it holds results
                 folder.rmdir()
