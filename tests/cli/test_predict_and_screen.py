@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,10 @@ import pytest
 from PIL import Image
 
 import voxprop
+from voxprop.design import screening
 from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
 from voxprop.physics.elasticity.tensors import young_modulus
+from voxprop.prediction.study import StudyModel
 
 PHASE = "--phase 1:E=70,nu=0.33"
 SCREEN = f"screen cells -o out.csv {PHASE}"
@@ -144,6 +147,11 @@ def test_an_interrupted_screening_goes_on_and_serves_nothing_stale(cli, cells):
         (f"screen cells -o mine.csv {PHASE}", "exists"),
         (f"{SCREEN} --objective C77", "not understood"),
         (f"{SCREEN} --objective E:0,0,0", "not understood"),
+        (f"{SCREEN} --where E_z", "in quotes"),
+        (f"{SCREEN} --where E>5", "one of E_x"),
+        (f"{SCREEN} --property strength", "choose one of"),
+        (f"{SCREEN} --property tortuosity", "unrecognized arguments: --phase"),
+        ("screen cells -o out.csv", "--phase is missing"),
         (f"{SCREEN} --target mine.csv", "no matrix"),
         (f"{SCREEN} --per-mass --phase 2:E=1,nu=0.3", "--density"),
     ],
@@ -167,3 +175,64 @@ def test_screen_ranks_a_scan_by_the_modulus_that_stiffness_prints(cli):
     whole = voxprop.engineering_constants(np.array(printed["stiffness"]))["E_x"]
     assert whole < 0.99 * best["objective"]
     assert "--threshold" in Path("out.csv").read_text("utf-8")
+
+
+def test_the_lightest_that_is_stiff_enough_by_bounds_alone(cli, cells, monkeypatch):
+    monkeypatch.setattr(screening, "MANY", 0)
+    monkeypatch.setattr(screening, "SHORTLIST", 0)
+    for index in range(6, 14):
+        cells[f"{index}.npy"] = voxprop.generate("cubic", size=16, seed=0, index=index)
+        np.save(f"cells/{index}.npy", cells[f"{index}.npy"])
+    solved = {name: voxprop.stiffness(labels, SOLID, threads=1) for name, labels in cells.items()}
+    by_mass = sorted(cells, key=lambda name: cells[name].mean())
+    limit = sorted(result.E_z for result in solved.values())[4] * 1.002
+    options = f"--objective solid_fraction --lowest --where E_z>{limit} --verify 1 --threads 1"
+    summary = cli.json(f"{SCREEN} {options} --model none --tol 1e-4")
+    first, *others = table()
+    assert first["file"] == next(name for name in by_mass if solved[name].E_z > limit)
+    assert (first["source"], first["status"], first["rank"]) == ("solver", "ok", "1")
+    assert float(first["error"]) <= 1e-4
+    for name in ("E_z", "nu_xy"):
+        assert float(first[name]) == pytest.approx(solved[first["file"]].quantities[name], rel=2e-3)
+    failing = [row for row in others if row["status"].startswith("fails E_z>")]
+    assert len(failing) == summary["excluded"] > 0
+    assert all(not row["rank"] and solved[row["file"]].E_z < limit for row in failing)
+    assert summary["bound"] > 0 == summary["model"]
+
+
+def test_screen_ranks_by_another_property_with_its_own_options(cli, cells):
+    options = "--label 0 --axis z --objective tau_z --lowest --where solid_fraction>0.1 --threads 1"
+    cli.text(f"screen cells -o out.csv --property tortuosity {options}")
+    dense = {name: labels for name, labels in cells.items() if labels.mean() > 0.1}
+    solved = {name: voxprop.tortuosity(labels, 0, axes="z").tau_z for name, labels in dense.items()}
+    rows = [row for row in table() if row["rank"]]
+    assert [row["file"] for row in rows] == sorted(solved, key=solved.get)
+    assert [float(row["tau_z"]) for row in rows] == pytest.approx(sorted(solved.values()), 1e-6)
+    assert len(rows) < len(cells)
+
+
+def test_screen_ranks_by_a_study_s_model(cli):
+    with tarfile.open(Path(__file__).parents[1] / "release-0.2.0.tar.gz") as archive:
+        archive.extractall(filter="data")
+    Path("cells").mkdir()
+    np.save("cells/moved.npy", np.roll(np.load("cell16.npy"), 3, 0))
+    for name in ("cell16.npy", "cell40.npy"):
+        shutil.copy(name, "cells")
+    line = "screen cells -o out.csv --model study --threads 1 --objective"
+    assert "choose one of K11" in cli.refusal(f"{line} E_x")
+    assert "--tol is for the solver" in cli.refusal(f"{line} K11 --tol 0.01")
+    cli.text(f"{line} K11")
+    rows = {row["file"]: row for row in table()}
+    estimate = StudyModel.load("study").predict("cell16.npy")
+    found = [float(rows["cell16.npy"][column]) for column in ("objective", "K11_upper")]
+    assert found == pytest.approx([estimate.K11, estimate.upper["K11"]])
+    assert (rows["moved.npy"]["source"], rows["cell40.npy"]["rank"]) == ("model", "")
+    assert "40" in rows["cell40.npy"]["status"]
+
+    line += " K11 --property conductivity"
+    assert "other materials" in cli.refusal(f"{line} --phase 1:k=3")
+    assert cli.json(line)["solver"] == 3
+    rows = {row["file"]: row for row in table()}
+    solved = voxprop.conductivity("cell16.npy", {1: 80.0})
+    assert float(rows["cell16.npy"]["objective"]) == pytest.approx(solved.K_xx, rel=1e-6)
+    assert (rows["cell16.npy"]["reason"], rows["cell40.npy"]["status"]) == ("verified", "ok")

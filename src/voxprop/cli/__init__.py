@@ -30,7 +30,7 @@ COMMANDS = {
     "morphometry": "measure each phase's surface, thickness, grain sizes, fabric and connectivity",
     "measure": "measure a property of your own, named as module:function",
     "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",
-    "screen": "rank a folder of structures by stiffness, and verify the best",
+    "screen": "rank a folder of structures by any property, and verify the best",
     "generate": "write porous structures as .npy files",
     "describe": "write a volume's descriptors as named features",
     "init": "make a study folder, for the built-in studies or for your own volumes",
@@ -51,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with faults.interruptible():
-            args = _parser(*argv[:2]).parse_args(argv)
+            args = _parser(*argv).parse_args(argv)
             args.run(args)
             sys.stdout.flush()
     except InputError as error:
@@ -76,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parser(chosen: str = "", second: str = "") -> argparse.ArgumentParser:
+def _parser(chosen: str = "", *rest: str) -> argparse.ArgumentParser:
     from importlib.metadata import version  # slow, so where Ctrl-C is caught
 
     parser = _Parser(
@@ -92,25 +92,26 @@ def _parser(chosen: str = "", second: str = "") -> argparse.ArgumentParser:
             name, help=summary, description=description, allow_abbrev=False
         )
         if name == chosen:
-            _add_arguments(command, name, second)
+            _add_arguments(command, name, rest)
             command.set_defaults(flags=flags_of(command))
     return parser
 
 
-def _add_arguments(parser: argparse.ArgumentParser, command: str, second: str) -> None:
+def _add_arguments(parser: argparse.ArgumentParser, command: str, rest: Sequence[str]) -> None:
     if command == "measure":
         parser.add_argument(
             "name", metavar="MODULE:FUNCTION", help="a module in this folder will do"
         )
-        if second and not second.startswith("-"):
+        if rest and not rest[0].startswith("-"):
             sys.path.append(str(Path.cwd()))
-            import_module(f"{__name__}.measure").add_arguments(parser, second)
+            import_module(f"{__name__}.measure").add_arguments(parser, rest[0])
     elif (name := f"property.{command}") in stable_names():
         import_module(f"{__name__}.measure").add_arguments(parser, name)
         import_module(f"{__name__}.models").add_arguments(parser, command)
     else:
         module = import_module(f"{__name__}.{command}")
-        module.add_arguments(parser)
+        # The options of `screen` depend on the property that the line names.
+        module.add_arguments(parser, *([rest] if command == "screen" else []))
         parser.set_defaults(run=module.run)
 
 

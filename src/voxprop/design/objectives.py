@@ -41,12 +41,12 @@ class Quantity:
         """
         if self.is_solid_fraction:
             return solid_fraction
-        if component := self._component():
+        if component := self.component:
             return float(matrix[component])
         if constant := self.constant:
             value = engineering_constants(matrix)[constant]
             return (0.0 if constant in MODULI else math.nan) if value is None else value
-        if direction := self._direction():
+        if direction := self.direction:
             return young_modulus(matrix, np.array(direction))
         raise InputError(
             f"the quantity {self.name!r} is not understood; give a component from C11 to C66, a "
@@ -83,15 +83,19 @@ class Quantity:
         An upper bound on the stiffness then gives an upper bound on it. That holds for the moduli
         and the diagonal components, and not for Poisson's ratios or the other components.
         """
-        if component := self._component():
+        if component := self.component:
             return component[0] == component[1]
-        return self.constant in MODULI or self._direction() is not None
+        return self.constant in MODULI or self.direction is not None
 
-    def _component(self) -> tuple[int, int] | None:
+    @property
+    def component(self) -> tuple[int, int] | None:
+        """Its row and column in a Voigt matrix, if it is a component."""
         match = re.fullmatch(r"c([1-6])([1-6])", self.name.lower())
         return (int(match[1]) - 1, int(match[2]) - 1) if match else None
 
-    def _direction(self) -> tuple[float, float, float] | None:
+    @property
+    def direction(self) -> tuple[float, float, float] | None:
+        """The vector in a name such as `E:1,1,0`."""
         kind, _, numbers = self.name.lower().partition(":")
         try:
             x, y, z = map(float, numbers.split(","))

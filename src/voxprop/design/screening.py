@@ -1,186 +1,249 @@
 """A folder of structures to a ranked table, with the best verified by the solver."""
 
-import json
 import math
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from voxprop.design.objectives import Objective
+from voxprop.design.criteria import DENSITY, Criteria, is_of_fractions
+from voxprop.design.methods import Methods
+from voxprop.design.objectives import (
+    CONSTANTS,
+    MODULI,
+    SOLID_FRACTION,
+    Objective,
+    Where,
+    constraints,
+)
+from voxprop.design.ranking import SHOWN, Entry, Progress, Ranking
 from voxprop.errors import InputError
-from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, unpack
-from voxprop.physics.elasticity.materials import Isotropic
-from voxprop.physics.elasticity.tensors import ORTHOTROPIC
-from voxprop.prediction.stiffness import SHIPPED, predict
+from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
+from voxprop.prediction.stiffness import SHIPPED
 from voxprop.properties.batch import Row, batch_for
+from voxprop.properties.stiffness import tensor_quantities
 from voxprop.reporting.table import check_table, write_table
 from voxprop.runtime.compute import Compute
 from voxprop.volume import formats
-from voxprop.volume.loading import load
 
 COLUMNS = (
     *("rank", "file", "status", "objective", "source", "reason", "error"),
-    *("boundary", "solid_fraction", *COMPONENTS),
+    *("boundary", SOLID_FRACTION),
 )
-Progress = Callable[[str, int, int], object]
+MANY = 200
+"""Up to so many files all go to the model, since bounds would save only seconds."""
+SHORTLIST = 50
+"""So many rows, or twice those that are verified, get all their values."""
 
 
 @dataclass(frozen=True)
 class Screening:
-    """How many files the model and the solver answered, how many failed, and the best rows."""
+    """The outcome of `screen`.
+
+    Attributes
+    ----------
+    model, solver, bound, failed : int
+        How many rows are a model's, the solver's or a bound, and how many files failed.
+    excluded : int
+        How many of the first three fail a constraint, or have no value of the objective.
+    best : list of dict
+        The first `verify` rows of the table, or at least five, of those that have a rank.
+    """
 
     model: int
     solver: int
     failed: int
     best: list[Row]
-
-
-class _Entry(NamedTuple):
-    """What stays in memory of a file. Entries sort best first; the row waits on disk."""
-
-    order: float
-    file: str
-    source: str
-    offset: int
+    bound: int = 0
+    excluded: int = 0
 
 
 def screen(
     folder: str | os.PathLike[str],
-    phases: Mapping[int, Isotropic],
-    output: str | os.PathLike[str],
+    phases: Mapping[int, Any] | None = None,
+    output: str | os.PathLike[str] = "ranked.csv",
     *,
-    objective: Objective | str = "E_hill",
+    objective: Objective | str | None = None,
+    where: Where = (),
+    property: str | None = None,
+    model: str | os.PathLike[str] | None = SHIPPED,
+    features: Mapping[str, float] | None = None,
     densities: Mapping[int, float] | None = None,
     verify: int = 20,
-    boundary: str = "auto",
+    complete: bool = False,
     reading: Mapping[str, Any] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress | None = None,
     reword: Callable[[str], str] | None = None,
+    **options: Any,
 ) -> Screening:
-    """Predict every volume in `folder`, and write a CSV file with the best first.
+    """Rank every volume in `folder`, and write a CSV file with the best first.
 
-    Finished results are kept by content in the folder `<output>.cache`, so a second call goes on
-    where the first ended.
+    Each gets only the work that its place needs: a bound, a model's estimate or a solve. Finished
+    results are kept by content in the folder `<output>.cache`, so a second call goes on where the
+    first ended.
 
     Parameters
     ----------
     folder, output : path
         The volumes, and the table to write.
-    phases, boundary
-        As for `stiffness`.
-    objective : Objective or str
-        What to rank by.
+    phases : dict, optional
+        Each label's material, for a property that takes them.
+    objective : Objective or str, optional
+        What to rank by. For a stiffness the default is `E_hill`.
+    where : str or sequence of str
+        Constraints, such as "E_z>=5" or "0.2<=solid_fraction<=0.3".
+    property : str, optional
+        Such as "conductivity", or your own as "module:function". The default is "stiffness" or,
+        with a study's model and no `phases`, no solver at all.
+    model : path or None
+        A study's model by its folder, a stiffness.npz, or None for the solver alone. The default
+        is the shipped model, which serves only the stiffness.
+    features : dict of str to float, optional
+        The inputs of a study's model that are not from the volume, the same for all.
     densities : dict of int to float, optional
-        By label, for an objective per mass.
+        By label, for `density` and an objective per mass.
     verify : int
-        The solver is run until each of the first so many rows is its own.
+        The solver is run until the first so many rows are its own, and the interval or bound of no
+        other reaches them.
+    complete : bool
+        Gives every row the values of a model or the solver, and none a bound.
     reading : dict, optional
         Keywords of `load`.
     workers : int, optional
-        Files at a time. The default is all cores.
+        Files at a time. The default is all cores, or one on a GPU.
     scheduler : str, optional
         Sends the work to Dask: `local`, `slurm`, or a running scheduler's address or file.
     progress : callable, optional
         Is called with the task's name, the files done and their number.
     reword : callable, optional
         Changes the status of each file that failed, before it is written.
+    **options
+        The property's own, such as `boundary` and `tol`.
 
     Returns
     -------
     Screening
     """
     folder, output = Path(folder), Path(output)
-    goal = Objective.named(objective) if isinstance(objective, str) else objective
-    if goal.quantity:
-        goal.quantity.require_elastic()
-    names = [path.name for path in formats.volumes_in(folder)]
     if verify < 0:
         raise InputError(f"cannot verify {verify} structures; give 0 or more")
+    given = options if phases is None else {**options, "phases": phases}
+    methods = Methods.chosen(property, model, features or {}, given)
+    criteria = _criteria(methods, objective, where, densities)
+    files = [path.name for path in formats.volumes_in(folder)]
     check_table(output, COLUMNS[:3])
-    solids = {label: material for label, material in phases.items() if material.E}
-    if densities is None and not (goal.per_mass and len(set(solids.values())) > 1):
-        densities = dict.fromkeys(solids, 1.0)
-    if densities is None or not all(0 < densities.get(label, 0) < math.inf for label in solids):
-        raise InputError("each solid needs a density above 0; give them by label in `densities`")
+    if str(options.get("device")).startswith("cuda") and not scheduler:
+        workers = workers or 1
+    verify, shortlist = verify * bool(methods.solver), max(SHORTLIST, 2 * verify)
 
-    settings = {
-        "phases": dict(sorted(phases.items())),
-        "boundary": boundary,
-        "reading": dict(reading or {}),
-    }
-    entries: dict[str, _Entry] = {}
     with (
-        batch_for(output, Compute(scheduler, workers), [__name__], [SHIPPED]) as batch,
-        tempfile.TemporaryFile(dir=batch.cache.folder) as rows,
+        batch_for(output, Compute(scheduler, workers), methods.code) as batch,
+        tempfile.TemporaryFile(dir=batch.cache.folder) as store,
     ):
+        bounds = not complete and len(files) > max(verify, SHOWN)
+        stages = methods.stages(batch, criteria, reading or {}, bounds, len(files) > MANY)
+        ranking = Ranking(folder, files, criteria, stages, store, progress)
+        ranking.settle(verify, shortlist, complete)
+        ranked = ranking.ranked()
 
-        def run(task: str, files: list[str], solve: bool) -> None:
-            found = batch.rows(_measure, [folder / name for name in files], solve=solve, **settings)
-            for done, (file, row) in enumerate(found):
-                row = {"file": file.name, **row}
-                if row["status"] == "ok":
-                    row |= _scored(row.pop("fractions"), row, goal, densities, solids)
-                elif reword:
-                    row["status"] = reword(row["status"])
-                order = row.get("objective", math.nan) * (1 if goal.lowest else -1)
-                order = math.inf if math.isnan(order) else order
-                entries[row["file"]] = _Entry(
-                    order, row["file"], row.get("source", ""), rows.tell()
-                )
-                rows.write(json.dumps(row).encode() + b"\n")
-                if progress:
-                    progress(task, done + 1, len(files))
+        def row_of(rank: int, entry: Entry) -> Row:
+            if entry.failed:
+                return {"file": entry.file, "status": (reword or str)(entry.verdict.status)}
+            return _row(rank, entry, ranking.record(entry), criteria)
 
-        def row_of(rank: int, entry: _Entry) -> Row:
-            rows.seek(entry.offset)
-            return json.loads(rows.readline()) | ({"rank": rank} if entry.source else {})
-
-        run("predicting", names, solve=False)
-        while files := [e.file for e in sorted(entries.values())[:verify] if e.source == "model"]:
-            run("verifying", files, solve=True)
-
-        ranked = sorted(entries.values())
-        if not any(entry.source for entry in ranked):
+        if ranked[0].failed:
             raise InputError(
                 f"{folder}: none of the {len(ranked)} volumes could be used, the first being "
                 f"{ranked[0].file}: {row_of(0, ranked[0])['status']}"
             )
-        table = (row_of(*each) for each in enumerate(ranked, 1))
-        write_table(output, COLUMNS, table, batch.cache.folder)
-        best = [row_of(rank, e) for rank, e in enumerate(ranked[: max(verify, 5)], 1) if e.source]
-    sources = [entry.source for entry in ranked]
-    return Screening(sources.count("model"), sources.count("solver"), sources.count(""), best)
+        columns = _columns((ranking.record(entry) for entry in ranked), criteria)
+        rows = (row_of(*each) for each in enumerate(ranked, 1))
+        write_table(output, columns, rows, batch.cache.folder)
+        first = enumerate(ranked[: max(verify, SHOWN)], 1)
+        best = [row_of(rank, entry) for rank, entry in first if entry.verdict.meets]
+    count = [entry.source for entry in ranked].count
+    excluded = sum(not (entry.failed or entry.verdict.meets) for entry in ranked)
+    return Screening(count("model"), count("solver"), count(""), best, count("bound"), excluded)
 
 
-def _measure(file: Path, solve: bool, reading: Row, **options: Any) -> Row:
-    result = predict(load(file, **reading), threads=1, model=None if solve else SHIPPED, **options)
-    return {
-        "source": result.source,
-        "reason": "verified" if solve else result.reason,
-        "error": result.error,
-        "boundary": result.boundary,
-        "fractions": list(result.fractions.items()),
-        **dict(zip(COMPONENTS, pack(result.matrix).tolist(), strict=True)),
-    }
+def _criteria(
+    methods: Methods,
+    objective: Objective | str | None,
+    where: Where,
+    densities: Mapping[int, float] | None,
+) -> Criteria:
+    """Whatever can be refused before a volume is read, is."""
+    targets = methods.study.card["targets"] if methods.study else []
+    if objective is None and (methods.gives_stiffness or len(targets) == 1):
+        objective = "E_hill" if methods.gives_stiffness else targets[0]
+    goal = Objective.named(objective) if isinstance(objective, str) else objective
+    criteria = Criteria(goal, constraints(where), methods.pores(), densities)
+    if methods.gives_stiffness:
+        for quantity in criteria.quantities:
+            if not is_of_fractions(quantity):
+                quantity.require_elastic()
+    elif targets:
+        criteria.judge({"source": "model", "fractions": [], "values": dict.fromkeys(targets)})
+
+    phases = methods.options.get("phases", {})
+    solids = {label: each for label, each in phases.items() if label not in criteria.pores}
+    if densities is None:
+        missing = _weighs(criteria) and len(set(solids.values())) > 1
+    else:
+        missing = not all(0 < densities.get(label, 0) < math.inf for label in solids)
+        missing |= not all(0 <= density < math.inf for density in densities.values())
+    if missing:
+        raise InputError("each solid needs a density above 0; give them by label in `densities`")
+    return criteria
 
 
-def _scored(
-    fractions: list[tuple[int, float]],
-    row: Row,
-    goal: Objective,
-    densities: Mapping[int, float],
-    solids: Mapping[int, Isotropic],
-) -> Row:
-    mass = sum(fraction * densities.get(label, 0) for label, fraction in fractions)
-    matrix = unpack(np.array([row[name] for name in COMPONENTS]))
-    if goal.orthotropic and row["boundary"] == "mixed":
-        matrix *= ORTHOTROPIC
-    solid = float(sum(share for label, share in fractions if label in solids))
-    return {"objective": goal(matrix, solid, mass), "solid_fraction": solid}
+def _weighs(criteria: Criteria) -> bool:
+    named = any(quantity.name.lower() == DENSITY for quantity in criteria.quantities)
+    return named or bool(criteria.goal and criteria.goal.per_mass)
+
+
+def _row(rank: int, entry: Entry, record: Row, criteria: Criteria) -> Row:
+    verdict = entry.verdict
+    cells: Row = {"rank": rank} if verdict.meets else {}
+    cells |= {"file": entry.file, "status": verdict.status, "objective": verdict.objective}
+    cells |= {key: record.get(key) for key in ("source", "reason", "error", "boundary")}
+    cells |= _fraction_cells(record, criteria) | _value_cells(record)
+    if "components" in record:
+        matrix = unpack(np.array(record["components"]))
+        found = tensor_quantities(matrix, record["boundary"])["quantities"]
+        shown = MODULI if entry.source == "bound" else CONSTANTS
+        cells |= {name: found[name] for name in (*COMPONENTS, *shown)}
+    return cells
+
+
+def _fraction_cells(record: Row, criteria: Criteria) -> Row:
+    shares = criteria.fractions(record) if "fractions" in record else {}
+    return {key: share for key, share in shares.items() if key != DENSITY or criteria.densities}
+
+
+def _value_cells(record: Row) -> Row:
+    """A study's target may have any name, so one that the table has already gets an ending."""
+    cells = {}
+    for name, value in record.get("values", {}).items():
+        taken = name in (*COLUMNS, DENSITY) or name.startswith("fraction_")
+        cells[f"{name}_value" if taken else name] = value
+    for name, ends in record.get("ends", {}).items():
+        cells |= dict(zip((f"{name}_lower", f"{name}_upper"), ends, strict=True))
+    return cells
+
+
+def _columns(records: Iterable[Row], criteria: Criteria) -> list[str]:
+    values: Row = {}
+    fractions: Row = {}
+    for record in records:
+        values |= _value_cells(record)
+        if record.keys() & {"components", "upper"}:
+            values |= dict.fromkeys((*COMPONENTS, *CONSTANTS))
+        fractions |= _fraction_cells(record, criteria)
+    return list(dict.fromkeys([*COLUMNS, *values, *sorted(fractions)]))

@@ -1,0 +1,185 @@
+"""How good a candidate is and can be, from whatever is known of it so far."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from voxprop.design.objectives import SOLID_FRACTION, Constraint, Objective, Quantity
+from voxprop.errors import InputError
+from voxprop.physics.elasticity.coordinates import unpack
+from voxprop.physics.elasticity.tensors import MANDEL, ORTHOTROPIC
+from voxprop.properties.batch import Row
+
+DENSITY = "density"
+_STEP = 0.01  # of a margin, in a finite difference
+
+
+class Span(NamedTuple):
+    """A quantity's value, and the range in which the solver's lies. A bound is its own value."""
+
+    low: float
+    value: float
+    high: float
+
+
+UNKNOWN = Span(-math.inf, math.nan, math.inf)
+
+
+class Verdict(NamedTuple):
+    """Of a candidate. In `order` and `hope` the lowest is the best, and so is what is unknown.
+
+    `order` is where it stands by its `objective`, and `hope` where it could at best. It `meets` the
+    constraints as far as is known, and is `possible` unless its intervals or bounds rule that out.
+    """
+
+    objective: float
+    order: float
+    hope: float
+    meets: bool
+    possible: bool
+    status: str
+
+
+def is_of_fractions(quantity: Quantity | None) -> bool:
+    """Whether it follows from the labels' fractions, and so needs neither model nor solver."""
+    name = quantity.name.lower() if quantity else ""
+    return name in (SOLID_FRACTION, DENSITY) or name.removeprefix("fraction_").isdecimal()
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """An objective and constraints. `densities` are by label, and `pores` have none.
+
+    Without `densities`, every solid has a density of 1. Without a `goal`, judging a record fails
+    with the names to choose from.
+    """
+
+    goal: Objective | None
+    limits: tuple[Constraint, ...]
+    pores: Collection[int]
+    densities: Mapping[int, float] | None
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        """All that are named."""
+        own = [self.goal.quantity] if self.goal and self.goal.quantity else []
+        return own + [limit.quantity for limit in self.limits]
+
+    @cached_property
+    def bounded(self) -> list[Quantity]:
+        """Those of which an upper bound can rule a candidate out."""
+        own = self.goal.quantity if self.goal and not self.goal.lowest else None
+        named = [own, *(limit.quantity for limit in self.limits if limit.is_lower_limit)]
+        return list(dict.fromkeys(quantity for quantity in named if quantity and quantity.rises))
+
+    def fractions(self, record: Row) -> dict[str, float]:
+        """`solid_fraction`, `density`, and `fraction_1` and so on for the labels that occur."""
+        solids = {label: share for label, share in record["fractions"] if label not in self.pores}
+        densities = self.densities or dict.fromkeys(solids, 1.0)
+        if unnamed := solids.keys() - densities.keys():
+            raise InputError(f"label {min(unnamed)} has no density; give it one in `densities`")
+        return {
+            SOLID_FRACTION: float(sum(solids.values())),
+            DENSITY: float(sum(share * densities.get(n, 0) for n, share in record["fractions"])),
+            **{f"fraction_{label}": share for label, share in record["fractions"]},
+        }
+
+    def judge(self, record: Row) -> Verdict:
+        """`record` is from a function of `candidates`."""
+        if not (goal := self.goal):
+            names = ", ".join([*record.get("values", ()), SOLID_FRACTION])
+            raise InputError(f"`objective` is missing; choose one of {names}")
+        span = self._span(goal, record)
+        order, hope = (span.value, span.low) if goal.lowest else (-span.value, -span.high)
+        fails, doubts, possible = [], [], True
+        for limit in self.limits:
+            found = self._span(Objective.named(limit.quantity.name), record)
+            ends = limit.holds(found.low), limit.holds(found.high)
+            possible &= any(ends)
+            if not any(ends) or (math.isfinite(found.low) and not limit.holds(found.value)):
+                fails.append(str(limit))
+            elif not all(ends):
+                doubts.append(str(limit))
+        status = f"may fail {' and '.join(doubts)}" if doubts else "ok"
+        if fails:
+            status = f"fails {' and '.join(fails)}"
+        elif math.isnan(hope):
+            status = "the objective is undefined"
+        if math.isnan(hope):
+            return Verdict(math.nan, math.inf, math.inf, False, False, status)
+        if hope == -math.inf:
+            order = hope if possible else math.inf
+        return Verdict(span.value, order, hope, not fails, possible, status)
+
+    def _span(self, measure: Objective, record: Row) -> Span:
+        if "source" not in record:
+            return UNKNOWN
+        quantity, shares = measure.quantity, self.fractions(record)
+        values = record.get("values", {})
+        if quantity and is_of_fractions(quantity) and quantity.name not in values:
+            span = Span(*[shares.get(quantity.name.lower(), 0.0)] * 3)
+        elif "components" in record:
+            return _of_stiffness(measure, record, shares[SOLID_FRACTION], shares[DENSITY])
+        elif "upper" in record:
+            bound = record["upper"].get(quantity.name) if quantity else None
+            span = UNKNOWN if bound is None else Span(-math.inf, bound, bound)
+        elif quantity:
+            value, ends = quantity.among(values), record.get("ends")
+            low, high = (
+                quantity.among({k: v[side] for k, v in ends.items()}) if ends else value
+                for side in (0, 1)
+            )
+            span = Span(low, value, high) if low <= high else Span(value, value, value)
+        else:
+            raise InputError("this objective needs a stiffness; name a quantity in `objective`")
+        mass = shares[DENSITY] if measure.per_mass else 1
+        return Span(*(end / (mass or 1) for end in span))
+
+
+def _of_stiffness(measure: Objective, record: Row, solid_fraction: float, density: float) -> Span:
+    matrix, quantity = unpack(np.array(record["components"])), measure.quantity
+    scan = record["boundary"] == "mixed"
+    kept = ORTHOTROPIC if measure.orthotropic and scan else 1
+    if record["source"] == "bound":  # a scan's couplings are not bounded, and can raise a modulus
+        if not (
+            quantity and quantity.rises and (measure.orthotropic or quantity.component or not scan)
+        ):
+            return UNKNOWN
+        bound = measure(matrix, solid_fraction, density)
+        return Span(-math.inf, bound, bound)
+    value, spread = measure(matrix * kept, solid_fraction, density), 0.0
+    if "margins" in record:
+        # The components' intervals are carried through to first order, and added in quadrature.
+        moved = matrix + _STEP * unpack(np.diag(record["margins"]))
+        if quantity and quantity.constant and np.linalg.eigvalsh(moved).min() > 0:
+            mass = (density or 1) if measure.per_mass else 1
+            others = constants_of_many(moved / mass)[quantity.constant]
+        else:
+            others = np.array([measure(each, solid_fraction, density) for each in moved])
+        spread = float(np.linalg.norm(np.nan_to_num(others - value))) / _STEP
+    return Span(value - spread, value, value + spread)
+
+
+def constants_of_many(matrices: np.ndarray) -> dict[str, np.ndarray]:
+    """`engineering_constants` at once for positive definite Voigt matrices, shape (n, 6, 6)."""
+    compliance = np.linalg.inv(matrices)
+    moduli = 1 / compliance.diagonal(axis1=1, axis2=2).T
+    found = dict(zip(("E_x", "E_y", "E_z", "G_yz", "G_xz", "G_xy"), moduli, strict=True))
+    for i, j in permutations(range(3), 2):
+        found[f"nu_{'xyz'[i]}{'xyz'[j]}"] = -compliance[:, j, i] * moduli[i]
+    swell, give = (each[:, :3, :3].sum((1, 2)) for each in (matrices, compliance))
+    bulk = (swell / 9 + 1 / give) / 2
+    voigt = (np.einsum("nii", matrices * MANDEL) - swell / 3) / 10
+    shear = (voigt + 2.5 / (np.einsum("nii", compliance / MANDEL) - give / 3)) / 2
+    young = 9 * bulk * shear / (3 * bulk + shear)
+    return found | {
+        "K_hill": bulk,
+        "G_hill": shear,
+        "E_hill": young,
+        "nu_hill": young / shear / 2 - 1,
+    }

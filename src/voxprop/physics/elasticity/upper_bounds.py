@@ -1,0 +1,97 @@
+"""Upper bounds on the stiffness, from solves that stop after their first steps.
+
+The solution has the least energy of all displacements that meet the boundary conditions, so every
+iterate of conjugate gradients has more. The elements are the solver's own, and so the bounds hold
+for its converged result on this grid. Under mixed conditions they are of the orthotropic terms.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from voxprop.physics.elasticity.cell import Cell, bytes_needed
+from voxprop.physics.elasticity.contacts import joined_pieces
+from voxprop.physics.elasticity.load_cases import MIXED_STRAINS, UNIT_STRAINS, LoadCase
+from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.physics.elasticity.preconditioners import FFT, MULTIGRID, choose_preconditioner
+from voxprop.physics.elasticity.solids import ELEMENTS, Moduli, solid_phases
+from voxprop.physics.elasticity.solves import AnyCell
+from voxprop.physics.elasticity.sparse.cell import SparseCell
+from voxprop.physics.linalg.cg import Spectrum, conjugate_gradients
+from voxprop.runtime.threads import ThreadPool
+
+# Steps a load case. A solve takes about 15 and 8.
+STEPS = {FFT: 3, MULTIGRID: 2}
+_SMALL = 2e8  # bytes, which any worker has
+
+
+@dataclass(frozen=True, eq=False)
+class Unsolved:
+    """A 3D volume with some solid, as the finite elements take it."""
+
+    phase: np.ndarray
+    moduli: Moduli
+    voxel_size: Sequence[float]
+    periodic: bool
+    blend: float
+
+    @classmethod
+    def of(
+        cls,
+        labels: np.ndarray,
+        materials: Mapping[int, Isotropic],
+        voxel_size: Sequence[float],
+        periodic: bool,
+        element: str,
+    ) -> "Unsolved":
+        phase, solids = solid_phases(labels, materials)
+        return cls(phase, Moduli.of(solids), voxel_size, periodic, ELEMENTS[element])
+
+    @property
+    def is_small(self) -> bool:
+        """Whether `energy` may take the memory of a full grid without a check."""
+        return bytes_needed(self.phase.shape, self.periodic) <= _SMALL
+
+    def energy(self, strain: np.ndarray, enough: float) -> float:
+        """A bound on strain·C·strain, from the FFT's `STEPS`, or fewer once it is below `enough`.
+
+        The `strain`, shape (6,), has engineering shear. Under mixed conditions it must be either
+        normal or a single shear, since those hold different faces.
+        """
+        case = replace(self._unit_cases()[abs(strain).argmax()], strain=strain.astype(np.float32))
+        for energy, _ in islice(self._steps(self._on_grid(self.phase, [case]), case), STEPS[FFT]):
+            if energy * self.moduli.unit < enough:
+                break
+        return energy * self.moduli.unit
+
+    def stiffness(self) -> np.ndarray:
+        """A Voigt matrix B such that B - C is positive semi-definite, after `STEPS` steps."""
+        phase = self.phase * joined_pieces(self.phase > 0, self.periodic).percolating()
+        if not phase.any():
+            return np.zeros((6, 6))
+        cell: AnyCell
+        cases, edges = self._unit_cases(), self.voxel_size
+        kind = choose_preconditioner(phase, self.moduli, edges, self.periodic, 1, 0, phase.shape)
+        if kind.first == MULTIGRID:
+            cell = SparseCell(phase, self.moduli.lame, edges, self.blend, ThreadPool(1), cases)
+        else:
+            cell = self._on_grid(phase, cases)
+        for case in cases:
+            list(islice(self._steps(cell, case), STEPS[kind.first]))
+        held = [np.asarray(case.held) for case in cases]
+        same_faces = [[np.array_equal(a, b) for a in held] for b in held]
+        return cell.energies() * same_faces * self.moduli.unit
+
+    def _unit_cases(self) -> Sequence[LoadCase]:
+        return UNIT_STRAINS if self.periodic else MIXED_STRAINS
+
+    def _on_grid(self, phase: np.ndarray, cases: Sequence[LoadCase]) -> Cell:
+        lam, mu = self.moduli.lame.take(phase, 1)
+        reference = float(self.moduli.bulk.max()) - 2 / 3, 1.0
+        return Cell(lam, mu, reference, self.voxel_size, self.blend, ThreadPool(1), cases)
+
+    def _steps(self, cell: AnyCell, case: LoadCase) -> Iterator[tuple[float, float]]:
+        cell.select(case)
+        return conjugate_gradients(cell, Spectrum(self.moduli.softest, voids=True))
