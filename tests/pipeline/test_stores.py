@@ -144,7 +144,7 @@ def test_the_uis_link_opens_the_table_of_methods(project):
     tracker.client.set_experiment_tag(tracker.experiment, view.TAG, state := view.state([method]))
     assert local.links(project, "S") == {"old": f"{address}&viewStateShareKey=methods"}
     shown = [name for name in json.loads(state)["selectedColumns"] if name.startswith("metrics")]
-    assert shown == ["metrics.`r2_k`", "metrics.`fit_seconds`"]
+    assert shown == ["metrics.`r2_k`"]
 
 
 def test_the_dashboard_answers_on_loopback_and_only_by_that_name(project):

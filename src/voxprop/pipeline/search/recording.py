@@ -75,6 +75,7 @@ def searching(
     dataset = origin.dataset(job, run["dataset"])
     facts = {name: run[name] for name in ("dataset", "method", "model")}
     facts |= {"descriptors": ",".join(run["descriptors"]), "n_samples": samples, "folds": folds}
+    facts["seed"] = job.settings["seed"]
     token = CURRENT.set(Search(job, key, objective, facts, dataset))
     try:
         yield

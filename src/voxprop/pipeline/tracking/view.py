@@ -9,7 +9,7 @@ _TARGETS = 8
 
 
 def state(methods: list[Record]) -> str:
-    """The view: a row for each method, with the R² of each target and its spread, and the time."""
+    """The view: a row for each method, with the R² of each target and its spread."""
     names = dict.fromkeys(name for method in methods for name in method.metrics)
     targets = [
         name.removeprefix("mae_")
@@ -18,9 +18,8 @@ def state(methods: list[Record]) -> str:
         if not (name.endswith("_std") and name.removesuffix("_std") in names)
     ]
     shown = [f"r2_{target}{end}" for target in targets[:_TARGETS] for end in ("", "_std")]
-    metrics = [*(name for name in shown if name in names), "fit_seconds"]
-    columns = [f"metrics.`{name}`" for name in metrics]
-    columns += ["attributes.`Models`", "attributes.`Dataset`", "tags.`dvc.experiment`"]
+    columns = [f"metrics.`{name}`" for name in shown if name in names]
+    columns += ["attributes.`Models`", "tags.`dvc.experiment`"]
     return json.dumps({"searchFilter": "tags.kind = 'method'", "selectedColumns": columns})
 
 
