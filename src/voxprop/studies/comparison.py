@@ -15,11 +15,13 @@ from voxprop.studies.published import Paper
 _NO_PAPER = Paper("", "", (), {})
 
 
-def _main(results: Results, dataset: str, omit: Sequence[str]) -> list[str]:
+def _main(
+    results: Results, dataset: str, omit: Sequence[str], also: Sequence[str] = ()
+) -> list[str]:
     """Variants of a method are left to the sections that explain them."""
     defined = results.params["method"][results.job.subject]
     ran = (method for name, method in results.runs if name == dataset)
-    return [method for method in ran if "like" not in defined[method] and method not in omit]
+    return [m for m in ran if m in also or ("like" not in defined[m] and m not in omit)]
 
 
 def first_folds(count: int) -> str:
@@ -27,9 +29,18 @@ def first_folds(count: int) -> str:
 
 
 def tables(
-    results: Results, *, metric: str, title: str, paper: str | None = None, omit: Sequence[str] = ()
+    results: Results,
+    *,
+    metric: str,
+    title: str,
+    paper: str | None = None,
+    omit: Sequence[str] = (),
+    also: Sequence[str] = (),
 ) -> str:
-    """A table for each dataset. `paper` is the name of a Paper to set beside it."""
+    """A table for each dataset. `paper` is the name of a Paper to set beside it.
+
+    It has the methods that are not `like` another, less those in `omit`, and those in `also`.
+    """
     known(metric, METRICS, "metric")
     theirs: Paper = resolve(paper) if paper else _NO_PAPER
     targets = list(results.study["targets"])
@@ -37,7 +48,7 @@ def tables(
     if paper:
         parts.append(f'*Rows in italics are not ours*: they are from "{theirs.title}".')
     for dataset in results.datasets:
-        ours, rows = _main(results, dataset, omit), []
+        ours, rows = _main(results, dataset, omit, also), []
         for method in dict.fromkeys([*ours, *theirs.figures.get((dataset, metric), {})]):
             if method in ours:
                 cells = (results.shown(dataset, method, target, metric) for target in targets)

@@ -192,7 +192,7 @@ def structures(results: Results, *, count: int = 5) -> str:
     for dataset in results.datasets:
         names = results.tested(dataset)
         chosen = {name: name for name in names[:count]}
-        if results.params["dataset"][dataset]["generator"]["path"] in _OF_FAMILIES:
+        if results.params["dataset"][dataset].get("generator", {}).get("path") in _OF_FAMILIES:
             chosen = {}
             for name in names:
                 chosen.setdefault(td.family_of(index_of(name)), name)
