@@ -337,7 +337,9 @@ def test_a_server_gets_cached_folds_and_finished_runs_without_a_fit(
     check_every_fold(copy, *logged(copy, server))
 
     output = copy.run("sh", "-ec", line)  # the other studies, of which this clone has no cache
-    assert stages(output) == {"plan", "track"} and "track stiffness: 0 logged" in output
+    assert stages(output) == {"plan", "track"}
+    searches = len(logged(first, kinds=["search"])[1])
+    assert f"track stiffness: {searches} logged" in output  # its methods were there
     for study in "electrode", "shipped", "thermal":
         client, parents, children = logged(copy, server, study)
         assert (len(parents), len(children)) == tuple(map(len, logged(first, None, study)[1:]))
