@@ -1,5 +1,7 @@
 from .descriptors import describe as describe
+from .design.inverse import design as design
 from .design.objectives import Objective as Objective
+from .design.result import Design as Design
 from .design.screening import screen as screen
 from .errors import BreakdownError as BreakdownError
 from .errors import ConvergenceError as ConvergenceError

@@ -31,6 +31,7 @@ COMMANDS = {
     "measure": "measure a property of your own, named as module:function",
     "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",
     "screen": "rank a folder of structures by any property, and verify the best",
+    "design": "design a periodic cell for a target stiffness, or an objective under constraints",
     "generate": "write porous structures as .npy files",
     "describe": "write a volume's descriptors as named features",
     "init": "make a study folder, for the built-in studies or for your own volumes",
@@ -52,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with faults.interruptible():
             args = _parser(*argv).parse_args(argv)
-            args.run(args)
+            status = args.run(args)
             sys.stdout.flush()
     except InputError as error:
         return _fail(as_flags(str(error), args), 2)
@@ -73,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         place = f"{error.filename}: " if error.filename else ""
         remedy = "check the path, its permissions and the free space"
         return _fail(f"{place}{error.strerror or error}; {remedy}", 2)
-    return 0
+    return status or 0
 
 
 def _parser(chosen: str = "", *rest: str) -> argparse.ArgumentParser:
