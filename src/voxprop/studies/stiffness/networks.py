@@ -53,7 +53,8 @@ def training(results: Results, *, methods: list[str]) -> str:
     ran = [key[:2] for key in results.predictions if key[1] in methods and key[2] == "full"]
     if not ran:
         return ""
-    rows, panels = [], {}
+    rows = []
+    panels: dict[tuple[str, str], dict[str, list[float]]] = {}
     for dataset, method in sorted(ran, key=lambda each: methods.index(each[1])):
         fits = progress(results, dataset, method, "full")
         epochs, best = (_span(values) for values in zip(*fits, strict=True))
