@@ -159,8 +159,7 @@ class Methods:
             )
         if self.solver:
             task = "verifying" if stages else "solving"
-            settings = {"options": self.options, "name": self.solver}
-            solving = partial(stage, task, Grade.SOLVED, **settings)
+            solving = partial(stage, task, Grade.SOLVED, options=self.options, name=self.solver)
             if self.study:
                 stages.append(solving(candidates.solve_as_study, folder, model=str(folder)))
             else:

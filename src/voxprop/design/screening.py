@@ -122,7 +122,7 @@ def screen(
     progress : callable, optional
         Is called with the task's name, the files done and their number.
     reword : callable, optional
-        Changes the status of each file that failed, before it is written.
+        Changes each file's error, and each reason of a model, before it is written.
     **options
         The property's own, such as `boundary` and `tol`.
 
@@ -155,7 +155,8 @@ def screen(
         def row_of(rank: int, entry: Entry) -> Row:
             if entry.failed:
                 return {"file": entry.file, "status": (reword or str)(entry.verdict.status)}
-            return _row(rank, entry, ranking.record(entry), criteria)
+            row = _row(rank, entry, ranking.record(entry), criteria)
+            return row | {"reason": (reword or str)(row["reason"] or "")}
 
         if ranked[0].failed:
             raise InputError(

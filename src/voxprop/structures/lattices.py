@@ -27,7 +27,7 @@ NAMES = (*STRUTS, *SURFACES)
 ANGLE = 25.0
 
 # The nodes of a cubic cell, and the length of the struts between them.
-_NETS = {
+_NETS: dict[str, tuple[list[tuple[float, ...]], float]] = {
     "octet": ([(0, 0, 0), *set(permutations((0, 0.5, 0.5)))], 2**0.5 / 2),
     "bcc": ([(0, 0, 0), (0.5, 0.5, 0.5)], 3**0.5 / 2),
     "kelvin": ([*permutations((0, 0.25, 0.5)), *permutations((0, 0.75, 0.5))], 2**0.5 / 4),

@@ -60,7 +60,8 @@ class Unsolved:
         The `strain`, shape (6,), has engineering shear. Under mixed conditions it must be either
         normal or a single shear, since those hold different faces.
         """
-        case = replace(self._unit_cases()[abs(strain).argmax()], strain=strain.astype(np.float32))
+        like = self._unit_cases()[int(abs(strain).argmax())]
+        case = replace(like, strain=strain.astype(np.float32))
         for energy, _ in islice(self._steps(self._on_grid(self.phase, [case]), case), STEPS[FFT]):
             if energy * self.moduli.unit < enough:
                 break
