@@ -173,6 +173,22 @@ def test_the_verified_rows_are_those_of_solving_everything(question, seed, verif
     assert all(len(files) == len(set(files)) for files in seen.values())
 
 
+@pytest.mark.parametrize(
+    "question", [criteria("E_x"), criteria("solid_fraction", "E_x>10", lowest=True)]
+)
+def test_the_solver_decides_where_an_interval_reaches_the_best_or_a_limit(question):
+    """The model has the best, which is the lightest too, 3% too soft."""
+    tables = {Grade.MODELLED: [], Grade.SOLVED: []}
+    for young, guess, fraction in (10.1, 10.1, 0.5), (10.2, 9.9, 0.4), (5, 5, 0.3):
+        true, guessed = (Isotropic(value, 0.3).matrix for value in (young, guess))
+        margins = (0.04 * pack(true)).tolist()
+        tables[Grade.MODELLED].append(record(guessed, "model", fraction, margins=margins))
+        tables[Grade.SOLVED].append(record(true, "solver", fraction))
+    entries, seen = ranked(question, tables, 1)
+    assert (entries[0].file, entries[0].source) == ("001", "solver")
+    assert Path("002") not in seen[Grade.SOLVED]
+
+
 def test_most_candidates_are_dropped_early_unless_all_are_asked_for():
     tables, question = population(0, 100), criteria("E_x", per_mass=True)
     _, seen = ranked(question, tables, 3)
