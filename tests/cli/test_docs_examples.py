@@ -206,12 +206,14 @@ def images(_):
 
 def specimens(_):
     """Eight specimens of two crops, with a table like the page's."""
-    (header,) = (b.text.split("\n")[0] for b in blocks("own-studies") if b.language == "text")
+    header = next(b.text.split("\n")[0] for b in blocks("own-studies") if b.language == "text")
     Path("scans").mkdir()
     rows = [header]
     for number, share in enumerate(np.linspace(0.5, 0.8, 8).repeat(2)):
         save(grey(number, (16, 14, 12)) < share, f"scans/{number}.tif")
-        rows.append(f"{number}.tif,S{number // 2},{100 * share**2},{1e-10 * (1 - share) ** 3}")
+        heat = (20, 400)[number % 2]
+        measured = f"{heat},{(100 - heat / 20) * share**2},{1e-10 * (1 - share) ** 3}"
+        rows.append(f"{number},{number}.tif,S{number // 2},{measured}")
     Path("measured.csv").write_text("\n".join(rows))
     save(grey(99, (16, 14, 12)) < 0.65, "new.tif")
 

@@ -56,6 +56,7 @@ def test_rare_zeros_are_not_learnt_and_common_ones_are(zeros, learnt):
     transform = Transform.fit(values)
     assert transform.learnable(values).sum() == learnt
     assert transform.apply(np.array(0.0)) == pytest.approx(transform.apply(np.array(5e-16)))
+    assert transform.apply(np.array(1e-30)) == transform.apply(np.array(0.0))
     assert transform.interval(np.array(6e-16), 0.1)[0] == 0
 
 

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     saved = _study_model(args) if args.model else None
     if args.features and not (saved and saved.feature_names):
         raise InputError("this model takes only a volume; leave out --features")
-    if args.output:
+    if not args.dataset:  # which picks the slices of one volume
         flat = bool(saved and min(saved.card["survey"]["largest"]) == 1)
         args.files = [file for given in args.files for file in _volumes(given, flat)]
     if saved:
@@ -107,17 +107,11 @@ def _apply(saved: "StudyModel", args: argparse.Namespace) -> None:
     if len(sets) != 1:
         remedy = "add -o OUT.csv" if sets else "add one"
         raise InputError(f"the table of features has {len(sets)} rows for {file}; {remedy}")
-    if not _is_one_volume(file):
-        raise InputError(f"{file} holds several volumes; name a table for them with -o OUT.csv")
     result = saved.predict(file, sets[0], reading)
     if args.json:
         print_json(result.to_dict())
     else:
         print(result)
-
-
-def _is_one_volume(given: str) -> bool:
-    return _volumes(given, flat=False) == [given]
 
 
 def _features(saved: "StudyModel", args: argparse.Namespace) -> dict[str, list[Any]]:

@@ -214,7 +214,7 @@ class StudyEstimate(Estimate):
         interval = f"{self.coverage:.0%} interval"
         if self.names == COMPONENTS:
             ends = {"lower": self.lower, "upper": self.upper}
-            shown = [matrix_table(end, f"{interval}, {side} end", 3) for side, end in ends.items()]
+            shown = [matrix_table(end, f"{interval}, {side} end") for side, end in ends.items()]
             return [matrix_table(unpack(self.values)), *shown]
         rows = [
             (name, display.number_text(value), f"{low:.4g} to {high:.4g}" * (low <= high))

@@ -76,7 +76,8 @@ class Transform:
         """From the target's unit to the scale. Every finite value has a finite image."""
         if self.kind == "log":
             below_zero = np.minimum(values, 0) / self.floor
-            values = np.log(np.where(values > 0, values, self.floor)) + below_zero
+            least = self.floor if self.sign == "non-negative" else 0  # none lies below a zero
+            values = np.log(np.where(values > least, values, self.floor)) + below_zero
         return (values - self.centre) / (self.spread or abs(self.centre) or 1)
 
     def invert(self, scaled: np.ndarray) -> np.ndarray:

@@ -117,6 +117,7 @@ def _scores(own: OwnResults) -> list[str]:
     rows, order = [], list(dict.fromkeys(target for _, target in own.tables))
     for (method, target), table in sorted(own.tables.items(), key=lambda i: order.index(i[0][1])):
         true, predicted = table["true"], table["predicted"]
+        by_fold = own.results.scores(own.dataset, method, target)["r2"].dropna()
         test = "–"
         if (outcome := own.outcome(method, target)) is not None:
             verdict = {"better": "worse, ", "worse": "better, ", "": ""}[outcome]
@@ -124,7 +125,7 @@ def _scores(own: OwnResults) -> list[str]:
         rows.append(
             [
                 *(f"`{target}`", f"`{method}`", f"{metrics.r2(*on_scale(table)):.3f}"),
-                own.results.shown(own.dataset, method, target).replace("nan ± nan", "–"),
+                f"{by_fold.mean():.3f} ± {by_fold.std():.3f}" if len(by_fold) > 1 else "–",
                 *(
                     f"{score(true, predicted):.3g}"
                     for score in (metrics.mae, metrics.relative_error)
