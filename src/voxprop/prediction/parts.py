@@ -26,7 +26,7 @@ class Parts:
 
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
         """Shape (samples, targets), in the targets' units."""
-        columns = {}
+        columns: dict[str, np.ndarray] = {}
         for model, names in self.fits:
             scaled = np.asarray(model.predict(features))
             scaled = scaled[:, None] if scaled.ndim == 1 else scaled

@@ -18,10 +18,11 @@ def parity(
     The columns in `floors` get logarithmic axes, on which a zero is drawn at the given value.
     """
     floors = floors or {}
-    panels = {
-        key: tuple(np.where(v > 0, v, floors[key[1]]) for v in pair) if key[1] in floors else pair
-        for key, pair in panels.items()
-    }
+
+    def drawn(values: np.ndarray, column: str) -> np.ndarray:
+        return np.where(values > 0, values, floors[column]) if column in floors else values
+
+    panels = {key: (drawn(a, key[1]), drawn(b, key[1])) for key, (a, b) in panels.items()}
     rows = list(dict.fromkeys(row for row, _ in panels))
     columns = list(dict.fromkeys(column for _, column in panels))
     figure = Figure(figsize=(2.3 * len(columns) + 0.5, 2.2 * len(rows) + 0.6), layout="constrained")
@@ -31,7 +32,7 @@ def parity(
         shown = np.log(shown) if column in floors else shown
         margin = 0.04 * (np.ptp(shown) or 1)
         limits = (shown.min() - margin, shown.max() + margin)
-        limits = np.exp(limits) if column in floors else limits
+        limits = (np.exp(limits[0]), np.exp(limits[1])) if column in floors else limits
         grid[0, j].set_title(column)
         for i, row in enumerate(rows):
             axes = grid[i, j]

@@ -31,7 +31,8 @@ def measured(
     """
     if {name.upper() for name in sheet.names} >= set(COMPONENTS):
         return list(COMPONENTS), {}
-    targets, unused, unclear = [], {}, []
+    targets, unclear = [], []
+    unused: dict[str, str] = {}
     for column, name in enumerate(sheet.names):
         if name in taken:
             continue
