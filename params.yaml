@@ -1,26 +1,26 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:5ed6da9e1ea8c992
-  settings: sha256:d60e4298be67630a
+  conf: sha256:9c067b9632a29ace
+  settings: sha256:2bc62c9acb9241ac
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8 19b028=efa4
     401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e
     27d9d2=3dcd dca74a=78df 8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f
     ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec 9e7403=1b04 cad222=263a 1d0389=0f79 47a5e6=0f79
     1b7380=29fd 5fc964=29fd 39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd
-    5c1a55=9639 fa0893=6be1 e3b968=6be1 884fe3=6be1 d5e1b5=6be1 7c460a=6be1 793b4b=2169
-    a1f120=8f35 515cb2=f535 129dee=263a 15b4da=cad8 84e9e7=aa88 6ac9ac=bcf8 bae89f=9dc0
-    c09849=d350 247e55=2a1b 965b19=f13f 46dd60=4d09 4e2ede=b9e6 eae0fa=1586 9eea74=1862
-    6a9689=49f3 52c325=606c 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169
-    6642cd=2a1b a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586
-    475368=20aa fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1 3d427d=0cab
-    b6758b=1586 7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7
-    bc7ffa=4c0d 3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f
-    9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0 022782=0cab bdd17f=fbc2
-    e5c0fa=3983 f353ce=c22b d8b56d=870a b25c62=6bad 71074b=b9d5 4bcf8b=33fe b7f9fe=d5a0
-    ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c 527ee2=5765
-    cf1373=9f11 d6b7a9=cf56 3214d0=c900
+    5c1a55=9639 fa0893=c98e e3b968=c98e 884fe3=6be1 d5e1b5=c98e 7c460a=c98e 793b4b=2169
+    a1f120=8f35 19e76c=f535 515cb2=dc50 129dee=263a 15b4da=5f68 84e9e7=870a 6ac9ac=bcf8
+    bae89f=2a1b c09849=d350 247e55=6bad 965b19=4d0e 46dd60=9639 4e2ede=f1ff eae0fa=1586
+    9eea74=1862 6a9689=b9e6 52c325=1713 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2
+    347a2a=2169 6642cd=2a1b a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f
+    8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1
+    3d427d=0cab b6758b=1586 7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d
+    b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab
+    528b4f=cf3f 9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0 022782=0cab
+    bdd17f=fbc2 e5c0fa=3983 f353ce=c22b d8b56d=870a b25c62=6bad 71074b=8d61 4bcf8b=33fe
+    b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c
+    527ee2=5765 cf1373=9f11 d6b7a9=cf56 3214d0=c900
 uses:
   datasets:
     stiffness/rtp:
@@ -42,7 +42,7 @@ uses:
       samples: sha256:80ccdf35
       descriptors: sha256:945cd6ee
   models:
-    stiffness: sha256:8448196e
+    stiffness: sha256:0434ffa0
     electrode: sha256:51050be3
     thermal: sha256:bea5ed25
 run:
@@ -315,6 +315,11 @@ study:
         count: 8
     - path: section.stiffness.shipped
     - path: section.stiffness.populations
+    - path: section.stiffness.couplings
+      options:
+        variants:
+          tda_half: With half of the training structures
+          tda_unscreened: With all features, of which each split tries a tenth
     - path: section.stiffness.distributions
     - path: section.stiffness.structures
     - path: section.searches
@@ -885,6 +890,7 @@ model:
   catboost:
     path: model.catboost
     settings:
+      max_features: null
       iterations: 200
       early_stopping_rounds: 25
       border_count: 15
@@ -901,8 +907,8 @@ model:
         log: true
       l2_leaf_reg:
         default: 3.0
-        low: 0.5
-        high: 20.0
+        low: 0.3
+        high: 30.0
         log: true
   ridge:
     path: model.ridge
@@ -1130,7 +1136,7 @@ method:
       model: catboost
       settings: {}
       search:
-        trials: 8
+        trials: 6
         target: full
     tpc:
       descriptors:
@@ -1138,7 +1144,7 @@ method:
       model: catboost
       settings: {}
       search:
-        trials: 8
+        trials: 6
         target: full
     fabric:
       descriptors:
@@ -1146,7 +1152,7 @@ method:
       model: catboost
       settings: {}
       search:
-        trials: 8
+        trials: 6
         target: full
     tda:
       descriptors:
@@ -1186,6 +1192,14 @@ method:
       - solid_fraction
       model: ridge
       fit_on: full
+    tda_half:
+      like: tda
+      train_share: 0.5
+    tda_unscreened:
+      like: tda
+      settings:
+        max_features: null
+        rsm: 0.1
     tda_seed2:
       like: tda
       split:
@@ -1221,7 +1235,7 @@ method:
       model: catboost
       settings: {}
       search:
-        trials: 8
+        trials: 6
         target: full
     densenet121:
       descriptors:

@@ -2,11 +2,12 @@
 catboost:
   path: model.catboost
   settings:
-    iterations: 600
+    max_features: 600 # ours: how many are kept by a screening of the training part; null keeps all
+    iterations: 500
     early_stopping_rounds: 50
-    border_count: 15
-    rsm: 0.05
+    border_count: 31
+    rsm: 0.2
     sampling_frequency: PerTreeLevel # a third of the default's time on thousands of features
-    depth: {default: 3, low: 2, high: 4}
-    learning_rate: {default: 0.1, low: 0.06, high: 0.3, log: true}
-    l2_leaf_reg: {default: 3.0, low: 0.5, high: 20.0, log: true}
+    depth: {default: 4, low: 2, high: 5}
+    learning_rate: {default: 0.08, low: 0.03, high: 0.25, log: true}
+    l2_leaf_reg: {default: 3.0, low: 0.3, high: 30.0, log: true}

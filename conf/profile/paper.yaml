@@ -15,6 +15,7 @@ dataset:
 model:
   catboost: # its defaults; null lets it choose
     settings:
+      max_features: null
       iterations: 1000
       depth: 6
       learning_rate: null

@@ -12,7 +12,15 @@ dataset:
   plates: {samples: 140, tuning_samples: 0, generator: {options: {size: 512}}}
 
 model:
-  catboost: {settings: {iterations: 200, early_stopping_rounds: 25, rsm: 0.03}}
+  catboost:
+    settings:
+      max_features: null
+      iterations: 200
+      early_stopping_rounds: 25
+      border_count: 15
+      rsm: 0.03
+      depth: {default: 3, high: 4}
+      learning_rate: {default: 0.1, low: 0.06, high: 0.3}
   tensor: {settings: {members: 1, steps: 600}}
   ninden: # narrower than the paper's
     settings:

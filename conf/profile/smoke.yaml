@@ -23,7 +23,7 @@ descriptor:
   alpha: {options: {cells: 32}}
 
 model:
-  catboost: {settings: {iterations: 8}}
+  catboost: {settings: {iterations: 8, max_features: null, border_count: 15, rsm: 0.05}}
   tensor: {settings: {members: 1, steps: 20, batch: 16}}
   densenet: {settings: {epochs: 2}}
   ninden: {settings: {pixels: 8, epochs: 2, batches: 2, image_width: 4, bfloat16: false}}

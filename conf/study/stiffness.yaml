@@ -22,6 +22,7 @@ stiffness:
         tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4]
       datasets: [rtp]
       folds: 1
+    - {methods: [tda_half, tda_unscreened], datasets: [td, attd], targets: [offdiagonal], folds: 1}
     - methods: [cnn_repeat2, cnn_repeat3, cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]
       datasets: [rtp]
       targets: [offdiagonal]
@@ -155,6 +156,11 @@ stiffness:
       options: {methods: [porosity, tpc, fabric, densenet121, cnn, tda_undirected, tda, voxprop], steps: [2, 4, 8], count: 8}
     - path: section.stiffness.shipped
     - path: section.stiffness.populations
+    - path: section.stiffness.couplings
+      options:
+        variants:
+          tda_half: With half of the training structures
+          tda_unscreened: With all features, of which each split tries a tenth
     - path: section.stiffness.distributions
     - path: section.stiffness.structures
     - path: section.searches

@@ -2,4 +2,4 @@ porosity:
   descriptors: [porosity]
   model: catboost
   settings: {}
-  search: {trials: 8, target: full}
+  search: {trials: 6, target: full}

@@ -10,6 +10,10 @@ tda_euler: {like: tda, select: {parts: [euler]}}
 tda_three: {like: tda, select: {directions: [[1, 0, 0], [0, 1, 0], [0, 0, 1]]}}
 tda_ridge: {descriptors: [tda, solid_fraction], model: ridge, fit_on: full}
 
+# What the couplings of TD and ATTD gain from more data, and from more of the features.
+tda_half: {like: tda, train_share: 0.5}
+tda_unscreened: {like: tda, settings: {max_features: null, rsm: 0.1}}
+
 # Sensitivity.
 tda_seed2: {like: tda, split: {seed: 2}}
 tda_seed3: {like: tda, split: {seed: 3}}

@@ -2,4 +2,4 @@ tda_undirected:
   descriptors: [tda_undirected, solid_fraction]
   model: catboost
   settings: {}
-  search: {trials: 8, target: full}
+  search: {trials: 6, target: full}

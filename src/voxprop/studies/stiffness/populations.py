@@ -2,7 +2,7 @@
 
 `AUTHORS` summarises the labels that the paper's authors publish, in structures/stiffness_td.csv
 and stiffness_rtp.csv of github.com/dioscuri-tda/direction-aware-tda-for-porous-materials (commit
-68ea88a). It is from 504 of the 2,376 TD rows and 97 of the 500 RTP rows, read in runs of about 23
+68ea88a). It is from 570 of the 2,376 TD rows and 97 of the 500 RTP rows, read in runs of about 23
 at even steps through each file, and rounded. A run at either end of the rows that are sorted by
 solid fraction is weighted by the stretch that it stands for. The names give the solid fraction of
 most rows, and mark the Voronoi, zeolite and spline cells. Diamond and cubic cells differ in their
@@ -24,36 +24,38 @@ from voxprop.structures import td
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
 TOLERANCE = 0.25
-THIN = 0.2  # no zeolite of either kind has a solid fraction near this
+THIN = 0.2  # the solid fraction that parts the zeolites of thin struts from those of thick
 
 
 class Population(NamedTuple):
     """One family of the authors'. Stiffness is in GPa, and the tuples hold `QUANTILES`."""
 
-    count: int  # as the paper gives it
+    structures: int  # as the paper gives it
     rows: int  # how many were read
+    coupling: float  # the root mean square of C15
     stiffness: tuple[float, ...]  # C11
     solid_fraction: tuple[float, ...] | None
-    coupling: float  # the root mean square of C15
 
 
 AUTHORS = {
-    "rtp": Population(500, 97, (21.8, 26.8, 42.0, 60.0, 69.9), None, 1.08),
+    "rtp": Population(500, 97, 1.08, (21.8, 26.8, 42.0, 60.0, 69.9), None),
     "voronoi": Population(
-        600, 155, (3.4, 4.6, 7.2, 13.0, 17.0), (0.13, 0.19, 0.28, 0.41, 0.49), 0.22
+        600, 155, 0.22, (3.37, 4.55, 7.17, 13.0, 17.0), (0.128, 0.188, 0.283, 0.413, 0.487)
     ),
     "thin zeolite": Population(
-        281, 41, (1.5, 1.5, 2.1, 3.0, 3.8), (0.07, 0.07, 0.08, 0.11, 0.12), 0.0
+        281, 70, 0.0, (1.42, 1.51, 1.98, 2.93, 3.61), (0.064, 0.072, 0.081, 0.100, 0.117)
     ),
     "thick zeolite": Population(
-        300, 45, (7.3, 11.2, 16.8, 21.8, 32.0), (0.35, 0.4, 0.46, 0.54, 0.57), 0.0
+        300, 82, 0.0, (7.29, 11.1, 14.0, 19.5, 29.4), (0.344, 0.395, 0.458, 0.524, 0.566)
     ),
     "diamond": Population(
-        299, 64, (1.4, 2.3, 4.2, 10.8, 14.2), (0.04, 0.13, 0.23, 0.37, 0.45), 0.16
+        299, 64, 0.16, (1.38, 2.26, 4.18, 10.8, 14.2), (0.039, 0.128, 0.233, 0.372, 0.451)
     ),
-    "cubic": Population(300, 85, (3.4, 4.3, 9.0, 15.4, 23.0), (0.09, 0.13, 0.25, 0.41, 0.53), 0.11),
+    "cubic": Population(
+        300, 85, 0.11, (3.38, 4.27, 9.01, 15.4, 23.0), (0.087, 0.131, 0.249, 0.412, 0.531)
+    ),
     "spline": Population(
-        596, 114, (12.2, 13.3, 15.3, 17.8, 20.1), (0.45, 0.47, 0.49, 0.51, 0.55), 0.47
+        596, 114, 0.47, (12.2, 13.3, 15.3, 17.8, 20.1), (0.451, 0.474, 0.492, 0.514, 0.549)
     ),
 }
 
@@ -92,7 +94,7 @@ def populations(results: Results) -> str:
         rows.append(
             [
                 family,
-                f"{len(each)} / *{theirs.count}*",
+                f"{len(each)} / *{theirs.structures}*",
                 f"{median:.1f} / *{theirs.stiffness[2]:.1f}*",
                 f"{ratios[family]:.2f}",
                 f"{each.solid_fraction.median():.2f} / {fraction}",
@@ -113,7 +115,7 @@ def populations(results: Results) -> str:
         [
             "## Our structures and the paper's",
             f"{verdict} Each cell has ours ({origins}), then *the authors'*, from a sample of "
-            "their published labels. The generators were fitted to that sample.",
+            "their published labels. The generators were adjusted to those labels.",
             markdown(header, rows),
             "Their RTP cells are long along x, so our C33 and C35 stand for their C11 and C15. "
             "Zeolites have struts of two sides, and a median of both would fall in the gap.",
