@@ -20,7 +20,7 @@ def temperatures(plates: Mapping[str, np.ndarray]) -> Figure:
         upper.set_title(title, fontsize=10)
         shown = lower.imshow(field.T, origin="lower", cmap="coolwarm", vmin=0, vmax=1)
         lower.contour(field.T, np.linspace(0.05, 0.95, 19), colors="k", linewidths=0.3)
-    figure.colorbar(shown, ax=grid[1], label="temperature, as a share of the difference")
+    figure.colorbar(shown, ax=grid[1], label="relative temperature")
     return figure
 
 
