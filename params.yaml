@@ -1,13 +1,13 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:9c067b9632a29ace
+  conf: sha256:123af146ac421438
   settings: sha256:2bc62c9acb9241ac
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8 19b028=efa4
     401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e
     27d9d2=3dcd dca74a=78df 8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f
-    ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec 9e7403=1b04 cad222=263a 1d0389=0f79 47a5e6=0f79
+    ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec 9e7403=d16e cad222=263a 1d0389=0f79 47a5e6=0f79
     1b7380=29fd 5fc964=29fd 39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd
     5c1a55=9639 fa0893=c98e e3b968=c98e 884fe3=6be1 d5e1b5=c98e 7c460a=c98e 793b4b=2169
     a1f120=8f35 19e76c=f535 515cb2=dc50 129dee=263a 15b4da=5f68 84e9e7=870a 6ac9ac=bcf8
@@ -17,8 +17,8 @@ seal:
     8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1
     3d427d=0cab b6758b=1586 7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d
     b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab
-    528b4f=cf3f 9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0 022782=0cab
-    bdd17f=fbc2 e5c0fa=3983 f353ce=c22b d8b56d=870a b25c62=6bad 71074b=8d61 4bcf8b=33fe
+    528b4f=cf3f 9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0 022782=4c0d
+    bdd17f=fbc2 e5c0fa=9e6b f353ce=c22b d8b56d=870a b25c62=6bad 71074b=8d61 4bcf8b=33fe
     b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c
     527ee2=5765 cf1373=9f11 d6b7a9=cf56 3214d0=c900
 uses:

@@ -55,6 +55,8 @@ method:
     cnn_seed3: {like: densenet121}
     cnn_slow: {like: densenet121, settings: {learning_rate: 0.0003}}
     cnn_fast: {like: densenet121, settings: {learning_rate: 0.003}}
+  electrode:
+    ninden: {search: {trials: 100}}
 
 study:
   stiffness:
@@ -68,6 +70,7 @@ study:
         targets: [offdiagonal, full]
     scan: {dataset: td, folds: 5}
   electrode:
+    split: {options: {repeats: 10}}
     evaluate:
       - methods: [ninden, without_pore, without_ysz, without_ni, voxprop, fractions, with_topology, no_coarse]
       - {methods: [coarse, coarse_scaled], folds: 1}

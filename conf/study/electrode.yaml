@@ -14,12 +14,12 @@ electrode:
   scale: scale.electrode
   split:
     path: split.holdout
-    options: {test: 0.2, validation: 0.15, repeats: 10, seed: 0}
+    options: {test: 0.2, validation: 0.15, repeats: 7, seed: 0}
   evaluate:
     - methods: [ninden, voxprop]
-    - {methods: [without_pore], targets: [d_pore, tau_pore, tpb, tpb_active]}
-    - {methods: [without_ysz], targets: [d_ysz, tau_ysz, tpb, tpb_active]}
-    - {methods: [without_ni], targets: [d_ni, tau_ni, tpb, tpb_active]}
+    - {methods: [without_pore], targets: [d_pore, tau_pore, tpb_active]}
+    - {methods: [without_ysz], targets: [d_ysz, tau_ysz, tpb_active]}
+    - {methods: [without_ni], targets: [d_ni, tau_ni, tpb_active]}
     - {methods: [fractions], folds: 3}
     - {methods: [coarse, coarse_scaled, with_topology, no_coarse], folds: 1}
   train:

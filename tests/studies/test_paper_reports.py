@@ -92,7 +92,7 @@ class TestElectrode:
 
         tests = pd.read_csv(results.folder / "tables/ablations.csv")
         assert tests["p_bonferroni"].to_numpy() == pytest.approx(120 * tests["p"], rel=1e-4)
-        assert len(tests) == 60 and (tests["d"] * tests["difference"] < 0).all()  # as in table 5
+        assert len(tests) == 45 and (tests["d"] * tests["difference"] < 0).all()  # as in table 5
         row = re.search(r"\| `without_ni` \| tpb_active \| (\S+) \| .*? \| \*\*(.*?)\*\*", text)
         assert f"on without_ni: R² changes by {row[1]}, corrected p = {row[2]}." in text
 

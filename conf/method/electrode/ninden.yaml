@@ -3,7 +3,7 @@ ninden:
   descriptors: [diagrams, morphology]
   model: ninden
   search:
-    trials: 100
+    trials: 75
     random_trials: 50
     target: tpb_active
     metric: validation_loss # the MSE on the paper's scale

@@ -76,7 +76,8 @@ def parity(results: Results, *, methods: list[str]) -> str:
             panels[method, target] = tuple(table["scaled"][typical].T)
     figure = parity_plot(panels, "the paper's scale")
     for axes in figure.axes:
-        axes.locator_params(nbins=3, steps=[1, 2, 5, 10])
+        limits = min(axes.get_xlim()[0], -0.04), max(axes.get_xlim()[1], 1.04)
+        axes.set(xlim=limits, ylim=limits, xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     figure.suptitle(reading.origin(results).replace("`", ""))
     text = "The paper's figure 4: the test part, for the seed whose R² is closest to the mean."
     return f"## Parity plots\n\n{text}\n\n{results.figure('parity', figure, 'Parity plots')}"

@@ -145,8 +145,8 @@ def savings(results: Results, *, method: str) -> str:
         f"At most {settings['epochs']} epochs of {settings['batches']} batches; the paper gives "
         f"neither number. The first cycle has {settings['cycle']} epochs (*25*). The patience is "
         f"{settings['patience']} epochs (*4*), and is checked at the end of each cycle.",
-        f"{results.study['split']['options']['repeats']} seeds (*{paper.SEEDS}*).",
-        f"{ablated} pairs of a left-out phase and a quantity (*24*).",
+        f"Seeds: {results.study['split']['options']['repeats']} (*{paper.SEEDS}*).",
+        f"Pairs of a left-out phase and a quantity: {ablated} (*24*).",
         f"The search has {len(found['trials'])} trials (*100*), on {found['samples']} electrodes "
         "of its own (*the scored ones*)."
         if found
