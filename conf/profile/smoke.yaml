@@ -13,9 +13,12 @@ dataset:
     parts:
       known: {families: [rtp, spline], sizes: [16], samples: 40}
       known_grains: {families: [boxes], sizes: [16], samples: 4}
-      fresh: {samples: 8}
+      small: {samples: 0}
+      small_grains: {samples: 0}
+      smallest: {samples: 0}
+      fresh: {sizes: [16], samples: 8}
       fresh_grains: {samples: 0}
-      unseen: {samples: 4}
+      unseen: {families: [tpms, spheres], samples: 4}
 
 descriptor:
   tda: {options: {image_size: 4, profile_grid: 2}}

@@ -1,6 +1,7 @@
 """Operations on periodic fields and masks."""
 
 import numpy as np
+from scipy import fft, ndimage
 
 from voxprop.morphology.connectivity import pieces
 
@@ -43,3 +44,25 @@ def without_slivers(solid: np.ndarray) -> np.ndarray:
     for axis in range(3):
         solid = solid | np.roll(solid, 1, axis)
     return solid
+
+
+def smooth_noise(rng: np.random.Generator, size: int, widths: np.ndarray) -> np.ndarray:
+    """A periodic Gaussian field of unit variance, smoothed over three widths in cell edges."""
+    noise = fft.rfftn(rng.standard_normal((size,) * 3, np.float32))
+    field = fft.irfftn(ndimage.fourier_gaussian(noise, widths * size, size), (size,) * 3)
+    return (field - field.mean()) / field.std()
+
+
+def around(
+    centre: np.ndarray, reach: np.ndarray, axes: np.ndarray, size: int
+) -> tuple[tuple[np.ndarray, ...], list[np.ndarray]]:
+    """The index of the voxels within `reach` of a point, and their offsets along three `axes`.
+
+    The box wraps around the periodic cell, and is cut to less than its edge.
+    """
+    reach = np.minimum(reach, size / 2 - 1)
+    near = [
+        np.arange(np.ceil(c - r), c + r).astype(int) for c, r in zip(centre, reach, strict=True)
+    ]
+    x, y, z = np.ix_(*(n - c for n, c in zip(near, centre, strict=True)))
+    return np.ix_(*(n % size for n in near)), [x * a + y * b + z * c for a, b, c in axes]

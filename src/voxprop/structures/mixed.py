@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from voxprop import structures
-from voxprop.structures import td
+from voxprop.structures import cracked, ellipsoids, foam, sheets, td
+
+TRAINING_FAMILIES = {
+    module.__name__.rpartition(".")[2]: module.generate
+    for module in (cracked, sheets, foam, ellipsoids)
+}
+"""Families that only this dataset has, beside those of `structures.generate`."""
 
 
 class Recipe(NamedTuple):
@@ -36,6 +42,8 @@ def generate(*, seed: int, index: int, families: Sequence[str], sizes: Sequence[
     family, size, elongated, options = recipe(
         seed=seed, index=index, families=families, sizes=sizes
     )
+    if family in TRAINING_FAMILIES:
+        return TRAINING_FAMILIES[family](size=size, seed=seed, index=index)
     if elongated:
         family, index = "attd", index * len(td.MEMBERS) + td.MEMBERS.index(family)
     return structures.generate(family, size=size, seed=seed, index=index, **options)
