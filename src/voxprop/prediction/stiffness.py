@@ -184,7 +184,7 @@ def _modelled(
         if np.count_nonzero(cell) < (1 - MOST_LOOSE) * whole:
             raise NotApplicable("much of the solid is loose, as near the percolation threshold")
 
-    features = tensors.of_cell(cell, Isotropic(1.0, solid.nu), VOID)
+    (features,) = tensors.by_solve(cell, Isotropic(1.0, solid.nu), VOID, "isotropic")
     answers = loaded(file, file.stat().st_mtime_ns).answer(tensors.Blocks.of(features[None]))
     if answers.unfamiliar[0]:
         raise NotApplicable(UNLIKE)

@@ -77,28 +77,24 @@ def coarse_solve(
     solid: Isotropic,
     void: Isotropic,
 ) -> Coarse:
-    """The stiffness of a 20³ block average.
+    """The stiffness of a 20³ average with isotropic blocks.
 
     A block is as stiff as its solid fraction squared, less the share of its cross-section that
     narrow gaps cut. `field` is 1 in the solid, and `gaps` has twice their area in each voxel.
     `interfaces` counts, for each axis, the faces between solid and void in front of each slice.
     Slender structures converge slowly, and get more steps.
     """
-    x, y, z = map(_blocks, interfaces)
-
-    def average(values: np.ndarray) -> np.ndarray:
-        return y @ (x @ values.reshape(len(values), -1)).reshape(CELLS, *values.shape[1:]) @ z.T
-
-    density = average(field).clip(0, 1)
+    shares = [block_shares(block_faces(counts, CELLS), len(counts)) for counts in interfaces]
+    density = block_average(field, shares).clip(0, 1)
     edge = field.size ** (1 / 3) / CELLS
-    cut = np.minimum(average(gaps) * (edge / 2) / np.maximum(density, 1e-3), 0.95)
+    cut = np.minimum(block_average(gaps, shares) * (edge / 2) / np.maximum(density, 1e-3), 0.95)
     steps = min(20, round(3.5 / (np.count_nonzero(field) / field.size) ** 0.75))
     cell = Stopped(density**2 * (1 - cut), solid, void, field.shape, _BLEND, steps)
     return Coarse(cell.stiffness(), cell.stiffness(cut), cell.stiffness(1 - density))
 
 
-def _blocks(interfaces: np.ndarray) -> np.ndarray:
-    """The share of each slice in each block, shape (CELLS, slices).
+def block_faces(interfaces: np.ndarray, blocks: int) -> np.ndarray:
+    """Where each of so many blocks begins along an axis, in voxels.
 
     The blocks' faces are put in phase with the interfaces. So they move with the structure, and a
     periodic shift changes nothing. Where the interfaces' phases cancel, as a lattice's can, a
@@ -106,12 +102,22 @@ def _blocks(interfaces: np.ndarray) -> np.ndarray:
     """
     n = len(interfaces)
     weight = interfaces.astype(float) ** 2
-    waves = np.array([k for k in range(CELLS, 0, -1) if CELLS % k == 0])
+    waves = np.array([k for k in range(blocks, 0, -1) if blocks % k == 0])
     phases = weight @ np.exp(2j * np.pi * np.outer(np.arange(n), waves) / n)
-    offsets = np.angle(phases) / (2 * np.pi) * CELLS / waves % 1
+    offsets = np.angle(phases) / (2 * np.pi) * blocks / waves % 1
     offset = next(iter(offsets[abs(phases) > 1e-9 * weight.sum()]), 0.0)
-    edge = n / CELLS
-    start = (np.arange(CELLS)[:, None] + offset) * edge
+    return (np.arange(blocks) + offset) * (n / blocks)
+
+
+def block_shares(faces: np.ndarray, n: int) -> np.ndarray:
+    """The share of each of n slices in each block, shape (blocks, n)."""
+    start, edge = faces[:, None], n / len(faces)
     slices = np.arange(-n, 2 * n).reshape(3, 1, n)
     overlap = np.minimum(start + edge, slices + 1) - np.maximum(start, slices)
     return (overlap.clip(0).sum(0) / edge).astype(np.float32)
+
+
+def block_average(values: np.ndarray, shares: Sequence[np.ndarray]) -> np.ndarray:
+    """The mean in each block, given the `block_shares` of each axis."""
+    x, y, z = shares
+    return y @ (x @ values.reshape(len(values), -1)).reshape(len(x), *values.shape[1:]) @ z.T

@@ -8,5 +8,5 @@ from voxprop.studies.shipped.any_solid import materials_of
 from voxprop.volume.core import Volume
 
 
-def compute(volume: Volume, *, nu: Sequence[float]) -> Features:
-    return tensors.compute(volume, materials=materials_of(volume, nu))
+def compute(volume: Volume, *, nu: Sequence[float], blocks: str = "isotropic") -> Features:
+    return tensors.compute(volume, materials=materials_of(volume, nu), blocks=blocks)

@@ -1,0 +1,216 @@
+"""Coarse solves whose blocks are laminates: stiff along the interfaces in them, and soft across.
+
+An isotropic block takes a thin wall for a weak solid, and a thin crack for a little porosity. A
+layered one carries the wall's load and none across the crack. The idea is that of composite voxels
+(Kabel, Merkert and Schneider 2015, doi:10.1016/j.cma.2015.06.003), with the distribution of the
+normals in place of one normal.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from voxprop.physics.elasticity import layered_sweeps
+from voxprop.physics.elasticity.cell import Cell
+from voxprop.physics.elasticity.coarse import block_average, block_faces, block_shares
+from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.physics.elasticity.solids import ELEMENTS
+from voxprop.runtime.fourier import aligned_zeros
+from voxprop.runtime.threads import ThreadPool
+
+_I, _J = np.array([[0, 1, 2, 1, 0, 0], [0, 1, 2, 2, 2, 1]])
+_PAIR = np.array([[0, 5, 4], [5, 1, 3], [4, 3, 2]])
+_ONE = np.eye(3, dtype=np.float32)[..., None]
+_NEGLIGIBLE = 1e-5  # of a block's volume, or of the solid's shear modulus
+
+
+class Surfaces(NamedTuple):
+    """A periodic mask, and what blocks of any size need to know of its interfaces.
+
+    `gaps` has twice the area of narrow gaps in each voxel, and `counts` the faces between solid
+    and void in front of each slice of each axis. `gradient` is four times the mask's, at the nodes.
+    """
+
+    mask: np.ndarray
+    gaps: np.ndarray
+    counts: Sequence[np.ndarray]
+    gradient: Sequence[np.ndarray]
+
+    @classmethod
+    def of(cls, mask: np.ndarray, gaps: np.ndarray, counts: Sequence[np.ndarray]) -> "Surfaces":
+        gradient = []
+        for axis in range(3):
+            values = mask.view(np.int8)
+            for other in range(3):
+                behind = np.roll(values, 1, other)
+                values = values - behind if other == axis else values + behind
+            gradient.append(values)
+        return cls(mask, gaps, counts, gradient)
+
+
+class Grid(NamedTuple):
+    """Blocks that begin at `faces`, in voxels, along the axes of a cell of this `shape`.
+
+    `normals`, shape (6, *blocks), is the integral of n⊗n over the interfaces in a block, and `gaps`
+    the area of its narrow gaps. Both are in units of the block's cross-section.
+    """
+
+    shape: tuple[int, ...]
+    faces: list[np.ndarray]
+    density: np.ndarray
+    normals: np.ndarray
+    gaps: np.ndarray
+
+    @classmethod
+    def of(cls, surfaces: Surfaces, most: int) -> "Grid":
+        """At most so many blocks an edge. A shorter edge keeps its voxels."""
+        mask, gaps, counts, gradient = surfaces
+        faces = [block_faces(c, most) if len(c) > most else np.arange(len(c)) for c in counts]
+        of_voxels = list(map(block_shares, faces, mask.shape))
+        of_nodes = [(shares + np.roll(shares, 1, 1)) / 2 for shares in of_voxels]
+        density = block_average(mask.astype(np.float32), of_voxels).clip(0, 1)
+        edge = (mask.size / density.size) ** (1 / 3)
+        products = ((gradient[i] * gradient[j]).astype("f4") for i, j in zip(_I, _J, strict=True))
+        normals = np.array([block_average(each, of_nodes) for each in products]) * (edge / 16)
+        cut = block_average(gaps.astype(np.float32), of_voxels) * (edge / 2)
+        return cls(mask.shape, faces, density, normals, cut)
+
+    @property
+    def edges(self) -> np.ndarray:
+        return np.divide(self.shape, self.density.shape)
+
+
+def block_moduli(grid: Grid, lam: float, void: tuple[float, float]) -> np.ndarray:
+    """The moduli of `layered_sweeps`, shape (11, *blocks), for a solid with this lambda and mu = 1.
+
+    Along a principal direction that has the share n of a block's normals, T is
+    (1 - n) / (1 - n + k n), where k grows with the void, the interfaces and the narrow gaps.
+    So a wall is in plane stress, and a strut has the solid's Young's modulus.
+
+    The numbers in k and in the hourglass modes' weight are rounded from a least-squares fit of
+    20³ solves to the stiffness of 59 generated cells, of 48³ to 100³.
+    """
+    density = grid.density
+    moduli = np.zeros((layered_sweeps.MODULI, *density.shape), np.float32)
+    moduli[:7] = np.multiply.outer(np.array([lam, 1, lam, 1, 1, 1, 1], np.float32), density)
+    moduli[10] = 1 - density
+
+    mixed = np.flatnonzero((density > _NEGLIGIBLE) & (density < 1 - _NEGLIGIBLE))
+    solid, normals = density.ravel()[mixed], grid.normals.reshape(6, -1)[:, mixed]
+    area = normals[:3].sum(0) + 1e-6
+    k = 2.1 * area * (1 - solid) ** 1.6 / solid**0.7 + 0.7 * grid.gaps.ravel()[mixed] / solid
+    shares = (normals / area)[_PAIR]
+    tangents = 1.03 * _ONE - shares  # voxels leave every normal a little uncertain
+    divisor = tangents + k * shares
+    cofactors = _cofactors(divisor)
+    volume = (divisor[0] * cofactors[0]).sum(0)
+    t = (tangents[_I] * cofactors[_J]).sum(1) / volume
+    determinant = (tangents[0] * _cofactors(tangents)[0]).sum(0) / volume
+    hourglass = solid**2 * determinant.clip(0) ** 0.2
+    relaxed = 2 * lam / (2 + lam * (3 - t[:3].sum(0)))
+    flat = moduli.reshape(len(moduli), -1)
+    flat[:10, mixed] = [hourglass * relaxed, hourglass, solid * relaxed, solid, *t]
+    moduli[:2] += np.multiply.outer(np.array(void, np.float32), moduli[10])
+    return moduli
+
+
+def _cofactors(m: np.ndarray) -> np.ndarray:
+    """Of symmetric matrices, shape (3, 3, n)."""
+    a, b, c, d = (_I + 1) % 3, (_I + 2) % 3, (_J + 1) % 3, (_J + 2) % 3
+    return (m[a, c] * m[b, d] - m[a, d] * m[b, c])[_PAIR]
+
+
+class Solution(NamedTuple):
+    """A Voigt stiffness, and the signs of its error.
+
+    Attributes
+    ----------
+    parts : array of shape (5, 6, 6)
+        The mutual energies in blocks with narrow gaps, in part-filled blocks, in nearly empty ones
+        and in those with much surface, and in the hourglass modes.
+    steps, gain, concentration : arrays of shape (6,)
+        For each load case: its steps, the share of its energy that the last of them removed, and
+        the mean square of its energy density over the squared mean.
+    """
+
+    matrix: np.ndarray
+    parts: np.ndarray
+    steps: np.ndarray
+    gain: np.ndarray
+    concentration: np.ndarray
+
+
+class LayeredCell(Cell):
+    """A periodic grid of layered blocks under the six unit strains, on one thread."""
+
+    def __init__(self, grid: Grid, solid: Isotropic, void: Isotropic) -> None:
+        self.grid, self._unit = grid, solid.lame[1]
+        lam, soft = solid.lame[0] / self._unit, np.divide(void.lame, self._unit)
+        moduli = block_moduli(grid, lam, tuple(soft))
+        blend, edges = ELEMENTS["blended"], grid.edges.tolist()
+        super().__init__(moduli[0], moduli[1], (lam, 1.0), edges, blend, ThreadPool(1))
+        self._moduli, self._void = self._padded(moduli), soft.astype(np.float32)
+
+    def start_from(self, other: "LayeredCell") -> None:
+        """Take the solutions of another grid of the same cell, interpolated trilinearly."""
+        other._apply_pending_step()
+        x, y, z = map(_interpolation, self.grid.faces, other.grid.faces, self.grid.shape)
+        along_z = np.zeros((other._solutions.shape[-1], self._solutions.shape[-1]), np.float32)
+        along_z[: other._nz, : self._nz + 1] = np.vstack([z, z[0]]).T
+        along_z *= other.grid.edges.min() / self.grid.edges.min()  # each grid's unit of length
+        cases, nx, *rest = other._solutions.shape
+        values = (x @ other._solutions.reshape(cases, nx, -1)).reshape(cases, len(x), *rest)
+        np.matmul(y @ values, along_z, out=self._solutions)
+
+    def solve(self, least_gain: float, most_steps: int) -> Solution:
+        """Conjugate gradients, until a step removes under `least_gain` of a load case's energy."""
+        steps, gain = np.transpose([self._relax(j, least_gain, most_steps) for j in range(6)])
+        self._apply_pending_step()
+        density, empty = self.grid.density, 1 - self.grid.density
+        cut = np.minimum(self.grid.gaps / np.maximum(density, 1e-3), 1)
+        rough = np.minimum(self.grid.normals[:3].sum(0) / 3, 1) * np.minimum(8 * empty, 1)
+        weights = self._padded(np.array([np.ones_like(empty), cut, empty, empty**4, rough]))
+        arrays = self._moduli, self._element, self._void, self._strains, self._solutions, weights
+        upper = layered_sweeps.mutual_energies(*arrays) / self._voxels
+        sums = upper + np.triu(upper, 1).swapaxes(1, 2)
+        concentration = 1 + np.diag(sums[-1]) / (np.diag(sums[0]) + _NEGLIGIBLE) ** 2
+        return Solution(sums[0] * self._unit, sums[1:-1] * self._unit, steps, gain, concentration)
+
+    def _relax(self, number: int, least_gain: float, most_steps: int) -> tuple[float, float]:
+        """One load case's steps and last gain.
+
+        The steps fade out as their gain falls from twice `least_gain` to it. A sharp end would let
+        rounding decide their number, and a turned structure could get another result.
+        """
+        self.select(self.cases[number])
+        energy, previous = self.recompute_residual(), math.inf
+        weight, steps, last = 1.0, 0.0, 0.0
+        while weight > 0 and most_steps:
+            if (residual := self.precondition()) <= 1e-10 * max(energy, 1e-2):
+                return steps, 0.0
+            alpha = residual / self.update_direction(residual / previous)
+            self.step(alpha)
+            self._pending_in_solution = weight * alpha
+            energy, previous, most_steps = energy - alpha * residual, residual, most_steps - 1
+            gain = alpha * residual / (abs(energy) + _NEGLIGIBLE)
+            steps, last = steps + weight, last + weight * (min(gain, 1) - last)
+            weight = min(weight, gain / least_gain - 1)
+        return steps, last
+
+    def _padded(self, fields: np.ndarray) -> np.ndarray:
+        nx, _, ny, width = self._moduli.shape
+        padded = aligned_zeros((nx, len(fields), ny, width))
+        padded[..., : self._nz] = fields.swapaxes(0, 1)
+        return padded
+
+    def _sweep(self, field: np.ndarray, strain: np.ndarray) -> float:
+        arrays = self._moduli, self._element, self._void, strain, field, self._forces
+        return layered_sweeps.apply_stiffness(self._nz, *arrays, self._scratch[0]) / self._voxels
+
+
+def _interpolation(points: np.ndarray, nodes: np.ndarray, period: int) -> np.ndarray:
+    """The periodic hat function of each node at each point, shape (points, nodes)."""
+    apart = abs((points[:, None] - nodes + period / 2) % period - period / 2)
+    return (1 - apart * len(nodes) / period).clip(0).astype(np.float32) ** (len(nodes) > 1)
