@@ -1,26 +1,27 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:123af146ac421438
-  settings: sha256:2bc62c9acb9241ac
+  conf: sha256:b56fe8a559bef9d6
+  settings: sha256:de2cf03cfa7b1adb
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
-    2fe0f2=b477 d5c4d4=0652 e49ee7=95e5 3ae4fb=5381 27a84f=5e83 acec9b=ebe8 19b028=efa4
-    401601=1a5e 2536d5=b805 7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e
-    27d9d2=3dcd dca74a=78df 8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f
-    ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec 9e7403=d16e cad222=263a 1d0389=0f79 47a5e6=0f79
-    1b7380=29fd 5fc964=29fd 39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd
-    5c1a55=9639 fa0893=c98e e3b968=c98e 884fe3=6be1 d5e1b5=c98e 7c460a=c98e 793b4b=2169
-    a1f120=8f35 19e76c=f535 515cb2=dc50 129dee=263a 15b4da=5f68 84e9e7=870a 6ac9ac=bcf8
-    bae89f=2a1b c09849=d350 247e55=6bad 965b19=4d0e 46dd60=9639 4e2ede=f1ff eae0fa=1586
-    9eea74=1862 6a9689=b9e6 52c325=1713 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2
-    347a2a=2169 6642cd=2a1b a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f
-    8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1
-    3d427d=0cab b6758b=1586 7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d
-    b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab
-    528b4f=cf3f 9cd3e1=2a1b 9b1e95=28ec dd1dc0=856b df661a=d350 270a83=2ec0 022782=4c0d
-    bdd17f=fbc2 e5c0fa=9e6b f353ce=c22b d8b56d=870a b25c62=6bad 71074b=8d61 4bcf8b=33fe
-    b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c
-    527ee2=5765 cf1373=9f11 d6b7a9=cf56 3214d0=c900
+    2fe0f2=b477 d5c4d4=00cd e49ee7=e72d 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=6929
+    abb75a=6929 df62e6=388d 5e7647=30b8 19b028=1bff 401601=1bff 99a61e=9256 2536d5=1a5e
+    7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e 27d9d2=3dcd dca74a=78df
+    8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f ff0fd9=19bb 2b5f84=1d87
+    ca24fa=28ec 9e7403=d16e cad222=263a 1d0389=0f79 47a5e6=0f79 1b7380=29fd 5fc964=29fd
+    39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd 5c1a55=9639 fa0893=c98e
+    e3b968=c98e 884fe3=6be1 d5e1b5=c98e 7c460a=c98e 793b4b=2169 a1f120=8f35 19e76c=f535
+    515cb2=dc50 129dee=263a 15b4da=5f68 84e9e7=870a 6ac9ac=bcf8 bae89f=2a1b c09849=d350
+    247e55=6bad 965b19=4d0e 46dd60=9639 4e2ede=f1ff eae0fa=1586 9eea74=1862 6a9689=b9e6
+    52c325=1713 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b
+    a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa
+    fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1 3d427d=0cab b6758b=1586
+    7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7 bc7ffa=4c0d
+    3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f 9cd3e1=d350
+    9b1e95=cd47 dd1dc0=b162 df661a=d350 270a83=2ec0 022782=4c0d bdd17f=fbc2 e5c0fa=9e6b
+    f353ce=c22b d8b56d=870a b25c62=6bad 71074b=1980 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0
+    268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c 527ee2=5765 cf1373=9f11
+    d6b7a9=cf56 3214d0=c900
 uses:
   datasets:
     stiffness/rtp:
@@ -28,7 +29,7 @@ uses:
       source: generator
       materials: materials
       samples: sha256:4c91f891
-      descriptors: sha256:8ea71751
+      descriptors: sha256:f5d3cf47
     electrode/electrodes:
       name: electrodes
       source: generator
@@ -42,7 +43,7 @@ uses:
       samples: sha256:80ccdf35
       descriptors: sha256:945cd6ee
   models:
-    stiffness: sha256:0434ffa0
+    stiffness: sha256:f443eca4
     electrode: sha256:51050be3
     thermal: sha256:bea5ed25
 run:
@@ -285,7 +286,8 @@ study:
         base: voxprop
         topology: with_tda
         variants:
-          no_coarse: without the coarse solve
+          no_coarse: without either solve
+          no_fine: without the finer solve
           no_spectrum: without the spectral moments
           no_geometry: without sections, surface and Euler number
           no_symmetry: without the cube's symmetry
@@ -728,35 +730,113 @@ dataset:
         - cubic
         - spline
         sizes:
-        - 24
-        - 32
-        - 40
         - 48
         - 56
+        - 60
         - 64
+        - 64
+        - 72
         - 80
         - 80
         - 80
         - 100
-        samples: 2310
+        samples: 420
         seed: 2
       known_grains:
         role: scored
         families:
+        - cracked
         - boxes
         - creased
+        - ellipsoids
+        - cracked
+        - sheets
+        - foam
         sizes:
-        - 24
-        - 32
-        - 32
-        - 40
-        - 40
         - 48
         - 56
+        - 60
         - 64
+        - 64
+        - 72
         - 80
-        samples: 560
+        - 80
+        - 80
+        - 100
+        samples: 420
         seed: 6
+      small:
+        role: scored
+        families:
+        - rtp
+        - voronoi
+        - zeolite
+        - rtp
+        - diamond
+        - cubic
+        - spline
+        sizes:
+        - 16
+        - 20
+        - 24
+        - 24
+        - 28
+        - 30
+        - 32
+        - 32
+        - 36
+        - 40
+        - 45
+        samples: 1750
+        seed: 12
+      small_grains:
+        role: scored
+        families:
+        - cracked
+        - boxes
+        - creased
+        - ellipsoids
+        - cracked
+        - sheets
+        - foam
+        sizes:
+        - 16
+        - 20
+        - 24
+        - 24
+        - 28
+        - 30
+        - 32
+        - 32
+        - 36
+        - 40
+        - 45
+        samples: 1750
+        seed: 13
+      smallest:
+        role: scored
+        families:
+        - rtp
+        - voronoi
+        - zeolite
+        - diamond
+        - cubic
+        - spline
+        - cracked
+        - boxes
+        - creased
+        - ellipsoids
+        - sheets
+        - foam
+        sizes:
+        - 16
+        - 18
+        - 20
+        - 24
+        - 24
+        - 27
+        samples: 3600
+        seed: 17
       fresh:
         role: fresh
         families:
@@ -776,33 +856,42 @@ dataset:
         - 64
         - 80
         - 80
-        - 80
         - 100
-        samples: 350
-        seed: 3
+        samples: 280
+        seed: 14
       fresh_grains:
         role: fresh
         families:
+        - cracked
         - boxes
         - creased
+        - ellipsoids
+        - cracked
+        - sheets
+        - foam
         sizes:
         - 24
         - 32
-        - 32
-        - 40
         - 40
         - 48
         - 56
         - 64
         - 80
-        samples: 120
-        seed: 9
+        - 80
+        - 100
+        samples: 280
+        seed: 15
       unseen:
         role: unseen
         families:
         - tpms
         - spheres
+        - octet
+        - tpms
         - spheres
+        - bcc
+        - kelvin
+        - reentrant
         sizes:
         - 24
         - 32
@@ -812,10 +901,9 @@ dataset:
         - 64
         - 80
         - 80
-        - 80
         - 100
-        samples: 180
-        seed: 11
+        samples: 120
+        seed: 16
     labeller:
       path: labeller.any_solid
       options:
@@ -846,6 +934,8 @@ descriptor:
   tensors:
     path: descriptor.tensors
     materials: true
+    options:
+      blocks: layered
   voxels:
     path: descriptor.voxels
   diagrams:
@@ -884,6 +974,7 @@ descriptor:
       nu:
       - 0.1
       - 0.45
+      blocks: layered
 model:
   mean:
     path: model.mean
@@ -989,6 +1080,10 @@ model:
         default: 0.5
         low: 0.0
         high: 1.0
+  tensor_estimate:
+    path: model.tensor_estimate
+    settings:
+      scaled: false
   ninden:
     path: model.ninden
     settings:
@@ -1121,10 +1216,14 @@ model:
     path: model.shipped
     settings:
       seed: 0
-      members: 4
-      width: 128
-      steps: 4000
-      weight_decay: 0.15
+      members: 2
+      width: 96
+      steps: 2000
+      weight_decay: 0.3
+      by_size: 1.0
+      coarse_error: 0.022
+      risk: 0.04
+      coverage: 0.93
 method:
   stiffness:
     mean:
@@ -1304,10 +1403,27 @@ method:
         trials: 6
         target: full
         dataset: rtp
+    coarse:
+      descriptors:
+      - tensors
+      model: tensor_estimate
+      settings: {}
+      fit_on: full
+    coarse_scaled:
+      like: coarse
+      settings:
+        scaled: true
     no_coarse:
       like: voxprop
       settings:
         parts:
+        - spectrum
+        - geometry
+    no_fine:
+      like: voxprop
+      settings:
+        parts:
+        - coarse
         - spectrum
         - geometry
     no_spectrum:
@@ -1315,12 +1431,14 @@ method:
       settings:
         parts:
         - coarse
+        - fine
         - geometry
     no_geometry:
       like: voxprop
       settings:
         parts:
         - coarse
+        - fine
         - spectrum
     no_symmetry:
       like: voxprop

@@ -1,3 +1,4 @@
 tensors:
   path: descriptor.tensors
   materials: true
+  options: {blocks: layered}

@@ -9,3 +9,8 @@ tensor:
     weight_decay: {default: 0.3, low: 0.02, high: 2.0, log: true}
     couplings: {default: 3.0, low: 1.0, high: 8.0, log: true}
     relative: {default: 0.5, low: 0.0, high: 1.0}
+
+# The solve that it corrects, as it is or `scaled` by one constant.
+tensor_estimate:
+  path: model.tensor_estimate
+  settings: {scaled: false}

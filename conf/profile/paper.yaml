@@ -66,7 +66,7 @@ study:
       - methods: [tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4, tda_depth8,
           cnn_repeat2, cnn_repeat3, cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]
         datasets: [rtp]
-      - methods: [no_coarse, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
+      - methods: [no_coarse, no_fine, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
         targets: [offdiagonal, full]
     scan: {dataset: td, folds: 5}
   electrode:

@@ -27,7 +27,7 @@ stiffness:
       datasets: [rtp]
       targets: [offdiagonal]
       folds: 1
-    - methods: [no_coarse, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
+    - methods: [no_coarse, no_fine, no_spectrum, no_geometry, no_symmetry, with_tda, tenth, quarter, half]
       datasets: [rtp, td]
       targets: [offdiagonal, full]
       folds: 1
@@ -145,7 +145,8 @@ stiffness:
         base: voxprop
         topology: with_tda
         variants:
-          no_coarse: without the coarse solve
+          no_coarse: without either solve
+          no_fine: without the finer solve
           no_spectrum: without the spectral moments
           no_geometry: without sections, surface and Euler number
           no_symmetry: without the cube's symmetry

@@ -24,8 +24,8 @@ def blobs(shape, seed=0):
     return field < np.quantile(field, 0.55)
 
 
-def blocks(mask):
-    return Blocks.of(voxprop.describe(mask, "tensors").values[None])
+def blocks(mask, kind="isotropic"):
+    return Blocks.of(voxprop.describe(mask, "tensors", blocks=kind).values[None])
 
 
 def test_moments_equal_a_plain_sum_over_waves():
@@ -64,11 +64,22 @@ def test_features_turn_with_the_structure_and_ignore_shifts(operation, shift, se
     assert after.scalars == pytest.approx(before.scalars)
 
 
+@pytest.mark.parametrize("operation", [9, 29, 46])
+def test_so_do_those_of_layered_blocks(operation):
+    mask, turn = blobs((48, 18, 26), operation), CUBE[operation]
+    moved = np.roll(turn_volume(mask, turn), (3, 10, 7), (0, 1, 2))
+    before, after = blocks(mask, "layered"), blocks(moved, "layered")
+    assert before.names[-1] == "fine_concentration"
+    assert after.tensors == pytest.approx(pack(rotate(unpack(before.tensors), turn)), abs=1e-4)
+
+
+# Layered blocks take more steps on slender struts, in which single-precision rounding grows.
+@pytest.mark.parametrize(("kind", "rounding"), [("isotropic", 1e-4), ("layered", 5e-3)])
 @pytest.mark.parametrize("width", [4, 16])
-def test_a_lattice_whose_phases_cancel_ignores_shifts_too(width):
+def test_a_lattice_whose_phases_cancel_ignores_shifts_too(width, kind, rounding):
     lattice = (np.indices((32, 32, 32)) < width).sum(0) >= 2
-    moved = blocks(np.roll(lattice, (1, 2, 3), (0, 1, 2)))
-    assert moved.tensors == pytest.approx(blocks(lattice).tensors, abs=1e-4)
+    moved = blocks(np.roll(lattice, (1, 2, 3), (0, 1, 2)), kind)
+    assert moved.tensors == pytest.approx(blocks(lattice, kind).tensors, abs=rounding)
 
 
 def test_tiling_changes_no_feature():
@@ -96,6 +107,11 @@ def test_any_coordinates_lie_between_zero_and_the_bound(seed, size):
     matrix = from_coordinates(coordinates, bound)
     assert min(np.linalg.eigvalsh([matrix, bound - matrix]).ravel()) > -1e-12
     assert relative_error(from_coordinates(to_coordinates(matrix, bound), bound), matrix) < 1e-4
+
+
+def test_an_unknown_kind_of_block_is_refused():
+    with pytest.raises(InputError, match="isotropic, layered"):
+        blocks(blobs((8, 8, 8)), "round")
 
 
 def test_a_uniform_volume_is_refused():

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from voxprop.structures import mixed
 from voxprop.studies.shipped.any_solid import materials_of
 
 SOLID = {1: Isotropic(70, 0.33)}
+SAMPLES = Path(__file__).parents[1] / "samples"
 FAMILIES = ("rtp", "voronoi", "zeolite", "diamond", "cubic", "spline")
 
 
@@ -107,6 +109,22 @@ def test_a_loose_packing_of_grains_goes_to_the_solver():
     labels = mixed.generate(seed=10, index=167, **options)
     nu = materials_of(Volume(labels), (0.1, 0.45))["1"]["nu"]
     assert "too wide" in voxprop.predict(labels, {1: Isotropic(1, nu)}, threads=1).reason
+
+
+def test_a_penny_crack_is_right_or_declined():
+    """The solver gives C33 = 33.7, and isotropic blocks 44.9."""
+    result = voxprop.predict(np.load(SAMPLES / "penny_crack.npz")["labels"], SOLID)
+    assert result.matrix[2, 2] == pytest.approx(33.7, rel=0.03)
+    assert result.lower[2, 2] < 33.75 and result.upper[2, 2] > 33.65
+
+
+def test_a_model_of_format_1_gives_the_answer_that_it_gave():
+    """A few neurons of the model of 0.2.0, and what that release made of them."""
+    with np.load(SAMPLES / "stiffness_model_1_answer.npz") as stored:
+        result = voxprop.predict(stored["labels"], SOLID, model=SAMPLES / "stiffness_model_1.npz")
+        assert result.source == "model"
+        assert relative_error(result.matrix, stored["matrix"]) < 1e-5
+        assert relative_error(result.upper, stored["upper"]) < 1e-5
 
 
 def test_the_model_is_small_and_needs_no_extra():

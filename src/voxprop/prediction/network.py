@@ -10,25 +10,40 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
 from voxprop.descriptors.tensors import SCALARS, TENSORS, Blocks
 from voxprop.physics.elasticity.coordinates import FRAMES, ORBITS, from_coordinates, unpack
 
-PARTS = ("coarse", "spectrum", "geometry")
+PARTS = ("coarse", "fine", "spectrum", "geometry")
+ESTIMATES = ("fine", "coarse", "willis")  # the best first
 STEP = 0.15  # the size of a typical correction, which is the network's unit
-LAYERS = ("w1", "b1", "w2", "b2", "w3", "b3")
+LAYERS = ("w1", "b1", "w2", "b2", "w3", "b3", "w4", "b4")
 
+_AT_ONCE = 32  # structures
 _INVARIANT = FRAMES.mean(0)
 _ONE_OF_EACH = [i for i in np.unique(ORBITS, return_index=True)[1] if _INVARIANT[i, i]]
-_ESTIMATES = [list(TENSORS).index(name) for name in ("coarse", "willis")]
 
 
 def forward(weights: Mapping[str, Any], inputs: Any, silu: Callable[[Any], Any]) -> Any:
-    """(members or 1, rows, inputs) to (members, rows, 21), for arrays or torch tensors."""
+    """(members or 1, rows, inputs) to (members, rows, 21), for arrays or torch tensors.
+
+    The fourth layer, if there is one, gives the factor by which each input tensor is added.
+    """
     hidden = silu(inputs @ weights["w1"] + weights["b1"])
     hidden = hidden + silu(hidden @ weights["w2"] + weights["b2"])
-    return hidden @ weights["w3"] + weights["b3"]
+    steps = hidden @ weights["w3"] + weights["b3"]
+    if "w4" not in weights:
+        return steps
+    factors = hidden @ weights["w4"] + weights["b4"]
+    count = factors.shape[-1]
+    tensors = inputs[..., -21 * count :].reshape(*inputs.shape[:-1], count, 21)
+    return steps + (factors[..., None] * tensors).sum(-2)
+
+
+def best_estimate(blocks: Blocks, parts: Collection[str] = PARTS) -> np.ndarray:
+    """The coordinates, shape (n, 21), of the finest solve in `parts`, or else Willis's."""
+    name = next(name for name in ESTIMATES if name in blocks.names and TENSORS[name] in parts)
+    return blocks.tensors[:, blocks.names.index(name)]
 
 
 class Inputs(NamedTuple):
@@ -41,12 +56,12 @@ class Inputs(NamedTuple):
 
 
 def raw_inputs(blocks: Blocks, parts: Collection[str]) -> Inputs:
-    """The features in `parts`. The estimate is the coarse solve, or without it Willis's."""
-    tensors = blocks.tensors.copy()
-    first, second = _ESTIMATES if "coarse" in parts else _ESTIMATES[::-1]
-    tensors[:, second] -= tensors[:, first]
-    estimate = tensors[:, first]
-    tensors = tensors[:, [part in parts for part in TENSORS.values()]]
+    """The features in `parts`. The lesser estimates count by their distance from the best."""
+    names = [name for name in blocks.names if TENSORS[name] in parts]
+    tensors = blocks.tensors[:, [name in names for name in blocks.names]]
+    estimate = best_estimate(blocks, parts)
+    lesser = [names.index(name) for name in ESTIMATES if name in names][1:]
+    tensors[:, lesser] -= estimate[:, None]
     scalars = blocks.scalars[:, [part in ("phases", *parts) for part in SCALARS.values()]]
     mean = tensors @ _INVARIANT
     invariants = np.hstack([mean[..., _ONE_OF_EACH].reshape(len(mean), -1), scalars])
@@ -92,12 +107,17 @@ class Network:
         """Every member's coordinates from every frame, shape (n, members × frames, 21)."""
         frames = FRAMES[: self.frames]
         found = []
-        for estimate, invariants, anisotropy in zip(*self.scaling(blocks), strict=True):
-            turned = (anisotropy @ frames).reshape(len(frames), -1)
-            inputs = np.hstack([np.tile(invariants, (len(frames), 1)), turned])
-            steps = forward(self.weights, inputs.astype(np.float32), lambda x: x * expit(x))
-            found.append(estimate + STEP * np.einsum("mfj,fij->mfi", steps, frames).reshape(-1, 21))
-        return np.array(found)
+        for start in range(0, len(blocks.bound), _AT_ONCE):
+            estimate, invariants, anisotropy = self.scaling(
+                blocks.rows(np.s_[start : start + _AT_ONCE])
+            )
+            turned = (anisotropy[:, None] @ frames).reshape(len(estimate) * len(frames), -1)
+            inputs = np.hstack([invariants.repeat(len(frames), 0), turned], dtype=np.float32)
+            steps = forward(self.weights, inputs, lambda x: x / 2 * (1 + np.tanh(x / 2)))
+            steps = steps.reshape(len(steps), len(estimate), len(frames), 21).transpose(1, 2, 0, 3)
+            back = (steps @ frames.swapaxes(1, 2)).reshape(len(estimate), -1, 21)
+            found.append(estimate[:, None] + STEP * back)
+        return np.concatenate(found)
 
     def predict(self, blocks: Blocks) -> np.ndarray:
         """The Voigt stiffness, shape (n, 6, 6)."""
@@ -109,4 +129,5 @@ class Network:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         scaling = Scaling(**{name: arrays[name] for name in Scaling.__annotations__})
-        return cls(scaling, {name: arrays[name] for name in LAYERS}, int(arrays["frames"]))
+        weights = {name: arrays[name] for name in LAYERS if name in arrays}
+        return cls(scaling, weights, int(arrays["frames"]))

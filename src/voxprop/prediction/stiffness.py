@@ -157,7 +157,7 @@ def _modelled(
     from voxprop.descriptors import tensors
     from voxprop.morphology.connectivity import pieces
     from voxprop.morphology.sections import smallest_cell
-    from voxprop.prediction.surrogate import loaded
+    from voxprop.prediction.cascade import loaded
 
     solids = {material for material in materials.values() if material.E}
     voids = [label for label, material in materials.items() if not material.E]
@@ -184,10 +184,9 @@ def _modelled(
         if np.count_nonzero(cell) < (1 - MOST_LOOSE) * whole:
             raise NotApplicable("much of the solid is loose, as near the percolation threshold")
 
-    (features,) = tensors.by_solve(cell, Isotropic(1.0, solid.nu), VOID, "isotropic")
-    answers = loaded(file, file.stat().st_mtime_ns).answer(tensors.Blocks.of(features[None]))
-    if answers.unfamiliar[0]:
-        raise NotApplicable(UNLIKE)
-    if answers.too_wide[0]:
-        raise NotApplicable("the model's interval is too wide")
-    return answers.matrix[0] * solid.E, answers.margin[0] * solid.E
+    model = loaded(file, file.stat().st_mtime_ns)
+    for features in tensors.by_solve(cell, Isotropic(1.0, solid.nu), VOID, model.blocks):
+        answers = model.answer(tensors.Blocks.of(features[None]))
+        if answers.given[0]:
+            return answers.matrix[0] * solid.E, answers.margin[0] * solid.E
+    raise NotApplicable(UNLIKE if answers.unfamiliar[0] else "the model's interval is too wide")

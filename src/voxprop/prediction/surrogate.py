@@ -1,33 +1,22 @@
-"""The tensor model with conformal intervals and an applicability domain.
+"""The stiffness model of format 1, which has one solve with isotropic blocks.
 
-Three signs warn of an error: the spread of the ensemble of members and frames, the novelty, which
-is the distance to the nearest training structures, and narrow gaps between thick grains, where
-coarsening hides whether they touch. Their product is the uncertainty. It sets the width of the
-intervals, and past a limit the model gives no answer.
+Its uncertainty is the product of the spread of the ensemble of members and frames, the novelty,
+which is the distance to the nearest training structures, and the narrow gaps between thick grains.
+That sets the width of the intervals, and past a limit the model gives no answer.
 """
 
-import math
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from voxprop.descriptors.tensors import SCALARS, Blocks
-from voxprop.errors import InputError
-from voxprop.physics.elasticity.coordinates import ORBITS, from_coordinates, pack, unpack
-from voxprop.physics.elasticity.tensors import relative_error
+from voxprop.physics.elasticity.coordinates import from_coordinates, unpack
 from voxprop.prediction.applicability import Tolerance
-from voxprop.prediction.model import COVERAGE
 from voxprop.prediction.network import Network
 
-VERSION = 1
 NEIGHBOURS = 3
-# Shares of the calibration structures: those whose novelty adds no uncertainty, those that count as
-# familiar, and those that are answered, unless their error could pass WIDEST.
-USUAL, FAMILIAR, ANSWERED = 0.8, 0.99, 0.84
-WIDEST = 0.15
 FEW_CREVICES = 0.13  # about three in ten of the training structures have fewer
 # A solid over this fraction and under this fineness is a few thick grains; their widest interval.
 THICK, COARSE, WIDEST_OF_GRAINS = 0.3, 4.3, 0.07
@@ -76,13 +65,6 @@ def _relative(margin: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return np.linalg.norm(margin, axis=(1, 2)) / np.linalg.norm(matrix, axis=(1, 2))
 
 
-def _conformal(scores: np.ndarray) -> float:
-    """The score that a new structure stays under with probability COVERAGE. A row a structure."""
-    if (rank := math.ceil((len(scores) + 1) * COVERAGE)) > len(scores):
-        return math.inf
-    return float(np.quantile(scores, rank / len(scores), method="higher"))
-
-
 @dataclass(frozen=True, eq=False)
 class Surrogate:
     """`known` has the training structures' invariants, and `widths` a factor for each component."""
@@ -90,30 +72,10 @@ class Surrogate:
     network: Network
     known: np.ndarray
     widths: np.ndarray
-    usual: float = math.inf
-    max_novelty: float = math.inf
-    max_uncertainty: float = math.inf
-
-    @classmethod
-    def calibrated(
-        cls, network: Network, train: Blocks, held_out: Blocks, matrices: np.ndarray
-    ) -> Self:
-        """Set the limits and widths on structures, with these tensors, that it did not learn."""
-        model = cls(network, _invariants(network, train).astype(np.float32), np.ones(21))
-        usual, max_novelty = np.quantile(model._novelty(held_out)[0], [USUAL, FAMILIAR])
-        model = replace(model, usual=usual, max_novelty=max_novelty)
-
-        answers = model.answer(held_out)
-        uncertainty = _relative(answers.margin, answers.matrix)
-        ratio = _conformal(relative_error(answers.matrix, matrices) / uncertainty)
-        max_uncertainty = min(float(np.quantile(uncertainty, ANSWERED)), WIDEST / ratio)
-
-        given = ~answers.unfamiliar & (uncertainty <= max_uncertainty)
-        scores = pack(abs(answers.matrix - matrices) / answers.margin)[given]
-        widths = np.array([_conformal(scores[:, orbit == ORBITS]) for orbit in ORBITS])
-        if not np.isfinite(widths).all():  # too few structures to calibrate on: never answer
-            return replace(model, max_uncertainty=0.0)
-        return replace(model, widths=widths, max_uncertainty=max_uncertainty)
+    usual: float
+    max_novelty: float
+    max_uncertainty: float
+    blocks = "isotropic"
 
     def answer(self, blocks: Blocks) -> Answers:
         """The stiffness for a solid with E = 1, and whether each structure is in the domain."""
@@ -140,24 +102,7 @@ class Surrogate:
         outside = TOLERANCE.outside(points, self.known.min(0), self.known.max(0))
         return nearest.mean(1), np.any(outside, axis=1)
 
-    def save(self, file: Path) -> None:
-        own = {stored: getattr(self, name) for name, stored in _STORED.items()}
-        arrays = self.network.to_arrays() | own
-        np.savez_compressed(file, allow_pickle=False, version=VERSION, **arrays)
-
     @classmethod
-    def load(cls, file: Path) -> Self:
-        with np.load(file) as arrays:
-            if arrays.get("version") != VERSION or "known" not in arrays:
-                raise InputError(
-                    f"{file} is no stiffness model of format {VERSION}; give a stiffness.npz that "
-                    "this or an earlier release trained"
-                )
-            own = {name: arrays[stored][()] for name, stored in _STORED.items()}
-            return cls(Network.from_arrays(arrays), **own)
-
-
-@lru_cache(4)
-def loaded(file: Path, modified: int) -> Surrogate:
-    """A file's model, which is read once for each time of modification."""
-    return Surrogate.load(file)
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        own = {name: arrays[stored][()] for name, stored in _STORED.items()}
+        return cls(Network.from_arrays(arrays), **own)

@@ -8,7 +8,7 @@ import numpy as np
 import pytorch_lightning as pl
 import torch
 
-from voxprop.descriptors.tensors import Blocks
+from voxprop.descriptors.tensors import TENSORS, Blocks
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import (
     COLUMNS,
@@ -19,7 +19,7 @@ from voxprop.physics.elasticity.coordinates import (
     to_coordinates,
     unpack,
 )
-from voxprop.prediction.network import PARTS, STEP, Network, Scaling, forward
+from voxprop.prediction.network import ESTIMATES, PARTS, STEP, Network, Scaling, forward
 from voxprop.training import lightning
 
 EPOCHS = 10
@@ -32,7 +32,8 @@ Examples = tuple[Blocks, np.ndarray]
 @dataclass(frozen=True)
 class Settings:
     """`couplings` weighs those components in the loss. `relative` is the power of the tensor's
-    norm by which its error is divided: 1 for relative error, 0 for absolute."""
+    norm by which its error is divided: 1 for relative error, 0 for absolute. A structure is
+    drawn in proportion to its edge to the power `by_size`."""
 
     seed: int = 0
     parts: Sequence[str] = PARTS
@@ -45,18 +46,20 @@ class Settings:
     weight_decay: float = 0.3
     couplings: float = 1.0
     relative: float = 1.0
+    by_size: float = 0.0
 
 
 def fit(
     train: Examples, validation: Examples, settings: Settings
 ) -> tuple[Network, dict[str, list[float]]]:
     """The network after a fixed number of steps, and its losses. `validation` is only scored."""
-    if not set(settings.parts) <= set(PARTS) or set(settings.parts) <= {"geometry"}:
+    blocks, matrices = train
+    estimates = {TENSORS[name] for name in blocks.names if name in ESTIMATES}
+    if not set(settings.parts) <= set(PARTS) or estimates.isdisjoint(settings.parts):
         raise InputError(
             f"the tensor model cannot use the parts {list(settings.parts)}; "
-            f"choose from {', '.join(PARTS)}, with one of the first two"
+            f"choose from {', '.join(PARTS)}, with one of {', '.join(sorted(estimates))}"
         )
-    blocks, matrices = train
     scaling = Scaling.fit(blocks, to_coordinates(matrices, unpack(blocks.bound)), settings.parts)
     module = _Module(
         _tensors(train, scaling, settings), _tensors(validation, scaling, settings), settings
@@ -66,8 +69,14 @@ def fit(
     return Network(scaling, weights, len(module.frames)), module.curves
 
 
+def importance(blocks: Blocks, by_size: float) -> np.ndarray:
+    """Each structure's mean edge to the power `by_size`, shape (n,)."""
+    log_edges = np.diagonal(unpack(blocks.tensors[:, blocks.names.index("sections")]), 0, 1, 2)
+    return np.exp(by_size * log_edges[:, :3].mean(1))
+
+
 def _tensors(examples: Examples, scaling: Scaling, settings: Settings) -> list[torch.Tensor]:
-    """Inputs, the wanted correction, and the matrix that turns its error into the tensor's.
+    """Inputs, the wanted correction, the matrix that turns its error into the tensor's, and odds.
 
     With that Jacobian the loss is the Frobenius error, to first order, and needs no eigenvectors.
     """
@@ -81,7 +90,10 @@ def _tensors(examples: Examples, scaling: Scaling, settings: Settings) -> list[t
     norms = np.linalg.norm(matrices, axis=(1, 2))
     jacobian /= (norms**settings.relative * norms.mean() ** (1 - settings.relative))[:, None, None]
     arrays = invariants, anisotropy, (coordinates - estimate) / STEP, jacobian
-    return [torch.tensor(array, dtype=torch.float32) for array in arrays]
+    odds = importance(blocks, settings.by_size)
+    return [
+        torch.tensor(array, dtype=torch.float32) for array in (*arrays, odds.cumsum() / odds.sum())
+    ]
 
 
 class _Module(pl.LightningModule):
@@ -96,18 +108,20 @@ class _Module(pl.LightningModule):
         self.random = torch.Generator().manual_seed(settings.seed)
         self.curves: dict[str, list[float]] = {f"{part}_loss": [] for part in self.examples}
         self.weights = torch.nn.ParameterDict()
-        sizes = [train[0].shape[1] + train[1][0].numel(), settings.width, settings.width, 21]
-        for layer, gain in enumerate((0.5, 0.6, 0.06), 1):
-            shape = settings.members, sizes[layer - 1], sizes[layer]
+        inputs, width = train[0].shape[1] + train[1][0].numel(), settings.width
+        layers = (inputs, width, 0.5), (width, width, 0.6), (width, 21, 0.06)
+        for layer, (rows, columns, gain) in enumerate([*layers, (width, len(train[1][0]), 0.0)], 1):
+            shape = settings.members, rows, columns
             values = torch.randn(shape, generator=self.random) * gain / shape[1] ** 0.5
             self.weights[f"w{layer}"] = torch.nn.Parameter(values)
             self.weights[f"b{layer}"] = torch.nn.Parameter(torch.zeros(shape[0], 1, shape[2]))
 
     def loss(self, part: str, batch: int) -> torch.Tensor:
         shape = self.settings.members, batch
-        rows = torch.randint(len(self.examples[part][0]), shape, generator=self.random)
+        *examples, odds = self.examples[part]
+        rows = torch.searchsorted(odds, torch.rand(shape, generator=self.random))
         frames = self.frames[torch.randint(len(self.frames), shape, generator=self.random)]
-        invariants, anisotropy, wanted, jacobian = (each[rows] for each in self.examples[part])
+        invariants, anisotropy, wanted, jacobian = (each[rows] for each in examples)
         inputs = torch.cat([invariants, (anisotropy @ frames).flatten(2)], 2)
         steps = forward(dict(self.weights), inputs, torch.nn.functional.silu)
         error = (frames * steps[:, :, None]).sum(3) - wanted

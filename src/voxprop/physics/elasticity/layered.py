@@ -90,7 +90,7 @@ def block_moduli(grid: Grid, lam: float, void: tuple[float, float]) -> np.ndarra
     So a wall is in plane stress, and a strut has the solid's Young's modulus.
 
     The numbers in k and in the hourglass modes' weight are rounded from a least-squares fit of
-    20³ solves to the stiffness of 59 generated cells, of 48³ to 100³.
+    these solves to the stiffness of 59 generated cells, of up to 100³.
     """
     density = grid.density
     moduli = np.zeros((layered_sweeps.MODULI, *density.shape), np.float32)
@@ -100,16 +100,17 @@ def block_moduli(grid: Grid, lam: float, void: tuple[float, float]) -> np.ndarra
     mixed = np.flatnonzero((density > _NEGLIGIBLE) & (density < 1 - _NEGLIGIBLE))
     solid, normals = density.ravel()[mixed], grid.normals.reshape(6, -1)[:, mixed]
     area = normals[:3].sum(0) + 1e-6
-    k = 2.1 * area * (1 - solid) ** 1.6 / solid**0.7 + 0.7 * grid.gaps.ravel()[mixed] / solid
+    k = 2.2 * area * (1 - solid) ** 2 / solid**0.85
+    k += 0.21 * float(grid.edges.prod()) ** (0.7 / 3) * grid.gaps.ravel()[mixed] / solid
     shares = (normals / area)[_PAIR]
-    tangents = 1.03 * _ONE - shares  # voxels leave every normal a little uncertain
+    tangents = 1.025 * _ONE - shares  # voxels leave every normal a little uncertain
     divisor = tangents + k * shares
     cofactors = _cofactors(divisor)
     volume = (divisor[0] * cofactors[0]).sum(0)
     t = (tangents[_I] * cofactors[_J]).sum(1) / volume
     determinant = (tangents[0] * _cofactors(tangents)[0]).sum(0) / volume
-    hourglass = solid**2 * determinant.clip(0) ** 0.2
-    relaxed = 2 * lam / (2 + lam * (3 - t[:3].sum(0)))
+    hourglass = solid**1.8 * determinant.clip(0) ** 0.2
+    relaxed = 2 * lam / (2 + lam * (3 - (t[_PAIR] ** 2).sum((0, 1))))
     flat = moduli.reshape(len(moduli), -1)
     flat[:10, mixed] = [hourglass * relaxed, hourglass, solid * relaxed, solid, *t]
     moduli[:2] += np.multiply.outer(np.array(void, np.float32), moduli[10])

@@ -1,6 +1,6 @@
 """Sweeps over a periodic grid of elements that are softer in some directions than in others.
 
-An element's law is stress = 2 mu T e T + lambda tr(T e) T, for a strain e and a symmetric 3×3
+An element's law is stress = 2 mu T e T + lambda tr(T e T) T T, for a strain e and a symmetric 3×3
 tensor T between 0 and 1. T = 1 is isotropic, T = 1 - n n is a wall with the normal n, and T = t t
 is a strut along t. It acts on the strain at the centre; the hourglass modes stay isotropic.
 
@@ -71,16 +71,18 @@ def _times(t: Modes, x: Vec, y: Vec, z: Vec) -> Modes:
 def _stress(strain: Modes, lam: Vec, mu: Vec, t: Modes) -> Modes:
     xx, yy, zz, yz, xz, xy = strain
     p, q, r = _times(t, xx + xx, xy, xz), _times(t, xy, yy + yy, yz), _times(t, xz, yz, zz + zz)
-    swell = lam * (p[0] + q[1] + r[2]) * 0.5  # p, q and r are the columns of 2 T e
+    # p, q and r are the columns of 2 T e, and the next three those of 2 T e T.
     first, second = _times(t, p[0], q[0], r[0]), _times(t, p[1], q[1], r[1])
     third = _times(t, p[2], q[2], r[2])
+    swell = lam * (first[0] + second[1] + third[2]) * 0.5
+    p, q, r = _times(t, t[0], t[5], t[4]), _times(t, t[5], t[1], t[3]), _times(t, t[4], t[3], t[2])
     return (
-        mu * first[0] + swell * t[0],
-        mu * second[1] + swell * t[1],
-        mu * third[2] + swell * t[2],
-        mu * second[2] + swell * t[3],
-        mu * first[2] + swell * t[4],
-        mu * first[1] + swell * t[5],
+        mu * first[0] + swell * p[0],
+        mu * second[1] + swell * q[1],
+        mu * third[2] + swell * r[2],
+        mu * second[2] + swell * q[2],
+        mu * first[2] + swell * p[2],
+        mu * first[1] + swell * p[1],
     )
 
 

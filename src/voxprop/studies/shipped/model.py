@@ -1,30 +1,106 @@
-"""The model behind `voxprop predict`: the tensor model, calibrated on the validation part."""
+"""The model behind `voxprop predict`: a tensor model for each solve, with limits and intervals."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
+
+from voxprop.descriptors.tensors import SOLVES, Blocks
+from voxprop.physics.elasticity.coordinates import pack
+from voxprop.physics.elasticity.tensors import relative_error
+from voxprop.prediction.cascade import Cascade, Stage, corrected, load
 from voxprop.prediction.surrogate import Surrogate
-from voxprop.training.model import Samples
-from voxprop.training.tensor_model import TensorModel, examples
+from voxprop.training import tensor_fit
+from voxprop.training.model import Model, Samples, Table
+from voxprop.training.tensor_model import examples
 
 FILE = "stiffness.npz"
 
 
-class Shipped(TensorModel):
-    """It takes one descriptor, the tensor features."""
+class Shipped(Model):
+    """It takes one descriptor, the tensor features.
+
+    Half of the validation part fits the expected errors and sets their limits. The other half
+    calibrates the intervals.
+
+    Parameters
+    ----------
+    coarse_error
+        The largest expected error with which the coarse solve answers, if a finer one follows.
+    worst_error, risk
+        The last solve answers while its error passes `worst_error` with at most this probability.
+    coverage
+        Of the intervals, over all families. It is above the 90% that each of them should get.
+    **settings
+        Those of `tensor_fit.Settings`.
+    """
+
+    cascade: Cascade | Surrogate
+
+    def __init__(
+        self,
+        *,
+        coarse_error: float = 0.012,
+        worst_error: float = 0.1,
+        risk: float = 0.04,
+        coverage: float = 0.93,
+        **settings: Any,
+    ) -> None:
+        self.coarse_error, self.worst_error = coarse_error, worst_error
+        self.risk, self.coverage = risk, coverage
+        self.settings = tensor_fit.Settings(**settings)
 
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
-        curves = super().fit(train, validation)
-        learnt, _ = examples(train)
-        self.surrogate = Surrogate.calibrated(self.network, learnt, *examples(validation))
+        first = np.arange(len(validation)) % 2 == 0
+        learnt, (blocks, matrices) = examples(train), examples(validation.rows(first))
+        solves = [solve for solve in SOLVES if solve in blocks.names]
+        networks = []
+        curves: dict[str, list[float]] = {}
+        for number, solve in enumerate(solves):
+            parts = [part for part in self.settings.parts if part not in solves[number + 1 :]]
+            settings = replace(self.settings, parts=parts)
+            network, losses = tensor_fit.fit(learnt, (blocks, matrices), settings)
+            networks.append(network)
+            curves |= {f"{solve}_{name}": values for name, values in losses.items()}
+
+        stages, odds = [], tensor_fit.importance(blocks, self.settings.by_size)
+        for network, (matrix, signs, _) in zip(networks, corrected(networks, blocks), strict=True):
+            errors = relative_error(matrix, matrices)
+            weights = _expected_error(signs, errors, odds)
+            limit = self.worst_error / np.quantile(errors / (signs @ weights), 1 - self.risk)
+            if network is not networks[-1]:
+                limit = min(limit, self.coarse_error)
+            known = network.scaling(learnt[0]).invariants
+            stages.append(Stage(network, np.array([known.min(0), known.max(0)]), weights, limit))
+        cascade = Cascade(stages, "layered" if len(solves) > 1 else "isotropic", np.ones(21))
+        self.cascade = cascade.calibrated(*examples(validation.rows(~first)), self.coverage)
         return curves
 
+    def predict(self, features: Mapping[str, Table]) -> np.ndarray:
+        (table,) = features.values()
+        return pack(self.cascade.answer(Blocks.of(table.values)).matrix)
+
     def save(self, folder: Path) -> None:
-        self.surrogate.save(folder / FILE)
+        assert isinstance(self.cascade, Cascade)  # as `fit` leaves it
+        self.cascade.save(folder / FILE)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         model = cls()
-        model.surrogate = Surrogate.load(folder / FILE)
-        model.network = model.surrogate.network
+        model.cascade = load(folder / FILE)
         return model
+
+
+def _expected_error(signs: np.ndarray, errors: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Positive weights of the signs, by maximum likelihood for gamma-distributed errors.
+
+    The updates are those of Févotte, Bertin and Durrieu (2009, doi:10.1162/neco.2008.04-08-771).
+    """
+    signs = signs + 1e-6
+    weights = errors.mean() / signs.mean(0) / signs.shape[1]
+    for _ in range(200):
+        expected = signs @ weights
+        weights *= (odds * errors / expected**2) @ signs / ((odds / expected) @ signs)
+    return weights

@@ -11,25 +11,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from voxprop.descriptors.tensors import Blocks
+from voxprop.descriptors.tensors import TENSORS, Blocks
 from voxprop.morphology.sections import smallest_cell
+from voxprop.physics.boundary import choose_boundary
 from voxprop.physics.elasticity.coordinates import pack, unpack
 from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.pipeline import fits, fitting
 from voxprop.pipeline.fitting import Data
 from voxprop.pipeline.report.results import Results
+from voxprop.prediction.cascade import load
 from voxprop.prediction.stiffness import has_known_size
-from voxprop.prediction.surrogate import Surrogate
 from voxprop.structures.mixed import recipe
 from voxprop.studies.shipped import card
 from voxprop.studies.shipped.model import FILE
+from voxprop.training.tensor_estimate import TensorEstimate
 
 
 def section(results: Results) -> str:
     """The model card as the study's report, and as card.md beside it."""
     (run,) = results.runs.values()
     known, fresh, unseen = (Data.read(results.job, run, r) for r in ("scored", "fresh", "unseen"))
-    of_known, of_fresh, of_unseen = (_facts(results, data) for data in (known, fresh, unseen))
+    of_known = _facts(results, known)
+    of_fresh, of_unseen = (
+        _facts(results, data).assign(admitted=_admitted(results, data), **_baselines(known, data))
+        for data in (fresh, unseen)
+    )
     families = [f for f in (*of_known.family.unique(), "elongated") if _among(of_fresh, f).any()]
     training = [known, *(known.rows(~_among(of_known, family)) for family in families)]
     with tempfile.TemporaryDirectory() as scratch:
@@ -43,17 +49,34 @@ def section(results: Results) -> str:
 
 
 def _facts(results: Results, data: Data) -> pd.DataFrame:
-    """Each structure's family and size, and whether it is elongated or of a size to predict."""
+    """Each structure's family and size, and whether it is elongated."""
     (dataset,) = results.datasets
     rows = []
     for name in data.names:
         prefix, _, index = name.rpartition("-")
         part = results.params["dataset"][dataset]["parts"][prefix]
         drawn = recipe(index=int(index), **{k: part[k] for k in ("seed", "families", "sizes")})
-        # Generated structures pass every other check that `predict` makes before it asks the model.
-        admitted = has_known_size(smallest_cell(results.structure(dataset, name)))
-        rows.append((drawn.family, drawn.size, drawn.elongated, admitted))
-    return pd.DataFrame(rows, columns=["family", "size", "elongated", "admitted"])
+        rows.append((drawn.family, drawn.size, drawn.elongated))
+    return pd.DataFrame(rows, columns=["family", "size", "elongated"])
+
+
+def _admitted(results: Results, data: Data) -> list[bool]:
+    """Those checks of `predict`, before it asks the model, that a generated cell can fail."""
+    (dataset,) = results.datasets
+    return [
+        choose_boundary(labels, "auto")[0] == "periodic" and has_known_size(smallest_cell(labels))
+        for labels in (results.structure(dataset, name) for name in data.names)
+    ]
+
+
+def _baselines(known: Data, data: Data) -> dict[str, np.ndarray]:
+    """The errors of the finer solve as it is, and times one constant."""
+    errors = {}
+    for name, scaled in ("error_unlearnt", False), ("error_scaled", True):
+        (model := TensorEstimate(scaled=scaled)).fit(known.samples, known.samples)
+        both = model.predict(data.samples.features), data.samples.targets.values
+        errors[name] = relative_error(*map(unpack, both))
+    return errors
 
 
 def _among(facts: pd.DataFrame, family: str) -> np.ndarray:
@@ -79,10 +102,13 @@ def _fitted(results: Results, run: fitting.Run, sets: list[Data], folder: Path) 
 def _tried(file: Path, data: Data, facts: pd.DataFrame, test: str) -> pd.DataFrame:
     """A row a structure: whether the model answers, its error, and its intervals' coverage."""
     true, (features,) = unpack(data.samples.targets.values), data.samples.features.values()
-    answers = Surrogate.load(file).answer(Blocks.of(features.values))
+    model, blocks = load(file), Blocks.of(features.values)
+    answers = model.answer(blocks)
+    coarse = model.answer(blocks._replace(tensors=blocks.tensors[:, : list(TENSORS).index("fine")]))
     return facts.drop(columns="admitted").assign(
         test=test,
         answered=answers.given & facts.admitted,
+        by_coarse_solve=coarse.given & facts.admitted,
         error=relative_error(answers.matrix, true),
         width=relative_error(answers.matrix + answers.margin, answers.matrix),
         coverage=pack(abs(answers.matrix - true) <= answers.margin).mean(1),

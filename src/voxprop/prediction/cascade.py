@@ -1,0 +1,150 @@
+"""The shipped model: a corrected coarse solve and, where that leaves doubt, a corrected finer one.
+
+Each stage estimates its own error, as a sum of signs with positive weights. Most come from physics:
+the energy in blocks that the grid does not resolve, what the solve has left undone, and the
+distance between two resolutions. Unlike a distance from the training set, they mean the same for a
+family that the model never saw. The estimate decides who answers, and scales the intervals.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from voxprop.descriptors.tensors import SOLVES, Blocks, signs_of
+from voxprop.errors import InputError
+from voxprop.physics.elasticity.coordinates import ORBITS, from_coordinates, pack, unpack
+from voxprop.physics.elasticity.tensors import relative_error
+from voxprop.prediction.applicability import Tolerance
+from voxprop.prediction.network import Network, best_estimate
+from voxprop.prediction.surrogate import Answers, Surrogate
+
+VERSION = 2
+TOLERANCE = Tolerance(of_range=0.5, absolute=0.25)  # of standardised features
+_STORED = ("ranges", "weights", "limit")
+
+
+class Corrected(NamedTuple):
+    """A stage's tensors for n structures, the signs of their errors, and the features that no
+    rotation changes: shapes (n, 6, 6), (n, signs) and (n, invariants)."""
+
+    matrix: np.ndarray
+    signs: np.ndarray
+    invariants: np.ndarray
+
+
+def corrected(networks: Sequence[Network], blocks: Blocks) -> Iterator[Corrected]:
+    """The result of each of `SOLVES` that has both a network and its features."""
+    bound, earlier = unpack(blocks.bound), []
+    for solve, network in zip(SOLVES, networks, strict=False):
+        if solve not in blocks.names:
+            return
+        ensemble = network.ensemble(blocks)
+        matrix = from_coordinates(ensemble.mean(1), bound)
+        plain = from_coordinates(best_estimate(blocks, [solve]), bound)
+        distances = [relative_error(*pair) for pair in zip((matrix, plain), earlier, strict=False)]
+        # The last two tell the network of the solve's course, but do not vanish with its error.
+        places = [blocks.names.index(name) for name in signs_of(solve)[:-2] if name in blocks.names]
+        shares = np.linalg.norm(unpack(blocks.tensors[:, places]), axis=(2, 3)).T / 6**0.5
+        spread = np.sqrt(ensemble.var(1).sum(1))
+        signs = [np.ones_like(spread), spread, relative_error(plain, matrix), *distances]
+        invariants = network.scaling(blocks).invariants
+        yield Corrected(matrix, np.transpose([*signs, *shares, *shares**2]), invariants)
+        earlier = [matrix, plain]
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """It answers if the invariants are near their `ranges` in training, shape (2, invariants), and
+    its signs, times `weights`, add up to an expected error of at most `limit`."""
+
+    network: Network
+    ranges: np.ndarray
+    weights: np.ndarray
+    limit: float
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    """`blocks` is the option of the descriptor. `widths` has a factor for each component."""
+
+    stages: list[Stage]
+    blocks: str
+    widths: np.ndarray
+
+    def answer(self, blocks: Blocks) -> Answers:
+        """For a solid with E = 1: the first stage that answers, or else the last that can try."""
+        found = []
+        results = corrected([stage.network for stage in self.stages], blocks)
+        for stage, (matrix, signs, invariants) in zip(self.stages, results, strict=False):
+            expected = signs @ stage.weights
+            diagonal = np.diagonal(matrix, axis1=1, axis2=2)
+            # Part of an error goes with a component's own scale, and part with the tensor's.
+            scale = np.sqrt(diagonal + 0.2 * diagonal.mean(1, keepdims=True))
+            margin = expected[:, None, None] * scale[:, None] * scale[..., None]
+            outside = TOLERANCE.outside(invariants, *stage.ranges).any(1)
+            too_wide = ~(expected <= stage.limit)
+            found.append(Answers(matrix, margin * unpack(self.widths), outside, too_wide))
+        chosen = np.argmax([*(each.given for each in found[:-1]), np.ones(len(blocks.bound))], 0)
+        return Answers(*(np.array(f)[chosen, range(len(chosen))] for f in zip(*found, strict=True)))
+
+    def calibrated(self, blocks: Blocks, matrices: np.ndarray, coverage: float) -> Self:
+        """With conformal widths, from structures that set neither a weight nor a limit.
+
+        Components that a structure's symmetry makes zero are always right, and do not count.
+        """
+        answers = replace(self, widths=np.ones(21)).answer(blocks)
+        scores = pack(abs(answers.matrix - matrices) / answers.margin)[answers.given]
+        counted = pack(abs(matrices) > 1e-6 * matrices.max((1, 2), keepdims=True))[answers.given]
+        scores = np.where(counted, scores, np.nan)
+        widths = np.array([_conformal(scores[:, orbit == ORBITS], coverage) for orbit in ORBITS])
+        if not np.isfinite(widths).all():  # too few structures to calibrate on: never answer
+            return replace(self, stages=[replace(stage, limit=0.0) for stage in self.stages])
+        return replace(self, widths=widths)
+
+    def save(self, file: Path) -> None:
+        arrays: dict[str, Any] = {"version": VERSION, "blocks": self.blocks, "widths": self.widths}
+        for solve, stage in zip(SOLVES, self.stages, strict=False):
+            own = stage.network.to_arrays() | {name: getattr(stage, name) for name in _STORED}
+            arrays |= {f"{solve}.{name}": values for name, values in own.items()}
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        stages = []
+        for solve in SOLVES:
+            prefix = f"{solve}."
+            if own := {n.removeprefix(prefix): arrays[n] for n in arrays if n.startswith(prefix)}:
+                stages.append(Stage(Network.from_arrays(own), *(own[n][()] for n in _STORED)))
+        return cls(stages, str(arrays["blocks"]), arrays["widths"])
+
+
+def _conformal(scores: np.ndarray, coverage: float) -> float:
+    """The score that a new structure stays under with this probability. A row a structure."""
+    count = np.count_nonzero(np.isfinite(scores).any(1))
+    if (rank := math.ceil((count + 1) * coverage)) > count:
+        return math.inf
+    return float(np.nanquantile(scores, rank / count, method="higher"))
+
+
+def load(file: Path) -> Cascade | Surrogate:
+    """The model in a stiffness.npz of this or an earlier format."""
+    with np.load(file) as arrays:
+        if arrays.get("version") == 1 and "known" in arrays:
+            return Surrogate.from_arrays(arrays)
+        if arrays.get("version") == VERSION and "coarse.limit" in arrays:
+            return Cascade.from_arrays(arrays)
+    raise InputError(
+        f"{file} is no stiffness model of format 1 or {VERSION}; give a stiffness.npz that this or "
+        "an earlier release trained"
+    )
+
+
+@lru_cache(4)
+def loaded(file: Path, modified: int) -> Cascade | Surrogate:
+    """A file's model, which is read once for each time of modification."""
+    return load(file)
