@@ -12,6 +12,7 @@ from scipy import ndimage
 
 import voxprop
 from voxprop.evaluation.metrics import r2
+from voxprop.reporting import parity
 from voxprop.training.applied import StudyModel
 
 CHEAP = "study.own.evaluate.0.methods=[mean,voxprop]"
@@ -80,7 +81,7 @@ def test_a_zero_and_a_temperature_do_no_harm(cli, repro, seed):
     assert strength >= 0.95
 
 
-def test_rows_blanks_and_any_regressor_reach_the_report_and_the_model(cli, repro):
+def test_rows_blanks_and_any_regressor_reach_the_report_and_the_model(cli, repro, monkeypatch):
     rows = laboratory("scans", 24, 2)
     rows += [
         [n + 24, file, t + 100, "n/a", s * (0.9 - t / 1000) / (1 - t / 1000), ""]
@@ -99,7 +100,12 @@ def test_rows_blanks_and_any_regressor_reach_the_report_and_the_model(cli, repro
     study = yaml.safe_load(Path("conf/study/own.yaml").read_text())
     del study["own"]["scale"]  # as in a folder of an earlier release
     Path("conf/study/own.yaml").write_text(yaml.safe_dump(study))
+    draw, logarithmic = parity.parity, []
+    monkeypatch.setattr(
+        parity, "parity", lambda *given: logarithmic.extend(given[2]) or draw(*given)
+    )
     repro("study.own.evaluate.0.methods=[mean,bayes,voxprop]")
+    assert "Permeability" in logarithmic
 
     scored = read("reports/main/own/tables/predictions_volumes.csv")
     assert len({(row["file"], row["fold"]) for row in scored}) == 18

@@ -20,8 +20,7 @@ from voxprop.pipeline import fits, pieces, store
 from voxprop.pipeline.job import Job, Task
 from voxprop.pipeline.pieces import Piece
 from voxprop.prediction.table import FEATURES
-from voxprop.prediction.transform import Transform, applied, inverted
-from voxprop.properties.base import naming
+from voxprop.prediction.transform import Transform, applied, fitted, inverted
 from voxprop.runtime.cache import Arrays, digest
 from voxprop.runtime.code import resolve
 from voxprop.training.model import Samples, Table
@@ -139,13 +138,10 @@ def tuned_settings(job: Job, run: Run) -> dict[str, Any]:
 
 def transforms(run: Run, data: Data, components: list[str], split: Split) -> dict[str, Transform]:
     """Under `scale.auto`, the transform of each target that has a value outside the test part."""
-    found = {}
-    for name in components if "transforms" in run else ():
-        values = data.true(pieces.seen(split), [name])
-        if len(known := values[np.isfinite(values)]):
-            with naming(name):
-                found[name] = Transform.fit(known, run["transforms"].get(name, "auto"))
-    return found
+    if "transforms" not in run:
+        return {}
+    targets = data.samples.targets.columns(components).rows(pieces.seen(split))
+    return fitted(targets, run["transforms"])
 
 
 def pieces_of(run: Run, data: Data, components: list[str], split: Split) -> list[Piece]:

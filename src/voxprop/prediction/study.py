@@ -169,7 +169,12 @@ class StudyModel:
     def values_and_margins(self, features: Mapping[str, Table]) -> np.ndarray:
         """For one row of `features`: shape (2, targets), with half of each interval's width."""
         values, lower, upper = self.values_and_ends(features)
-        return np.array([values, (upper - lower) / 2])
+        return np.array([values, self.half_widths(lower, upper)])
+
+    def half_widths(self, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+        """Of the intervals with these ends. Without transforms they are the card's margins."""
+        margins = [self.card["margins"].get(name) for name in self.card["targets"]]
+        return (upper - lower) / 2 if self.transforms else np.array(margins, float)
 
 
 def _states_size(file: Path, reading: dict[str, Any]) -> bool:
@@ -241,7 +246,7 @@ def estimate(volume: Volume, *, model: StudyModel, features: Mapping[str, Table]
     return StudyEstimate(
         volume=volume,
         quantities=dict(zip(model.card["targets"], values.tolist(), strict=True)),
-        margins=(ends[1] - ends[0]) / 2,
+        margins=model.half_widths(*ends),
         asymmetric=np.array(ends) if model.transforms else None,
         coverage=model.card["coverage"],
         error=math.nan,

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.prediction.model import Table
+from voxprop.properties.base import naming
 
 AUTO = "scale.auto"
 """The stable name of `Transform`, as a study's `scale`."""
@@ -110,6 +112,16 @@ def _suits_logarithm(positive: np.ndarray, zeros: bool) -> bool:
         return False
     logarithms = np.log(positive)
     return bool(logarithms.std() * np.exp(logarithms.mean()) < _LOG_MARGIN * positive.std())
+
+
+def fitted(targets: Table, kinds: Mapping[str, str]) -> dict[str, Transform]:
+    """The transform of each target that is not all blank. `kinds` fixes the kind of some."""
+    found = {}
+    for name, values in zip(targets.names, targets.values.T, strict=True):
+        if len(known := values[np.isfinite(values)]):
+            with naming(name):
+                found[name] = Transform.fit(known, kinds.get(name, "auto"))
+    return found
 
 
 def applied(

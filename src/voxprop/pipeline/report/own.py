@@ -167,13 +167,3 @@ def _predictions(own: OwnResults) -> pd.DataFrame:
         }
         frames.append(pd.DataFrame(columns))
     return pd.concat(frames).drop_duplicates()
-
-
-def floors(results: Results, dataset: str) -> dict[str, float]:
-    """For each target group on a logarithmic scale, where a parity plot draws a zero."""
-    own = OwnResults(results, dataset)
-    return {
-        target: min(own.transforms[name].floor for name in table["components"].tolist())
-        for (_, target), table in own.tables.items()
-        if own.is_logarithmic(table)
-    }

@@ -1,9 +1,9 @@
 """Sections for any study: its hyperparameter searches, its cost and its parity plots."""
 
 from voxprop.pipeline import store
-from voxprop.pipeline.report import own
 from voxprop.pipeline.report.results import Results, markdown, rounded
-from voxprop.prediction.transform import AUTO
+from voxprop.prediction.model import Table
+from voxprop.prediction.transform import AUTO, fitted
 from voxprop.reporting import parity as parity_plot
 
 
@@ -44,10 +44,23 @@ def parity(results: Results, *, methods: list[str] | None = None) -> str:
             if (table := results.predictions.get((dataset, method, target)))
         }
         if panels:
-            floors = own.floors(results, dataset) if results.job.settings["scale"] == AUTO else {}
+            floors = _floors(results, dataset) if results.job.settings["scale"] == AUTO else {}
             figure = parity_plot.parity(panels, results.study["unit"], floors)
             if any((pair[0] == 0).any() for key, pair in panels.items() if key[1] in floors):
                 parts.append("On logarithmic axes, a zero is drawn at what it counts as.")
             figure.suptitle(f"{dataset}: {results.origin(dataset)}".replace("`", ""), wrap=True)
             parts.append(results.figure(f"parity_{dataset}", figure, f"Parity plots of {dataset}"))
     return "\n\n".join(parts)
+
+
+def _floors(results: Results, dataset: str) -> dict[str, float]:
+    """For each target group whose saved scale is logarithmic, where a plot draws a zero."""
+    labels = store.read_arrays(results.job.data("labels") / dataset / "labels.npz")
+    targets = Table(tuple(labels["names"].tolist()), labels["values"])
+    scales = fitted(targets, results.study.get("transforms", {}))
+    floors = {name: scale.floor for name, scale in scales.items() if scale.kind == "log"}
+    return {
+        group: min(floors[name] for name in names)
+        for group, names in results.study["targets"].items()
+        if floors.keys() >= set(names)
+    }
