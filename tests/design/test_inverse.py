@@ -11,6 +11,8 @@ from scipy import ndimage
 import voxprop
 from voxprop.design import inverse
 from voxprop.morphology.connectivity import is_one_network
+from voxprop.physics.elasticity.bounds import hashin_shtrikman
+from voxprop.physics.elasticity.materials import VOID
 from voxprop.physics.elasticity.tensors import relative_error, rotate
 from voxprop.volume.writing import save
 
@@ -135,3 +137,10 @@ def test_the_function_is_not_hidden_by_the_package_of_its_name():
         "assert voxprop.design is design"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_coarse_cell_gets_a_high_bulk_modulus():
+    """It must leave the uniform grey, and pierce three walls of the least thickness, at a loss."""
+    result = voxprop.design(PHASES, size=16, objective="K_hill", where="solid_fraction<=0.4")
+    bound = hashin_shtrikman({0: 0.6, 1: 0.4}, {0: VOID, 1: SOLID})["K"][1]
+    assert 0.39 < result.solid_fraction <= 0.4 and 0.6 * bound < result.K_hill < bound

@@ -74,13 +74,23 @@ def descend(
     limit = np.full(variables.size, _MOVE, np.float32)
     last, length = np.zeros_like(limit), _DESCENT["objective" if goal.objective else "target"]
     for sharpness in sharpnesses.tolist():
-        model = _linearised(goal, geometry, evaluate(cell, geometry, variables, sharpness))
+        at = evaluate(cell, geometry, variables, sharpness)
+        model = _linearised(goal, geometry, at)
         here = variables.ravel()
         change = step(model, np.maximum(-limit, -here), np.minimum(limit, 1 - here), length)
         limit *= np.where(change * last < 0, 0.6, 1.2)
         limit, last = limit.clip(0.01, _MOVE), change
         variables = variables + change.reshape(variables.shape)
+        if _contrast(at.density) < min(0.08 * sharpness, 0.6):
+            # A uniform grey is a local optimum of the bulk modulus, so it is kept from forming.
+            variables = (variables + 0.2 * (variables - variables.mean())).clip(0, 1)
         yield variables
+
+
+def _contrast(density: np.ndarray) -> float:
+    """From 0 if it is uniform to 1 if it is binary."""
+    mean = float(density.mean())
+    return float(density.std() + 1e-3) / (np.sqrt(mean * (1 - mean)) + 1e-3)
 
 
 def _linearised(goal: Goal, geometry: Geometry, at: Evaluation) -> Linearised:
@@ -102,10 +112,10 @@ def _unit(vector: np.ndarray) -> np.ndarray:
     return vector / (np.linalg.norm(vector) or 1)
 
 
-def random_start(rng: np.random.Generator, size: int, mean: float) -> np.ndarray:
-    """Long random waves. In a uniform cell every voxel has the same derivative."""
-    waves = np.fft.fftfreq(size, 1 / size) ** 2
-    squared = waves[:, None, None] + waves[:, None] + waves
-    spectrum = np.fft.fftn(rng.standard_normal((size,) * 3)) * np.exp(-squared / 4) * (squared > 0)
+def random_start(rng: np.random.Generator, size: int, mean: float, waves: float = 2) -> np.ndarray:
+    """A random field of about so many waves an edge."""
+    along = (np.fft.fftfreq(size, 1 / size) / waves) ** 2
+    squared = along[:, None, None] + along[:, None] + along
+    spectrum = np.fft.fftn(rng.standard_normal((size,) * 3)) * np.exp(-squared) * (squared > 0)
     field = np.fft.ifftn(spectrum).real
     return (mean + 0.15 * field / field.std()).clip(0, 1).astype(np.float32)

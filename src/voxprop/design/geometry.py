@@ -26,11 +26,14 @@ class Level(NamedTuple):
 
 
 def ball(diameter: int) -> np.ndarray:
-    """The offsets, shape (n, 3), of the voxels whose centres lie in a ball of so many voxels."""
+    """The offsets, shape (n, 3), of the voxels whose centres lie in a ball of so many voxels.
+
+    The innermost come first. In that order balls can leave a thin wall without cutting others off.
+    """
     places = np.indices((diameter,) * 3).reshape(3, -1).T
-    return (
-        places[np.linalg.norm(places - (diameter - 1) / 2, axis=1) <= diameter / 2] - diameter // 2
-    )
+    radii = np.linalg.norm(places - (diameter - 1) / 2, axis=1)
+    order = np.argsort(radii, kind="stable")
+    return places[order[radii[order] <= diameter / 2]] - diameter // 2
 
 
 class Geometry:

@@ -17,8 +17,10 @@ BYTES_PER_VOXEL = 900
 _SHARPNESS = 2, 24
 _GREY_STEPS, _GREY_STEPS_FOR_TARGET = 75, 30  # the second if there is no constraint
 _BINARY_STEPS = 25
+_PATIENCE = 5  # rounds in which the distance to the goal must fall by a fifth
 # Flips can thin a link but cannot make one, so the density is cut below one half, to keep them all.
-_CUT = 0.45
+# The links of a very soft cell are fainter still.
+_CUT, _LOW_CUT = 0.45, 0.35
 _COARSE_SIZE, _COARSE_FROM = 32, 40  # a larger cell takes its first steps on the coarse grid
 # A flipped voxel at the surface changes the stiffness by these multiples of its derivative. They
 # were fitted to solves before and after random flips.
@@ -43,7 +45,8 @@ def optimise(
         grids = [(_COARSE_SIZE, sharpnesses[: 2 * count // 3]), (size, sharpnesses[count // 2 :])]
     work, done = sum(n**3 * len(part) for n, part in grids) + size**3 * _BINARY_STEPS, 0
 
-    latest, guided = random_start(rng, grids[0][0], goal.first_density()), goal.guarded()
+    waves, guided = min(2, size / min_feature / 5), goal.guarded()
+    latest = random_start(rng, grids[0][0], goal.first_density(), waves)
     for edge, part in grids:
         geometry = Geometry(edge, max(2, round(min_feature * edge / size)))
         cell = VariableCell(geometry.shape, goal.solid, pool)
@@ -52,18 +55,33 @@ def optimise(
             latest, done = variables, done + edge**3
             progress(done / work)
 
-    centres = as_network(geometry.level(latest).eroded >= _CUT)
-    for solid in _corrected(goal, cell, geometry, centres):
-        best, done = solid, done + size**3
-        progress(done / work)
+    found, eroded, cut = [], geometry.level(latest).eroded, _CUT
+    for _ in range(2):
+        for candidate in _corrected(goal, cell, geometry, as_network(eroded >= cut)):
+            found.append(candidate)
+            done += size**3
+            progress(min(done / work, 1))
+        state, best = min(found, key=lambda each: goal.rank(each[0], _MARGIN / 2))
+        if not goal.missed(state):
+            break
+        most = goal.fraction_range()[1]
+        cut = _cut_for(geometry, eroded, most) if state[21] > most else _LOW_CUT
     return best
+
+
+def _cut_for(geometry: Geometry, eroded: np.ndarray, fraction: float) -> float:
+    """The first cut that leaves at most this solid fraction, or else the one that leaves least."""
+    for cut in np.arange(_CUT + 0.01, 1.02, 0.01).tolist():
+        if geometry.solid(as_network(eroded >= cut)).mean() <= fraction:
+            break
+    return cut
 
 
 def _corrected(
     goal: Goal, cell: VariableCell, geometry: Geometry, centres: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Solve the binary cell with true voids and flip voxels, in turns. Yield the best so far."""
-    best, least = None, (np.inf, np.inf)
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Solve the binary cell with true voids and flip voxels, in turns. Yield state and solid."""
+    best, least, distances = None, (np.inf, np.inf), []
     for _ in range(_BINARY_STEPS):
         solid = geometry.solid(centres)
         stiffness, energies = cell.solve(solid.astype(np.float32), 3e-5, 200)
@@ -78,8 +96,10 @@ def _corrected(
         else:
             failed = (solid ^ best).ravel()
             budget, preference = np.count_nonzero(failed) // 2, preference * ~failed
-        yield best
-        if goal.is_reached(least):
+        yield state, solid
+        distances.append(least[0] or (0 if goal.objective else least[1]))
+        earlier = distances[-_PATIENCE - 1] if len(distances) > _PATIENCE else np.inf
+        if goal.is_reached(least) or distances[-1] > 0.8 * earlier > 0:
             return
         model = residuals, goal.equalities, effects
         centres = adjusted(kept, geometry.ball, *model, preference, budget)
