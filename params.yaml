@@ -1,8 +1,8 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:b56fe8a559bef9d6
-  settings: sha256:de2cf03cfa7b1adb
+  conf: sha256:53b5c66cd89792ed
+  settings: sha256:df2aafb00caf2844
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=e72d 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=6929
     abb75a=6929 df62e6=388d 5e7647=30b8 19b028=1bff 401601=1bff 99a61e=9256 2536d5=1a5e
@@ -19,7 +19,7 @@ seal:
     7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7 bc7ffa=4c0d
     3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f 9cd3e1=d350
     9b1e95=cd47 dd1dc0=b162 df661a=d350 270a83=2ec0 022782=4c0d bdd17f=fbc2 e5c0fa=9e6b
-    f353ce=c22b d8b56d=870a b25c62=6bad 71074b=1980 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0
+    f353ce=c22b d8b56d=870a b25c62=6bad 71074b=7b9e 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0
     268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c 527ee2=5765 cf1373=9f11
     d6b7a9=cf56 3214d0=c900
 uses:
@@ -125,6 +125,8 @@ study:
       - fabric
       - tda_undirected
       - tda
+      - coarse
+      - coarse_scaled
       - voxprop
     - methods:
       - tda_ridge
@@ -134,6 +136,7 @@ study:
       targets:
       - offdiagonal
       - full
+      folds: 1
     train:
     - methods:
       - tda
@@ -169,8 +172,12 @@ study:
           cnn_unsigned: '`cnn` with the authors'' flips.'
           cnn_authors: '`cnn` with the authors'' whole protocol: their flips and shifts,
             unscaled targets and a network a target group.'
-          voxprop: 'Ours: a solve on a coarse grid, corrected by small networks that
-            also read the structure''s power spectrum and geometry.'
+          coarse: A short solve on a grid of at most 40³ blocks, with nothing fitted
+            to these structures.
+          coarse_scaled: '`coarse` times one constant, the training structures'' median
+            ratio of the true tensor''s norm to its.'
+          voxprop: 'Ours: `coarse`, corrected by small networks that also read a coarser
+            solve, the power spectrum and the geometry.'
           with_tda: '`voxprop` with the descriptor of `tda` as well.'
         datasets:
           rtp: 'Random trigonometric phase: thresholded sums of waves, elongated along
@@ -184,6 +191,8 @@ study:
         title: R² averaged over components
         omit:
         - tda_ridge
+        also:
+        - coarse_scaled
         paper: published.stiffness
     - path: section.tables
       options:
@@ -191,6 +200,8 @@ study:
         title: Mean absolute error in GPa
         omit:
         - tda_ridge
+        also:
+        - coarse_scaled
         paper: published.stiffness
     - path: section.stiffness.protocol
     - path: section.signed_ranks
@@ -214,6 +225,8 @@ study:
           voxprop:
           - tda
           - cnn
+          - coarse
+          - coarse_scaled
           with_tda:
           - voxprop
     - path: section.parity
@@ -223,6 +236,7 @@ study:
         - fabric
         - cnn
         - tda
+        - coarse
         - voxprop
     - path: section.variants
       options:
@@ -286,8 +300,10 @@ study:
         base: voxprop
         topology: with_tda
         variants:
-          no_coarse: without either solve
+          coarse: its finer solve alone, with nothing learnt
+          coarse_scaled: that solve times one fitted constant
           no_fine: without the finer solve
+          no_coarse: without either solve
           no_spectrum: without the spectral moments
           no_geometry: without sections, surface and Euler number
           no_symmetry: without the cube's symmetry
@@ -299,6 +315,9 @@ study:
         - quarter
         - half
         - voxprop
+        level:
+        - coarse
+        - coarse_scaled
     - path: section.stiffness.error_and_cost
       options:
         methods:
@@ -309,6 +328,7 @@ study:
         - cnn
         - tda_undirected
         - tda
+        - coarse
         - voxprop
         steps:
         - 2

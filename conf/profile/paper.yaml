@@ -61,7 +61,7 @@ method:
 study:
   stiffness:
     evaluate:
-      - methods: [mean, porosity, tpc, fabric, densenet121, cnn, tda_undirected, tda, voxprop]
+      - methods: [mean, porosity, tpc, fabric, densenet121, cnn, tda_undirected, tda, coarse, coarse_scaled, voxprop]
       - methods: [tda_persistence, tda_euler, tda_three, tda_ridge, cnn_unsigned]
       - methods: [tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4, tda_depth8,
           cnn_repeat2, cnn_repeat3, cnn_seed2, cnn_seed3, cnn_slow, cnn_fast]

@@ -44,8 +44,8 @@ study:
   stiffness:
     scan: null
     evaluate:
-      - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, voxprop]
-      - {methods: [tda_ridge, no_coarse, no_spectrum, no_symmetry], targets: [offdiagonal, full]}
+      - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, coarse, coarse_scaled, voxprop]
+      - {methods: [tda_ridge, no_coarse, no_spectrum, no_symmetry], targets: [offdiagonal, full], folds: 1}
   electrode:
     split: {options: {repeats: 3}}
     evaluate:

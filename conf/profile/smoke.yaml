@@ -51,7 +51,8 @@ study:
     split: {options: {folds: 3}}
     evaluate:
       - methods: [mean, porosity, tpc, fabric, cnn, tda_undirected, tda, voxprop]
-      - {methods: [with_tda, half], targets: [offdiagonal, full]}
+      - {methods: [with_tda, half], targets: [offdiagonal, full], folds: 1}
+      - {methods: [coarse, coarse_scaled], targets: [offdiagonal, full], folds: 1}
       - {methods: [tda_three, tda_seed2, cnn_unsigned], targets: [offdiagonal], folds: 1}
     scan:
       filtrations: [{cone_height: 6, cone_radius: 3, ball_radius: 2}, {cone_height: 6, cone_radius: 3, ball_radius: 3}]

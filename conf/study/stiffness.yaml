@@ -13,7 +13,7 @@ stiffness:
     options: {folds: 5, validation: 0.16, seed: 0}
   # Blocks of methods; `datasets`, `targets` and `folds` narrow a block down.
   evaluate:
-    - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, voxprop]
+    - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, coarse, coarse_scaled, voxprop]
     - {methods: [cnn], datasets: [rtp]}
     - {methods: [cnn], datasets: [td, attd], folds: 3}
     - {methods: [densenet121], datasets: [rtp], folds: 1}
@@ -66,16 +66,18 @@ stiffness:
           cnn: A small CNN on averaged voxels, whose flips change the signs of the couplings as a mirror does.
           cnn_unsigned: "`cnn` with the authors' flips."
           cnn_authors: "`cnn` with the authors' whole protocol: their flips and shifts, unscaled targets and a network a target group."
-          voxprop: "Ours: a solve on a coarse grid, corrected by small networks that also read the structure's power spectrum and geometry."
+          coarse: A short solve on a grid of at most 40³ blocks, with nothing fitted to these structures.
+          coarse_scaled: "`coarse` times one constant, the training structures' median ratio of the true tensor's norm to its."
+          voxprop: "Ours: `coarse`, corrected by small networks that also read a coarser solve, the power spectrum and the geometry."
           with_tda: "`voxprop` with the descriptor of `tda` as well."
         datasets:
           rtp: "Random trigonometric phase: thresholded sums of waves, elongated along z."
           td: "Topologically diverse: Voronoi, zeolite-like, diamond and cubic struts, and spline fields."
           attd: The td structures, elongated along z.
     - path: section.tables
-      options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], paper: &paper published.stiffness}
+      options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], also: [coarse_scaled], paper: &paper published.stiffness}
     - path: section.tables
-      options: {metric: mae, title: Mean absolute error in GPa, omit: [tda_ridge], paper: *paper}
+      options: {metric: mae, title: Mean absolute error in GPa, omit: [tda_ridge], also: [coarse_scaled], paper: *paper}
     - path: section.stiffness.protocol
     - path: section.signed_ranks # the verdicts use these tests
       options:
@@ -84,10 +86,10 @@ stiffness:
         against:
           tda: [porosity, tpc, fabric, densenet121, tda_undirected]
           cnn: [tda, cnn_unsigned]
-          voxprop: [tda, cnn]
+          voxprop: [tda, cnn, coarse, coarse_scaled]
           with_tda: [voxprop]
     - path: section.parity
-      options: {methods: [tpc, fabric, cnn, tda, voxprop]}
+      options: {methods: [tpc, fabric, cnn, tda, coarse, voxprop]}
     - path: section.variants
       options:
         title: What `tda` needs
@@ -145,16 +147,18 @@ stiffness:
         base: voxprop
         topology: with_tda
         variants:
-          no_coarse: without either solve
+          coarse: its finer solve alone, with nothing learnt
+          coarse_scaled: that solve times one fitted constant
           no_fine: without the finer solve
+          no_coarse: without either solve
           no_spectrum: without the spectral moments
           no_geometry: without sections, surface and Euler number
           no_symmetry: without the cube's symmetry
           with_tda: with the `tda` descriptor as well
     - path: section.stiffness.learning_curve
-      options: {methods: [tenth, quarter, half, voxprop]}
+      options: {methods: [tenth, quarter, half, voxprop], level: [coarse, coarse_scaled]}
     - path: section.stiffness.error_and_cost
-      options: {methods: [porosity, tpc, fabric, densenet121, cnn, tda_undirected, tda, voxprop], steps: [2, 4, 8], count: 8}
+      options: {methods: [porosity, tpc, fabric, densenet121, cnn, tda_undirected, tda, coarse, voxprop], steps: [2, 4, 8], count: 8}
     - path: section.stiffness.shipped
     - path: section.stiffness.populations
     - path: section.stiffness.couplings

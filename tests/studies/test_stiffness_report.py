@@ -119,7 +119,7 @@ def few_structures(tmp_path, monkeypatch):
 def test_opposite_results_turn_every_verdict_and_the_prose():
     results = planted(AS_CLAIMED, profile="paper")
     first, tests = section(results, "stiffness.verdicts"), section(results, "signed_ranks")
-    assert len(verdicts(first)) == 14
+    assert len(verdicts(first)) == 15
     assert {c: v for c, v in verdicts(first).items() if not re.fullmatch(r"Holds[^.]*.", v)} == {}
     assert "`tda` errs less than `tda_undirected` (corrected p = " in first
     assert "Of the 75 that ran, 63 favour the first method significantly" in tests
@@ -184,8 +184,8 @@ def test_a_variant_on_one_fold_is_set_beside_that_fold():
         section(results, "variants", "What `tda` needs"),
         section(results, "stiffness.ablations"),
     ]
-    for (_, method, _), table in results.predictions.items():
-        if method in ("tda", "voxprop"):
+    for (dataset, method, _), table in results.predictions.items():
+        if method in ("tda", "voxprop") and dataset != "attd":  # which has no variant on one fold
             table["predicted"][table["folds"] > 0] = 0
     after = [
         section(results, "variants", "What `tda` needs"),

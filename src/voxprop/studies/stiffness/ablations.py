@@ -44,8 +44,8 @@ def ablations(
         extent = f" All rows are from {first_folds(folds)}." if folds else ""
         parts += [f"**{dataset}**: {results.origin(dataset)}.{extent}", markdown(header, rows)]
     text = (
-        f"Each variant has the settings of `{base}`. A structure's Frobenius error is the norm of "
-        "the tensor's error over the norm of the tensor."
+        f"Each variant that learns has the settings of `{base}`. A structure's Frobenius error "
+        "is the norm of the tensor's error over the norm of the tensor."
     )
     if any((dataset, topology) in results.runs for dataset in results.datasets):
         text += f" `{topology}` is tested against `{base}` under [Evidence](#evidence)."

@@ -284,6 +284,12 @@ def of_our_own(given: Sequence[Evidence]) -> list[Claim]:
             _voxprop_wins,
         ),
         (
+            "What `voxprop` learns improves on the coarse solve that it starts from.",
+            "its errors on the full tensor are significantly smaller than those of `coarse` and "
+            "`coarse_scaled`",
+            lambda on: _lowers_the_error(on, "voxprop", ["coarse", "coarse_scaled"]),
+        ),
+        (
             "Topological descriptors improve `voxprop` significantly.",
             "`with_tda` has significantly smaller errors on the full tensor",
             lambda on: _lowers_the_error(on, "with_tda", ["voxprop"]),
