@@ -159,7 +159,7 @@ def _as_default(uri: str) -> Iterator[None]:
     """MLflow's SQL registry looks for a logged model in the default store, not the client's."""
     import mlflow
 
-    before = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
+    before: Any = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else None
     mlflow.set_tracking_uri(uri)
     try:
         yield

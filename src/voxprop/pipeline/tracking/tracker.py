@@ -195,10 +195,12 @@ class Tracker:
 def _input(record: Record) -> Any:
     from mlflow.entities import Dataset, DatasetInput, InputTag
 
-    name, found, folder, count = map(record.dataset.get, ("name", "digest", "folder", "samples"))
-    source, profile = json.dumps({"uri": folder}), json.dumps({"num_rows": count})
+    of = record.dataset
+    source, profile = json.dumps({"uri": of["folder"]}), json.dumps({"num_rows": of["samples"]})
     context = InputTag("mlflow.data.context", "tune" if record.kind == "search" else "train")
-    return DatasetInput(Dataset(name, found, "local", source, profile=profile), [context])
+    return DatasetInput(
+        Dataset(of["name"], of["digest"], "local", source, profile=profile), [context]
+    )
 
 
 def _trouble(error: Exception) -> str:
