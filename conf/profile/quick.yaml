@@ -25,6 +25,7 @@ model:
   ninden: # narrower than the paper's
     settings:
       epochs: 15
+      batches: 6
       cycle: 5
       bfloat16: false
       encoding: {default: 4, low: 3, high: 5}
