@@ -1,8 +1,8 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:03a14589084a04b7
-  settings: sha256:76ec564cd99d8845
+  conf: sha256:17137a86e28cce4a
+  settings: sha256:a52bb2db5f2743d3
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=e72d 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=6929
     abb75a=6929 df62e6=388d 5e7647=30b8 19b028=1bff 401601=1bff 99a61e=9256 2536d5=1a5e
@@ -44,7 +44,7 @@ uses:
       descriptors: sha256:945cd6ee
   models:
     stiffness: sha256:f443eca4
-    electrode: sha256:149db8f5
+    electrode: sha256:b6c914ae
     thermal: sha256:bea5ed25
 run:
   studies:
@@ -1110,7 +1110,7 @@ model:
       pixels: 32
       epochs: 15
       patience: 4
-      batches: 6
+      batches: 4
       cycle: 5
       bfloat16: false
       c:

@@ -25,7 +25,7 @@ model:
   ninden: # narrower than the paper's
     settings:
       epochs: 15
-      batches: 6
+      batches: 4
       cycle: 5
       bfloat16: false
       encoding: {default: 4, low: 3, high: 5}
