@@ -1,6 +1,7 @@
 """Study folders of release 0.2.0."""
 
 import re
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -70,13 +71,19 @@ def test_an_own_study_runs_to_the_same_results(unpacked):
 
 
 @pytest.mark.parametrize("profile", ["smoke", "quick", "standard", "paper"])
-def test_the_built_in_studies_get_the_jobs_of_a_new_folder(built_in, profile):
+def test_the_built_in_studies_get_the_jobs_of_a_new_folder(built_in, profile, tmp_path):
+    """The archive has the settings of 0.2.0 as written in format 2. Today's settings differ."""
+
     def settings_of(params):
         jobs = plan.jobs(params)
         return {key: job["settings"] for key, job in jobs.items() if key[0] != "report"}
 
     old = upgraded(f"profile={profile}")
-    assert settings_of(old) == settings_of(settings.compose([f"profile={profile}"], ROOT))
+    with tarfile.open(ROOT / "tests/pipeline/conf-format-2.tar.gz") as files:
+        files.extractall(same := tmp_path / "same", filter="data")
+    for name in "descriptor/any_solid", "study/shipped", "method/shipped/voxprop":  # 0.2.0 had none
+        shutil.copy(ROOT / f"conf/{name}.yaml", same / f"conf/{name}.yaml")
+    assert settings_of(old) == settings_of(settings.compose([f"profile={profile}"], same))
     assert not any(re.search(r"voxprop\.[\w.]+:", f.read_text()) for f in Path().rglob("*.yaml"))
     ours, new = (store.read_yaml(root / "dvc.yaml")["stages"] for root in (Path(), ROOT))
     for stages in ours, new:
