@@ -107,3 +107,17 @@ passed, distances = zip(*map(checks, [*results, auxetic, bulk]), strict=True)
 for name in passed[0]:
     print(f"{name}: {sum(each[name] for each in passed)} of {len(passed)}.")
 print(f"The stiffness of the STL, read back, is at most {max(distances):.2%} off.")
+
+
+def on_finer_mesh(result):
+    """The change of the tensor if each voxel is split in eight."""
+    labels = np.kron(result.volume.labels, np.ones((2, 2, 2), np.uint8))
+    finer = voxprop.stiffness(labels, PHASES, boundary="periodic", tol=3e-3, threads=1)
+    return float(relative_error(finer.matrix, result.matrix))
+
+
+*changes, bending = map(on_finer_mesh, [*results, auxetic])
+print(
+    f"With eight elements a voxel the tensor changes by {np.median(changes):.1%} in the median, "
+    f"{max(changes):.1%} at most, and {bending:.1%} for the auxetic cell."
+)

@@ -42,7 +42,8 @@ def checked_goal(
     if isinstance(objective, str):
         objective = Objective.named(objective, lowest=lowest)
     limits = constraints(where)
-    for quantity in filter(None, [objective and objective.quantity, *(c.quantity for c in limits)]):
+    aim = objective.quantity if objective else None
+    for quantity in filter(None, [aim, *(limit.quantity for limit in limits)]):
         quantity.require_elastic()
 
     goal = Goal(*solids.popitem(), _matrix(target), within, objective, limits)

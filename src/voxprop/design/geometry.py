@@ -121,7 +121,7 @@ def _erosion(values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.nd
     reach = int(abs(offsets).max())
     indices = np.arange(values.size, dtype=np.int32).reshape(values.shape)
     least, source = np.full_like(values, np.inf), np.empty_like(indices)
-    padded = (np.pad(each, reach, "wrap") for each in (values, indices))
+    padded = np.pad(values, reach, "wrap"), np.pad(indices, reach, "wrap")
     _keep_least(*padded, offsets + reach, least, source)
     return least, source
 

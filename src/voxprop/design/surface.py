@@ -43,7 +43,9 @@ def adjusted(
         About the most voxels to change.
     """
     size, flat, residuals = len(centres), centres.flatten(), residuals.copy()
-    cover = sum(np.roll(centres, offset, (0, 1, 2)).astype(np.int32) for offset in ball).ravel()
+    cover = np.zeros(len(flat), np.int32)
+    for offset in ball:
+        cover += np.roll(centres, offset, (0, 1, 2)).ravel()
     changed, places = np.zeros(len(flat), bool), np.flatnonzero(preference)
     scaled = effects[:, places] * preference[places]
     while np.count_nonzero(changed) < budget and len(places) > _TRIES:
@@ -73,7 +75,7 @@ def _try_flips(
     effects: np.ndarray,
 ) -> None:
     """Flip each of the `places`, with the voxels that must follow it, if that is a gain."""
-    budget -= np.count_nonzero(changed)
+    budget -= int(changed.sum())
     for place in places:
         if budget <= 0 or changed[place]:
             continue

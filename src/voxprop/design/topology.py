@@ -1,5 +1,6 @@
 """Topology optimisation of a periodic cell: of a grey density first, then of the binary solid."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -102,7 +103,7 @@ def _corrected(
         if goal.is_reached(least) or distances[-1] > 0.8 * earlier > 0:
             return
         model = residuals, goal.equalities, effects
-        centres = adjusted(kept, geometry.ball, *model, preference, budget)
+        centres = adjusted(kept, geometry.ball, *model, preference, int(budget))
         if np.array_equal(centres, kept):
             return
 
@@ -116,7 +117,7 @@ def _effects(
         by_state[-1] /= abs(residuals[-1]) or 1
         residuals[-1] = _WISH
     # So heavy that the pull of the target or the objective cannot use up the margin.
-    weight = np.sqrt(5 / _MARGIN * max(_WISH, np.linalg.norm(residuals[: goal.equalities])))
+    weight = np.sqrt(5 / _MARGIN * max(_WISH, math.hypot(*residuals[: goal.equalities])))
     limits = slice(goal.equalities, goal.equalities + len(goal.constraints))
     residuals[limits] = weight * (residuals[limits] + _MARGIN)
     by_state[limits] *= weight

@@ -59,7 +59,7 @@ class VariableCell(Cell):
         self._apply_pending_step()
         scale = np.float32(self._unit / weights.size)
         arrays = self._element, self._strains, self._solutions, self._shares
-        lame = np.float32(self._lam) * scale, scale
+        lame = float(np.float32(self._lam) * scale), float(scale)
         self._pool.share(len(weights), lambda _, a, b: _voxel_energies(a, b, *lame, *arrays))
         derivatives = self._shares[..., : self._nz].reshape(21, -1)
         return (derivatives @ weights.ravel().astype(np.float32)).astype(float), derivatives
