@@ -1,3 +1,4 @@
+import ast
 import shutil
 import sys
 from pathlib import Path
@@ -116,7 +117,10 @@ def test_the_pytorch_code_counts_only_for_a_labeller_that_asks_for_a_device(defa
 
 
 def test_the_fingerprint_covers_all_code_that_really_runs():
-    """An import by computed name would escape the fingerprint, and leave stale results."""
+    """An import by computed name would escape the fingerprint, and leave stale results.
+
+    A package's __init__.py that is a docstring alone runs on the first import, and does nothing.
+    """
     structure = None
     for (stage, subject), job in jobs("profile=standard").items():
         if stage not in ("generate", "label", "describe"):
@@ -137,6 +141,7 @@ def test_the_fingerprint_covers_all_code_that_really_runs():
             structure = result if stage == "generate" else structure
             ours = {file for file in files if file.startswith(str(source("voxprop").parent))}
             assert ours
+            ours = {file for file in ours if len(ast.parse(Path(file).read_bytes()).body) > 1}
             assert ours <= {str(source(module)) for module in job["code"]}
 
 
