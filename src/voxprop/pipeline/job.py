@@ -12,9 +12,10 @@ from tqdm import tqdm
 
 from voxprop.pipeline import store
 from voxprop.runtime.cache import Arrays, Cache, digest
-from voxprop.runtime.code import device_code, fingerprint
+from voxprop.runtime.code import device_code
 from voxprop.runtime.compute import Compute
 from voxprop.runtime.executor import Executor
+from voxprop.runtime.own_code import fingerprint
 
 _ALL_CORES = Executor()
 

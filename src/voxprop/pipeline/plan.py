@@ -13,8 +13,9 @@ from voxprop.pipeline.job import job_file
 from voxprop.pipeline.methods import Runs
 from voxprop.pipeline.schema import Options, known, validated
 from voxprop.runtime.cache import digest
-from voxprop.runtime.code import device_code, fingerprint
+from voxprop.runtime.code import device_code
 from voxprop.runtime.names import stable_names
+from voxprop.runtime.own_code import fingerprint
 
 _Job = tuple[str, str, Options, Iterable[str]]  # stage, subject, settings, the code that they name
 

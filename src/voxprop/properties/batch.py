@@ -11,9 +11,9 @@ from typing import Any
 
 from voxprop.errors import InputError
 from voxprop.runtime.cache import VERSION, Cache, digest
-from voxprop.runtime.code import fingerprint
 from voxprop.runtime.compute import ClusterError, Compute
 from voxprop.runtime.executor import Executor
+from voxprop.runtime.own_code import fingerprint
 from voxprop.volume import formats
 from voxprop.volume.masks import mask_files
 

@@ -13,10 +13,10 @@ from typing import Self, TypeVar
 from joblib import cpu_count
 
 from voxprop.errors import InputError
-from voxprop.runtime.code import fingerprint
 from voxprop.runtime.compute import Backend, ClusterError, Compute
 from voxprop.runtime.faults import full_disk
 from voxprop.runtime.memory import machine_memory
+from voxprop.runtime.own_code import fingerprint
 from voxprop.runtime.workers import Workers
 
 T = TypeVar("T")

@@ -9,7 +9,8 @@ from voxprop.pipeline.job import Job
 from voxprop.pipeline.schema import is_range
 from voxprop.pipeline.search.recording import searching
 from voxprop.runtime.cache import digest
-from voxprop.runtime.code import fingerprint, resolve
+from voxprop.runtime.code import resolve
+from voxprop.runtime.own_code import fingerprint
 
 
 def run(job: Job) -> None:

@@ -17,7 +17,7 @@ from voxprop.pipeline.schema import Entry, validated
 from voxprop.pipeline.search import trials as search
 from voxprop.pipeline.search.recording import searching
 from voxprop.runtime.cache import digest
-from voxprop.runtime.code import fingerprint
+from voxprop.runtime.own_code import fingerprint
 from voxprop.studies.stiffness import tda_steps
 from voxprop.training.model import Samples, Table
 
