@@ -21,8 +21,8 @@ def components(datasets: Mapping[str, np.ndarray], unit: str) -> Figure:
         for number, (dataset, values) in enumerate(datasets.items()):
             low, high = np.quantile(values[:, k], [0.005, 0.995])
             counts, edges = np.histogram(values[:, k], 24, (low, high))
-            look = {"linestyle": ("-", "-", "--")[number % 3], "linewidth": 1.3}
-            axes.stairs(counts / counts.max(), edges, label=f"{dataset} ({len(values)})", **look)
+            label, line = f"{dataset} ({len(values)})", ("-", "-", "--")[number % 3]
+            axes.stairs(counts / counts.max(), edges, label=label, linestyle=line, linewidth=1.3)
         if ROWS[k] == COLUMNS[k]:
             axes.set_ylabel("count / highest count", fontsize=8)
         axes.tick_params(labelsize=8)
