@@ -8,7 +8,7 @@ from voxprop.errors import InputError
 from voxprop.pipeline.own.columns import measured
 from voxprop.pipeline.own.inventory import inventory
 from voxprop.pipeline.schema import OwnDataset
-from voxprop.prediction.table import Sheet, plain_name
+from voxprop.prediction.table import Sheet, matched, plain_name
 
 CLEAN = "file,specimen,E (GPa),k\na.npy,s1,1.5,-2e3\nb.npy,s1,1.234,7\nc.npy,s2,30,0.25\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",").replace(",npy", ".npy")
@@ -86,6 +86,21 @@ def test_the_options_settle_it(read):
     found = read(text, file_column="Scan", decimal=".", skip_unmatched=True)
     assert found.values.tolist() == [[1.234, 1], [2, 3]]
     assert found.left_out == ["line 4 ('d') has no file", "'c.npy' has no row"]
+
+
+def test_a_row_of_another_folder_does_not_serve_a_file_of_the_same_name(tmp_path):
+    for name in ("scans/dry/1.npy", "scans/wet/1.npy", "scans/dry/2.npy", "scans/wet/2.npy"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("unread")
+
+    def lines(text):
+        (table := tmp_path / "t.csv").write_text(f"file,T\n{text}")
+        return matched(Sheet.read(table), ["1.npy", "2.npy"], tmp_path / "scans/wet")[0]
+
+    assert lines("dry/1.npy,1\nwet/1.npy,2\ndry/2.npy,3") == {"1.npy": [3]}
+    assert lines("D:/lab/wet/1,1\n./wet/1,2\n1,3") == {"1.npy": [2, 3, 4]}
+    with pytest.raises(InputError, match="lines 2 and 3 name different folders"):
+        lines("D:/lab/dry/1,1\nD:/lab/wet/1,2")
 
 
 def test_titles_become_plain_names():

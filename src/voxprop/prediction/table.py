@@ -215,31 +215,44 @@ def matched(sheet: Sheet, files: list[str], folder: Path) -> tuple[dict[str, lis
 
     A row may give its file without the extension, or with more folders.
     """
-    beside = sheet.file.parent
+    near, above = (folder, sheet.file.parent, sheet.file.parent / ".."), folder.resolve().parents
     by_name: dict[str, list[str]] = {}
     for file in files:
         for name in {_parts(file)[-1], _parts(Path(file).stem)[-1]}:
             by_name.setdefault(name, []).append(file)
     lines: dict[str, list[int]] = {}
+    folders: dict[int, list[str]] = {}  # the innermost first
     unmatched = []
     for line, cells in sheet.rows.items():
         text = cells[sheet.file_column].replace("\\", "/").rstrip("/")
+        folders[line] = [part for part in _parts(text)[-2::-1] if part not in ("", ".", "..")]
+        starts = (*near, *above) if folders[line] else near
         # Path.is_file would raise on a remark too long to be a name.
-        paths = list(filter(os.path.isfile, (p / text for p in (folder, beside, beside / ".."))))
+        paths = list(filter(os.path.isfile, (start / text for start in starts)))
         found = [
             file
             for file in by_name.get(_parts(text)[-1], [])
-            if all(a == b for a, b in zip(_parts(file)[-2::-1], _parts(text)[-2::-1], strict=False))
+            if _agree(_parts(file)[-2::-1], folders[line])
             # A path that leads to another file does not mean this one of the same name.
             if not paths or (folder / file).resolve() in map(Path.resolve, paths)
         ]
         if len(found) > 1:
             raise InputError(f"line {line} fits {listed(found)}; give the file's whole name")
-        if found:
-            lines.setdefault(found[0], []).append(line)
-        else:
+        if not found:
             unmatched.append(f"line {line} ({text!r}) has no file")
+            continue
+        earlier = lines.setdefault(found[0], [])
+        if others := [other for other in earlier if not _agree(folders[other], folders[line])]:
+            raise InputError(
+                f"lines {others[0]} and {line} name different folders, and both fit {found[0]!r}; "
+                "give the folder that holds both, or name the file alike"
+            )
+        earlier.append(line)
     return lines, unmatched + [f"{file!r} has no row" for file in files if file not in lines]
+
+
+def _agree(folders: list[str], others: list[str]) -> bool:
+    return all(a == b for a, b in zip(folders, others, strict=False))
 
 
 def _parts(name: str) -> list[str]:
