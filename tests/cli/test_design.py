@@ -70,6 +70,12 @@ def test_a_refusal_writes_nothing(cli, more, cause):
     assert not Path("cell.npy").exists()
 
 
+def test_a_family_s_cell_that_cannot_fit_is_refused_unbuilt(cli, monkeypatch):
+    pytest.importorskip("optuna")
+    monkeypatch.setattr("voxprop.pipeline.family_search._cell", lambda *_: pytest.fail("built"))
+    assert "lower --size" in cli.refusal(f"{DESIGN} --objective E_x --family rtp --size 50000")
+
+
 def test_a_family_needs_optuna(cli, monkeypatch):
     monkeypatch.setattr("voxprop.cli.design.find_spec", lambda name: None)
     assert "pipeline extra" in cli.refusal(f"{DESIGN} --objective E_x --family octet")

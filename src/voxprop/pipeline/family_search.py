@@ -13,12 +13,14 @@ from voxprop.design.goal import Goal
 from voxprop.design.result import Design, judged, solve, state_of
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
+from voxprop.runtime.memory import require_memory
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.structures import lattices, tpms
 from voxprop.structures.sampling import MIN_SIZE, is_porous_network, require_whole, stream
 
 _VARIANTS = 32  # of the long arrays
 _ANGLES = 5, 35
+_BYTES_PER_VOXEL = 220  # of a solve, which takes more than a generator
 # Optuna's sampler heeds only the order of the values. A cost's asinh is below 711.
 _INFEASIBLE, _NO_NETWORK = 1e3, 1e12
 
@@ -73,6 +75,7 @@ def search_family(
         raise InputError(f"there is no family {family!r}; choose one of {', '.join(families())}")
     require_whole("size", size, MIN_SIZE)
     require_whole("seed", seed, 0)
+    require_memory((size,) * 3, _BYTES_PER_VOXEL, "lower `size`")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=int(stream(family, seed, 0).integers(2**31)))
     study, best, least = optuna.create_study(sampler=sampler), None, _NO_NETWORK
