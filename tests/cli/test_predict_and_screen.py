@@ -154,6 +154,8 @@ def test_an_interrupted_screening_goes_on_and_serves_nothing_stale(cli, cells):
         ("screen cells -o out.csv", "--phase is missing"),
         (f"{SCREEN} --target mine.csv", "no matrix"),
         (f"{SCREEN} --per-mass --phase 2:E=1,nu=0.3", "--density"),
+        (f"{SCREEN} --phase 0:E=1,nu=0.3 --where solid_fraction<0.3", "as fraction_1"),
+        (f"{SCREEN} --model cells/0.npy", "is no model"),
     ],
 )
 def test_screen_refuses_before_it_writes(cli, cells, line, cause):
@@ -175,6 +177,15 @@ def test_screen_ranks_a_scan_by_the_modulus_that_stiffness_prints(cli):
     whole = voxprop.engineering_constants(np.array(printed["stiffness"]))["E_x"]
     assert whole < 0.99 * best["objective"]
     assert "--threshold" in Path("out.csv").read_text("utf-8")
+
+
+def test_screen_gives_a_2d_image_only_what_stiffness_prints(cli):
+    Path("cells").mkdir()
+    np.save("cells/flat.npy", np.random.default_rng(0).random((12, 12)) < 0.85)
+    assert "a 2D image has no E_hill" in cli.refusal(f"{SCREEN} --threads 1")
+    (best,) = cli.json(f"{SCREEN} --threads 1 --objective E_x")["best"]
+    printed = voxprop.stiffness("cells/flat.npy", SOLID, threads=1).quantities
+    assert {name: best[name] for name in printed} == pytest.approx(printed)
 
 
 def test_the_lightest_that_is_stiff_enough_by_bounds_alone(cli, cells, monkeypatch):

@@ -3,6 +3,7 @@
 import io
 import math
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ from hypothesis import strategies as st
 
 import voxprop
 from voxprop import InputError, Isotropic
-from voxprop.design import candidates
+from voxprop.design import candidates, screening
 from voxprop.design.criteria import Criteria, constants_of_many
+from voxprop.design.methods import Methods
 from voxprop.design.objectives import CONSTANTS, MODULI, Objective, Quantity, constraints
 from voxprop.design.ranking import Grade, Ranking, Stage
 from voxprop.physics.elasticity.coordinates import pack, unpack
@@ -205,3 +207,32 @@ def test_a_misspelt_quantity_stops_a_screening_at_once():
     lacking = found | {"values": {"tau_y": 1.0}}
     entries, _ = ranked(criteria("tau_x"), {Grade.SOLVED: [lacking, found, *[lacking] * 4]}, 1)
     assert [entry.failed for entry in entries] == [False] + [True] * 5
+
+
+def test_a_solver_that_lacks_the_model_s_target_stops_a_screening_at_once():
+    guess = {"status": "ok", "source": "model", "fractions": [], "values": {"strength": 2.0}}
+    solved = guess | {"source": "solver", "values": {"K11": 1.0}}
+    tables = {Grade.MODELLED: [guess] * 8, Grade.SOLVED: [solved] * 3 + [None] * 5}
+    with pytest.raises(InputError, match="choose one of K11"):
+        ranked(criteria("strength"), tables, 1)
+
+
+def of_a_study(objective, materials, densities=None):
+    study = SimpleNamespace(card={"targets": ["strength"], "materials": materials})
+    return screening._criteria(Methods(None, {}, None, study), objective, (), densities)
+
+
+def test_a_study_s_materials_say_what_is_solid():
+    found = {"source": "model", "fractions": [[0, 0.3], [1, 0.7]], "values": {"strength": 6.0}}
+    inverse = {"0": {"E": 70, "nu": 0.3}, "1": {"E": 0, "nu": 0}}
+    assert of_a_study("solid_fraction", inverse).judge(found).objective == 0.3
+    assert of_a_study("solid_fraction", {}).judge(found).objective == 0.7
+
+
+def test_solids_of_unknown_materials_need_their_densities():
+    shares = [[0, 0.5], [1, 0.25], [2, 0.25]]
+    found = {"source": "model", "fractions": shares, "values": {"strength": 6.0}}
+    specific = Objective.named("strength", per_mass=True)
+    with pytest.raises(InputError, match="`densities`"):
+        of_a_study(specific, {}).judge(found)
+    assert of_a_study(specific, {}, {1: 2, 2: 6}).judge(found).objective == 3

@@ -137,7 +137,7 @@ def _record(result: Result, source: str) -> Row:
     record["fractions"] = list(result.label_fractions().items())
     record["boundary"] = getattr(result, "boundary", None)
     if isinstance(result, ElasticTensor):
-        return record | {"components": pack(result.matrix)}
+        return record | {"components": pack(result.matrix), "shape": result.shape}
     return record | {"values": dict(result.quantities)}
 
 

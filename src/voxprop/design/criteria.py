@@ -1,7 +1,7 @@
 """How good a candidate is and can be, from whatever is known of it so far."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -14,8 +14,10 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import unpack
 from voxprop.physics.elasticity.tensors import MANDEL, ORTHOTROPIC
 from voxprop.properties.batch import Row
+from voxprop.properties.stiffness import tensor_quantities
 
 DENSITY = "density"
+NO_DENSITY = "each solid needs a density above 0; give them by label in `densities`"
 _STEP = 0.01  # of a margin, in a finite difference
 
 
@@ -55,14 +57,15 @@ def is_of_fractions(quantity: Quantity | None) -> bool:
 class Criteria:
     """An objective and constraints. `densities` are by label, and `pores` have none.
 
-    Without `densities`, every solid has a density of 1. Without a `goal`, judging a record fails
-    with the names to choose from.
+    Without `densities` the solid has a density of 1, and has several labels only if they are known
+    to be `one_material`. Without a `goal`, judging a record fails with the names to choose from.
     """
 
     goal: Objective | None
     limits: tuple[Constraint, ...]
     pores: Collection[int]
     densities: Mapping[int, float] | None
+    one_material: bool = False
 
     @cached_property
     def quantities(self) -> list[Quantity]:
@@ -77,9 +80,17 @@ class Criteria:
         named = [own, *(limit.quantity for limit in self.limits if limit.is_lower_limit)]
         return list(dict.fromkeys(quantity for quantity in named if quantity and quantity.rises))
 
+    @property
+    def weighs(self) -> bool:
+        """Whether it needs the density."""
+        named = any(quantity.name.lower() == DENSITY for quantity in self.quantities)
+        return named or bool(self.goal and self.goal.per_mass)
+
     def fractions(self, record: Row) -> dict[str, float]:
         """`solid_fraction`, `density`, and `fraction_1` and so on for the labels that occur."""
         solids = {label: share for label, share in record["fractions"] if label not in self.pores}
+        if len(solids) > 1 and self.weighs and not (self.densities or self.one_material):
+            raise InputError(NO_DENSITY)
         densities = self.densities or dict.fromkeys(solids, 1.0)
         if unnamed := solids.keys() - densities.keys():
             raise InputError(f"label {min(unnamed)} has no density; give it one in `densities`")
@@ -143,6 +154,8 @@ class Criteria:
 
 def _of_stiffness(measure: Objective, record: Row, solid_fraction: float, density: float) -> Span:
     matrix, quantity = unpack(np.array(record["components"])), measure.quantity
+    if quantity and 1 in (shape := record.get("shape", ())):
+        _require_in_plane(quantity, shape)
     scan = record["boundary"] == "mixed"
     kept = ORTHOTROPIC if measure.orthotropic and scan else 1
     if record["source"] == "bound":  # a scan's couplings are not bounded, and can raise a modulus
@@ -163,6 +176,17 @@ def _of_stiffness(measure: Objective, record: Row, solid_fraction: float, densit
             others = np.array([measure(each, solid_fraction, density) for each in moved])
         spread = float(np.linalg.norm(np.nan_to_num(others - value))) / _STEP
     return Span(value - spread, value, value + spread)
+
+
+def _require_in_plane(quantity: Quantity, shape: Sequence[int]) -> None:
+    """The rest of a 2D image's tensor is only that of a prism."""
+    every = tensor_quantities(np.eye(6), shape=shape)["quantities"]
+    pair = sorted(quantity.component or ())
+    name = f"C{pair[0] + 1}{pair[1] + 1}" if pair else quantity.constant
+    across = any(np.equal(shape, 1) & np.not_equal(quantity.direction or 0, 0))
+    if across or (name and every[name] is None):
+        known = ", ".join(name for name, value in every.items() if value is not None)
+        raise InputError(f"a 2D image has no {quantity.name}; choose one of {known}")
 
 
 def constants_of_many(matrices: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """Which models and solver a screening has, and the stages that they make."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -68,7 +68,7 @@ class Methods:
         if features and not (study and study.feature_names):
             raise InputError("this model takes only a volume; leave out `features`")
         if study:
-            study.table_features(features)
+            study.table_features(features := {study.feature_name(k): features[k] for k in features})
         if study and not name and "phases" not in options:
             if options:
                 raise InputError(
@@ -109,6 +109,13 @@ class Methods:
             paths += [card["model"], *(each["path"] for each in card["descriptors"].values())]
         return paths
 
+    def materials(self) -> Mapping[int, Any]:
+        """By label: the solver's, or else the moduli in the model's study. There may be none."""
+        if "phases" in self.options or not self.study:
+            return self.options.get("phases", {})
+        named = self.study.card["materials"].items()
+        return {int(label): each.get("E", each.get("k", each)) for label, each in named}
+
     def pores(self) -> Collection[int]:
         """The labels that count as no solid.
 
@@ -117,7 +124,7 @@ class Methods:
         """
         if keyword := _PORES.get(self.solver or ""):
             return each_label(self.options[keyword])
-        phases = self.options.get("phases", {})
+        phases = self.materials()
         voids = {label for label, each in phases.items() if not getattr(each, "E", each)}
         if 0 in phases and (voids or (isinstance(phases[0], Isotropic) and not self.study)):
             return voids
@@ -184,6 +191,8 @@ def _opened(model: str | os.PathLike[str] | None) -> "tuple[Path | None, StudyMo
     if model is None:
         return None, None
     if Path(model).is_file():
+        if Path(model).suffix != SHIPPED.suffix:
+            raise InputError(f"{model} is no model; give the folder that the train stage wrote")
         return Path(model), None
     from voxprop.prediction.study import StudyModel
 

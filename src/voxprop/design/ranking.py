@@ -14,7 +14,8 @@ from voxprop.properties.batch import Row
 Progress = Callable[[str, int, int], object]
 SHOWN = 5
 """So many rows, at least, are reported as the best. None of them is a bound."""
-_TRIES = 3  # if so many records lack a quantity before one has it, its name is taken to be misspelt
+# If so many of a stage's records lack a quantity before one has it, all are taken to lack it.
+_TRIES = 3
 
 
 class Grade(IntEnum):
@@ -64,7 +65,7 @@ class Ranking:
         self._folder, self._criteria, self._stages = folder, criteria, stages
         self._store, self._progress = store, progress
         self._entries = {file: Entry(file, _UNSEEN) for file in files}
-        self._tries: float = min(_TRIES, len(files))
+        self._tries: list[float] = [min(_TRIES, len(files))] * len(stages)
 
     def settle(self, verify: int, shortlist: int, complete: bool) -> None:
         """Go on until the first `verify` rows are solved, and no other could displace them.
@@ -140,10 +141,10 @@ class Ranking:
             offset = self._stored(earlier | record)
             return entry._replace(next_stage=entry.next_stage + 1, offset=offset)
         try:
-            verdict, self._tries = self._criteria.judge(record), math.inf
+            verdict, self._tries[entry.next_stage] = self._criteria.judge(record), math.inf
         except InputError as error:
-            self._tries -= 1
-            if not self._tries:
+            self._tries[entry.next_stage] -= 1
+            if not self._tries[entry.next_stage]:
                 raise
             return _failed(entry, str(error))
         record["reason"] = "verified" if entry.source == "model" else earlier.get("reason", "")

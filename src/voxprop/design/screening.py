@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from voxprop.design.criteria import DENSITY, Criteria, is_of_fractions
+from voxprop.design.criteria import DENSITY, NO_DENSITY, Criteria, is_of_fractions
 from voxprop.design.methods import Methods
 from voxprop.design.objectives import (
     CONSTANTS,
@@ -184,7 +184,10 @@ def _criteria(
     if objective is None and (methods.gives_stiffness or len(targets) == 1):
         objective = "E_hill" if methods.gives_stiffness else targets[0]
     goal = Objective.named(objective) if isinstance(objective, str) else objective
-    criteria = Criteria(goal, constraints(where), methods.pores(), densities)
+    pores = methods.pores()
+    solids = {label: each for label, each in methods.materials().items() if label not in pores}
+    kinds = len(set(map(repr, solids.values())))
+    criteria = Criteria(goal, constraints(where), pores, densities, one_material=kinds == 1)
     if methods.gives_stiffness:
         for quantity in criteria.quantities:
             if not is_of_fractions(quantity):
@@ -192,21 +195,19 @@ def _criteria(
     elif targets:
         criteria.judge({"source": "model", "fractions": [], "values": dict.fromkeys(targets)})
 
-    phases = methods.options.get("phases", {})
-    solids = {label: each for label, each in phases.items() if label not in criteria.pores}
+    if not pores and any(quantity.is_solid_fraction for quantity in criteria.quantities):
+        raise InputError(
+            f"no label is void, so every {SOLID_FRACTION} is 1; name the share of a label, such "
+            f"as fraction_{max(solids)}"
+        )
     if densities is None:
-        missing = _weighs(criteria) and len(set(solids.values())) > 1
+        missing = criteria.weighs and kinds > 1
     else:
         missing = not all(0 < densities.get(label, 0) < math.inf for label in solids)
         missing |= not all(0 <= density < math.inf for density in densities.values())
     if missing:
-        raise InputError("each solid needs a density above 0; give them by label in `densities`")
+        raise InputError(NO_DENSITY)
     return criteria
-
-
-def _weighs(criteria: Criteria) -> bool:
-    named = any(quantity.name.lower() == DENSITY for quantity in criteria.quantities)
-    return named or bool(criteria.goal and criteria.goal.per_mass)
 
 
 def _row(rank: int, entry: Entry, record: Row, criteria: Criteria) -> Row:
@@ -217,7 +218,7 @@ def _row(rank: int, entry: Entry, record: Row, criteria: Criteria) -> Row:
     cells |= _fraction_cells(record, criteria) | _value_cells(record)
     if "components" in record:
         matrix = unpack(np.array(record["components"]))
-        found = tensor_quantities(matrix, record["boundary"])["quantities"]
+        found = tensor_quantities(matrix, record["boundary"], record.get("shape", ()))["quantities"]
         shown = MODULI if entry.source == "bound" else CONSTANTS
         cells |= {name: found[name] for name in (*COMPONENTS, *shown)}
     return cells
