@@ -132,6 +132,16 @@ def test_rows_blanks_and_any_regressor_reach_the_report_and_the_model(cli, repro
     with pytest.raises(voxprop.InputError, match="needs Temperature_C"):
         model.predict(f"../scans/{file}")
 
+    write("lab.csv", [[file, "tested", 20]], ["file", "status", "Temperature_C"])
+    assert "input file" in cli.refusal(f"{line} --features lab.csv -o lab.csv")
+
+    line = "screen ../scans -o best.csv --model models --objective Strength_MPa --threads 1"
+    line += f" --features temperature_c={temperature}"
+    assert "no feature Pressure" in cli.refusal(f"{line} --features Pressure=3")
+    cli.text(line)
+    ranked = {row["file"]: float(row["objective"]) for row in read("best.csv")}
+    assert ranked[file] == pytest.approx(estimate.Strength_MPa)
+
     write("few.csv", [rows[0], rows[24], [*rows[1][:2], "", 1, 1, 1]])
     cli.text("predict ../scans --model models --features few.csv -o out.csv --threads 1")
     cold, hot, blank, *others = read("out.csv")

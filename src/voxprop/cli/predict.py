@@ -13,6 +13,7 @@ from voxprop.cli.output import print_json, progress_bar
 from voxprop.errors import InputError
 from voxprop.prediction.stiffness import SHIPPED
 from voxprop.properties.stiffness import ELASTIC
+from voxprop.runtime.files import check_target
 from voxprop.volume import formats
 
 if TYPE_CHECKING:
@@ -127,5 +128,7 @@ def _features(saved: "StudyModel", args: argparse.Namespace) -> dict[str, list[A
     if not tables:
         saved.table_features(given)  # refuses before any volume is read
         return {file: [given] for file in args.files}
+    if args.output:
+        check_target(args.output, (".csv",), tables)
     sheet = Sheet.read(tables[0], args.file_column, args.sheet)
     return features_by_file(saved, sheet, args.files, given, args.decimal)
