@@ -132,6 +132,8 @@ def test_rows_blanks_and_any_regressor_reach_the_report_and_the_model(cli, repro
     with pytest.raises(voxprop.InputError, match="needs Temperature_C"):
         model.predict(f"../scans/{file}")
 
+    among = "predict ../scans --model models --features Temperature_C=300 -o ../scans/out.csv"
+    assert cli.json(f"{among} --threads 1") == cli.json(f"{among} --threads 1")
     write("lab.csv", [[file, "tested", 20]], ["file", "status", "Temperature_C"])
     assert "input file" in cli.refusal(f"{line} --features lab.csv -o lab.csv")
 

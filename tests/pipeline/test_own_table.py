@@ -103,6 +103,12 @@ def test_a_row_of_another_folder_does_not_serve_a_file_of_the_same_name(tmp_path
         lines("D:/lab/dry/1,1\nD:/lab/wet/1,2")
 
 
+def test_the_cache_of_a_table_among_the_volumes_holds_none_of_them(read, tmp_path):
+    (kept := tmp_path / "scans/predicted.CSV.cache/v1/row").mkdir(parents=True)
+    (kept / "0a.npz").write_text("unread")
+    assert read(CLEAN).files == ["a.npy", "b.npy", "c.npy"]
+
+
 def test_titles_become_plain_names():
     titles = ["σ max (N/mm²)", "=HYPERLINK(1)", "c_XX_yz", "C_yz_xz", "Porosität", "d (µm)"]
     expected = ["sigma_max_N_mm2", "HYPERLINK_1", "C14", "C45", "Porositat", "d_mu_m"]

@@ -56,11 +56,13 @@ def _volumes(given: str, flat: bool) -> list[str]:
     path = Path(given)
     if not path.is_dir() or formats.format_of(path) == "zarr":
         return [given]
+    from voxprop.properties.batch import volumes_below  # loads the executor
+
     files = formats.without_extras(formats.volume_files(path))
     slices = list(filter(formats.is_slice, files))
     if not flat and 2 * len(slices) > len(files) and not formats.is_stack(slices[0]):
         return [given]
-    return list(map(str, formats.volumes_in(path, nested=True)))
+    return list(map(str, volumes_below(path)))
 
 
 def _study_model(args: argparse.Namespace) -> "StudyModel | None":

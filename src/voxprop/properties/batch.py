@@ -18,6 +18,7 @@ from voxprop.volume import formats
 from voxprop.volume.masks import mask_files
 
 Row = dict[str, Any]
+_CACHE = ".cache"
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def batch_for(
 
     `modules` have the code that it runs, and `models` are the files or folders that this reads.
     """
-    folder = output.absolute().with_name(f"{output.name}.cache")
+    folder = output.absolute().with_name(output.name + _CACHE)
     modules = (*modules, *formats.MODULES)
     with Executor(compute, folder) as executor:
         folder.mkdir(exist_ok=True)
@@ -82,6 +83,13 @@ def batch_for(
         finally:
             with suppress(OSError):  # it stays if it holds results
                 folder.rmdir()
+
+
+def volumes_below(folder: Path) -> list[Path]:
+    """The volumes in a folder and its subfolders. The cache of a table there holds none."""
+    cached = f".csv{_CACHE}/"
+    found = formats.volumes_in(folder, nested=True)
+    return [path for path in found if cached not in path.relative_to(folder).as_posix().lower()]
 
 
 def _contents(paths: tuple[Path, ...]) -> str:

@@ -11,9 +11,10 @@ from voxprop.errors import InputError
 from voxprop.pipeline import schema
 from voxprop.prediction.table import Sheet, folded, matched
 from voxprop.properties.base import naming
+from voxprop.properties.batch import volumes_below
 from voxprop.runtime.cache import digest, project_root
 from voxprop.volume import load
-from voxprop.volume.formats import files_of, volumes_in
+from voxprop.volume.formats import files_of
 from voxprop.volume.stored import listed
 
 
@@ -65,7 +66,7 @@ def _plain(values: np.ndarray) -> list[list[float | None]]:
 def inventory(dataset: schema.OwnDataset, targets: Sequence[str], root: Path) -> Inventory:
     """`targets` are the columns to read. The dataset's paths are relative to `root`."""
     folder = root / dataset.folder
-    files = [path.relative_to(folder).as_posix() for path in volumes_in(folder, nested=True)]
+    files = [path.relative_to(folder).as_posix() for path in volumes_below(folder)]
     if dataset.table is None:
         if dataset.features:
             raise InputError("the dataset has features, but no table; give it one")
