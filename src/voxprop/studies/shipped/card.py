@@ -44,7 +44,7 @@ def write(results: Results, model: Path, trials: pd.DataFrame) -> str:
     ((dataset, _), run), *_ = results.runs.items()
     profile, calibration = results.job.profile, results.study["split"]["options"]["validation"]
     known = results.params["dataset"][dataset]["parts"].values()
-    known = [draw for draw in known if draw["role"] == "scored"]
+    known = [draw for draw in known if draw["role"] == "scored" and draw["samples"]]
     families = dict.fromkeys(family for draw in known for family in draw["families"])
     sizes = [size for draw in known for size in draw["sizes"]]
     large = sum(draw["samples"] for draw in known if min(draw["sizes"]) >= 48)
