@@ -4,10 +4,12 @@ shipped:
   settings:
     seed: 0
     members: 2
-    width: 96
-    steps: 2000
-    weight_decay: 0.3
-    by_size: 1.0
+    width: 80
+    steps: 2500
+    batch: 64
+    learning_rate: 0.006
+    weight_decay: 0.2
+    by_size: 1.5
     coarse_error: 0.022
     risk: 0.04
     coverage: 0.93

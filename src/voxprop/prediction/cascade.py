@@ -25,6 +25,7 @@ from voxprop.prediction.surrogate import Answers, Surrogate
 
 VERSION = 2
 TOLERANCE = Tolerance(of_range=0.5, absolute=0.25)  # of standardised features
+LARGE = 64  # voxels an edge; a smaller cell is quick to solve again, and its first limit is lower
 _STORED = ("ranges", "weights", "limit")
 
 
@@ -37,9 +38,15 @@ class Corrected(NamedTuple):
     invariants: np.ndarray
 
 
+def _mean_edge(blocks: Blocks) -> np.ndarray:
+    sections = unpack(blocks.tensors[:, blocks.names.index("sections")])
+    return np.exp(np.trace(sections[:, :3, :3], axis1=1, axis2=2) / 3)
+
+
 def corrected(networks: Sequence[Network], blocks: Blocks) -> Iterator[Corrected]:
     """The result of each of `SOLVES` that has both a network and its features."""
     bound, earlier = unpack(blocks.bound), []
+    face = (_mean_edge(blocks) / 40) ** 2  # of a block of the finer solve, in voxels
     for solve, network in zip(SOLVES, networks, strict=False):
         if solve not in blocks.names:
             return
@@ -49,9 +56,12 @@ def corrected(networks: Sequence[Network], blocks: Blocks) -> Iterator[Corrected
         distances = [relative_error(*pair) for pair in zip((matrix, plain), earlier, strict=False)]
         # The last two tell the network of the solve's course, but do not vanish with its error.
         places = [blocks.names.index(name) for name in signs_of(solve)[:-2] if name in blocks.names]
-        shares = np.linalg.norm(unpack(blocks.tensors[:, places]), axis=(2, 3)).T / 6**0.5
-        spread = np.sqrt(ensemble.var(1).sum(1))
-        signs = [np.ones_like(spread), spread, relative_error(plain, matrix), *distances]
+        parts = unpack(blocks.tensors[:, places])
+        shares = np.linalg.norm(parts, axis=(2, 3)).T / 6**0.5
+        cracks = np.ptp(np.linalg.eigvalsh(parts[:, 0]), axis=1)  # gaps that face one way
+        doubts = [np.sqrt(ensemble.var(1).sum(1)), cracks, *distances]
+        # The more voxels a block holds, the more of an error may lie behind such a doubt.
+        signs = [np.ones_like(face), relative_error(plain, matrix), *doubts, *face * doubts]
         invariants = network.scaling(blocks).invariants
         yield Corrected(matrix, np.transpose([*signs, *shares, *shares**2]), invariants)
         earlier = [matrix, plain]
@@ -87,7 +97,8 @@ class Cascade:
             scale = np.sqrt(diagonal + 0.2 * diagonal.mean(1, keepdims=True))
             margin = expected[:, None, None] * scale[:, None] * scale[..., None]
             outside = TOLERANCE.outside(invariants, *stage.ranges).any(1)
-            too_wide = ~(expected <= stage.limit)
+            share = 1 if stage is self.stages[-1] else np.minimum(_mean_edge(blocks) / LARGE, 1)
+            too_wide = ~(expected <= stage.limit * share)
             found.append(Answers(matrix, margin * unpack(self.widths), outside, too_wide))
         chosen = np.argmax([*(each.given for each in found[:-1]), np.ones(len(blocks.bound))], 0)
         return Answers(*(np.array(f)[chosen, range(len(chosen))] for f in zip(*found, strict=True)))

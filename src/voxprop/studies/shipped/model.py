@@ -22,13 +22,14 @@ FILE = "stiffness.npz"
 class Shipped(Model):
     """It takes one descriptor, the tensor features.
 
-    Half of the validation part fits the expected errors and sets their limits. The other half
-    calibrates the intervals.
+    The expected errors are fitted to the training part and to half of the validation part. That
+    half sets their limits, and the other half calibrates the intervals.
 
     Parameters
     ----------
     coarse_error
         The largest expected error with which the coarse solve answers, if a finer one follows.
+        It is lower in proportion for a cell of under 64 voxels an edge.
     worst_error, risk
         The last solve answers while its error passes `worst_error` with at most this probability.
     coverage
@@ -42,7 +43,7 @@ class Shipped(Model):
     def __init__(
         self,
         *,
-        coarse_error: float = 0.012,
+        coarse_error: float = 0.022,
         worst_error: float = 0.1,
         risk: float = 0.04,
         coverage: float = 0.93,
@@ -65,14 +66,18 @@ class Shipped(Model):
             networks.append(network)
             curves |= {f"{solve}_{name}": values for name, values in losses.items()}
 
-        stages, odds = [], tensor_fit.importance(blocks, self.settings.by_size)
-        for network, (matrix, signs, _) in zip(networks, corrected(networks, blocks), strict=True):
-            errors = relative_error(matrix, matrices)
+        stages, seen = [], Blocks(*map(np.concatenate, zip(blocks, learnt[0], strict=True)))
+        odds, held = tensor_fit.importance(seen, self.settings.by_size), len(matrices)
+        for network, (matrix, signs, known) in zip(
+            networks, corrected(networks, seen), strict=True
+        ):
+            errors = relative_error(matrix, np.concatenate([matrices, learnt[1]]))
             weights = _expected_error(signs, errors, odds)
-            limit = self.worst_error / np.quantile(errors / (signs @ weights), 1 - self.risk)
+            limit = self.worst_error / np.quantile(
+                (errors / (signs @ weights))[:held], 1 - self.risk
+            )
             if network is not networks[-1]:
                 limit = min(limit, self.coarse_error)
-            known = network.scaling(learnt[0]).invariants
             stages.append(Stage(network, np.array([known.min(0), known.max(0)]), weights, limit))
         cascade = Cascade(stages, "layered" if len(solves) > 1 else "isotropic", np.ones(21))
         self.cascade = cascade.calibrated(*examples(validation.rows(~first)), self.coverage)
