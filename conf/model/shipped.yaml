@@ -4,8 +4,8 @@ shipped:
   settings:
     seed: 0
     members: 2
-    width: 80
-    steps: 2500
+    width: 64
+    steps: 2000
     batch: 64
     learning_rate: 0.006
     weight_decay: 0.2

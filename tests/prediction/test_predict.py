@@ -13,7 +13,6 @@ from voxprop.physics.elasticity.coordinates import pack
 from voxprop.physics.elasticity.tensors import CUBE, relative_error, rotate, turn_volume
 from voxprop.prediction.stiffness import SHIPPED
 from voxprop.structures import mixed
-from voxprop.studies.shipped.any_solid import materials_of
 
 SOLID = {1: Isotropic(70, 0.33)}
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -35,8 +34,8 @@ def test_it_answers_most_structures_closely_and_within_its_intervals():
             inside.append(pack((result.lower <= true) & (true <= result.upper)))
             voigt = labels.mean() * solid[1].matrix
             assert np.linalg.eigvalsh([result.matrix, voigt - result.matrix]).min() > -1e-9
-    assert len(errors) >= 29
-    assert np.median(errors) < 0.03
+    assert len(errors) >= 33
+    assert np.median(errors) < 0.012
     assert np.mean(inside) > 0.83  # 0.9, less the scatter of so few structures
 
 
@@ -72,6 +71,11 @@ def cracked(bridge):
     return labels
 
 
+def slender():
+    """Oblique struts two voxels thick, in a cell that the finer grid does not resolve."""
+    return voxprop.generate("zeolite", size=48, seed=77, index=0, solid_fraction=0.045)
+
+
 def with_loose_block():
     labels = ((np.indices((24, 24, 24)) < 6).sum(0) >= 2).astype(int)
     labels[9:20, 9:20, 9:20] = 1
@@ -88,7 +92,7 @@ def with_loose_block():
         (Volume(structure(), (1, 1, 2)), SOLID, "cubic voxels"),
         (structure()[:, :, 0], SOLID, "voxels a side"),
         (cracked(0), SOLID, "percolates"),
-        (cracked(3), SOLID, "unlike"),
+        (slender(), SOLID, "too wide"),
         (with_loose_block(), SOLID, "loose"),
         (np.random.default_rng(0).random((24, 24, 24)) < 0.7, SOLID, "unlike"),
     ],
@@ -103,12 +107,16 @@ def test_the_solver_takes_what_the_model_cannot(volume, phases, reason):
     assert (result.upper >= solved.matrix).all()
 
 
-def test_a_loose_packing_of_grains_goes_to_the_solver():
-    """The network alone is 25% off on this one."""
+def loose_packing():
     options = {"families": ["tpms", "spheres"], "sizes": [24, 32, 40, 48, 56, 64, 80, 80, 80, 100]}
-    labels = mixed.generate(seed=10, index=167, **options)
-    nu = materials_of(Volume(labels), (0.1, 0.45))["1"]["nu"]
-    assert "too wide" in voxprop.predict(labels, {1: Isotropic(1, nu)}, threads=1).reason
+    return mixed.generate(seed=10, index=167, **options)
+
+
+@pytest.mark.parametrize("labels", [loose_packing(), cracked(3)], ids=["packing", "bridged crack"])
+def test_narrow_contacts_are_right_or_declined(labels):
+    """With isotropic blocks, the network is 25% off on the packing."""
+    result, solved = voxprop.predict(labels, SOLID), voxprop.stiffness(labels, SOLID)
+    assert relative_error(result.matrix, solved.matrix) <= result.error < 0.1
 
 
 def test_a_penny_crack_is_right_or_declined():
