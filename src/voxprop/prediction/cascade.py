@@ -25,7 +25,7 @@ from voxprop.prediction.surrogate import Answers, Surrogate
 
 VERSION = 2
 TOLERANCE = Tolerance(of_range=0.5, absolute=0.25)  # of standardised features
-LARGE = 64  # voxels an edge; a smaller cell is quick to solve again, and its first limit is lower
+LARGE = 80  # voxels an edge; a smaller cell is quick to solve again, and its first limit is lower
 _STORED = ("ranges", "weights", "limit")
 
 

@@ -29,7 +29,7 @@ class Shipped(Model):
     ----------
     coarse_error
         The largest expected error with which the coarse solve answers, if a finer one follows.
-        It is lower in proportion for a cell of under 64 voxels an edge.
+        It is lower in proportion for a cell of under 80 voxels an edge.
     worst_error, risk
         The last solve answers while its error passes `worst_error` with at most this probability.
     coverage
@@ -43,7 +43,7 @@ class Shipped(Model):
     def __init__(
         self,
         *,
-        coarse_error: float = 0.022,
+        coarse_error: float = 0.028,
         worst_error: float = 0.1,
         risk: float = 0.04,
         coverage: float = 0.93,
