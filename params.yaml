@@ -1,11 +1,11 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:17137a86e28cce4a
-  settings: sha256:a52bb2db5f2743d3
+  conf: sha256:0080e0390e686e05
+  settings: sha256:7d49379dbc5fc13d
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
-    2fe0f2=b477 d5c4d4=00cd e49ee7=e72d 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=6929
-    abb75a=6929 df62e6=388d 5e7647=30b8 19b028=1bff 401601=1bff 99a61e=9256 2536d5=1a5e
+    2fe0f2=b477 d5c4d4=00cd e49ee7=4e9b 3ae4fb=6154 27a84f=d459 acec9b=4c16 454ff1=0a47
+    abb75a=0a47 df62e6=2cb6 5e7647=30b8 19b028=27f8 401601=27f8 99a61e=9256 2536d5=45ea
     7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e 27d9d2=3dcd dca74a=78df
     8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f ff0fd9=19bb 2b5f84=1d87
     ca24fa=28ec 9e7403=d16e cad222=263a 1d0389=0f79 47a5e6=0f79 1b7380=29fd 5fc964=29fd
@@ -18,10 +18,10 @@ seal:
     fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1 3d427d=0cab b6758b=1586
     7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7 bc7ffa=4c0d
     3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f 9cd3e1=d350
-    9b1e95=cd47 dd1dc0=b162 df661a=d350 270a83=2ec0 022782=4c0d bdd17f=fbc2 e5c0fa=9e6b
-    f353ce=c22b d8b56d=870a b25c62=6bad 71074b=7b9e 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0
-    268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c 527ee2=5765 cf1373=9f11
-    d6b7a9=cf56 3214d0=c900
+    9b1e95=1d87 dd1dc0=b162 306890=1d87 df661a=d350 270a83=2ec0 022782=4c0d bdd17f=fbc2
+    e5c0fa=9e6b f353ce=c22b d8b56d=870a b25c62=6bad 71074b=7b9e 4bcf8b=33fe b7f9fe=d5a0
+    ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c 527ee2=5765
+    cf1373=9f11 d6b7a9=cf56 3214d0=c900
 uses:
   datasets:
     stiffness/rtp:
@@ -760,7 +760,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 420
+        samples: 259
         seed: 2
       known_grains:
         role: scored
@@ -783,7 +783,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 420
+        samples: 308
         seed: 6
       small:
         role: scored
@@ -807,7 +807,7 @@ dataset:
         - 36
         - 40
         - 45
-        samples: 1750
+        samples: 721
         seed: 12
       small_grains:
         role: scored
@@ -831,7 +831,7 @@ dataset:
         - 36
         - 40
         - 45
-        samples: 1750
+        samples: 721
         seed: 13
       smallest:
         role: scored
@@ -855,7 +855,7 @@ dataset:
         - 24
         - 24
         - 27
-        samples: 3600
+        samples: 3096
         seed: 17
       fresh:
         role: fresh
@@ -877,7 +877,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 280
+        samples: 210
         seed: 14
       fresh_grains:
         role: fresh
@@ -899,7 +899,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 280
+        samples: 210
         seed: 15
       unseen:
         role: unseen
@@ -922,7 +922,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 120
+        samples: 80
         seed: 16
     labeller:
       path: labeller.any_solid
@@ -1237,11 +1237,13 @@ model:
     settings:
       seed: 0
       members: 2
-      width: 96
+      width: 64
       steps: 2000
-      weight_decay: 0.3
-      by_size: 1.0
-      coarse_error: 0.022
+      batch: 64
+      learning_rate: 0.006
+      weight_decay: 0.2
+      by_size: 1.5
+      coarse_error: 0.028
       risk: 0.04
       coverage: 0.93
 method:

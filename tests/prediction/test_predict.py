@@ -94,7 +94,7 @@ def with_loose_block():
         (cracked(0), SOLID, "percolates"),
         (slender(), SOLID, "too wide"),
         (with_loose_block(), SOLID, "loose"),
-        (np.random.default_rng(0).random((24, 24, 24)) < 0.7, SOLID, "unlike"),
+        (np.random.default_rng(0).random((32, 32, 32)) < 0.7, SOLID, "unlike"),
     ],
 )
 def test_the_solver_takes_what_the_model_cannot(volume, phases, reason):
