@@ -45,7 +45,7 @@ def _mean_edge(blocks: Blocks) -> np.ndarray:
 
 def corrected(networks: Sequence[Network], blocks: Blocks) -> Iterator[Corrected]:
     """The result of each of `SOLVES` that has both a network and its features."""
-    bound, earlier = unpack(blocks.bound), []
+    bound, earlier = unpack(blocks.bound), []  # type: ignore[var-annotated]
     face = (_mean_edge(blocks) / 40) ** 2  # of a block of the finer solve, in voxels
     for solve, network in zip(SOLVES, networks, strict=False):
         if solve not in blocks.names:
@@ -99,7 +99,7 @@ class Cascade:
             outside = TOLERANCE.outside(invariants, *stage.ranges).any(1)
             share = 1 if stage is self.stages[-1] else np.minimum(_mean_edge(blocks) / LARGE, 1)
             too_wide = ~(expected <= stage.limit * share)
-            found.append(Answers(matrix, margin * unpack(self.widths), outside, too_wide))
+            found.append(Answers(matrix, margin * unpack(self.widths), outside, too_wide))  # type: ignore[arg-type]
         chosen = np.argmax([*(each.given for each in found[:-1]), np.ones(len(blocks.bound))], 0)
         return Answers(*(np.array(f)[chosen, range(len(chosen))] for f in zip(*found, strict=True)))
 
@@ -130,7 +130,7 @@ class Cascade:
         for solve in SOLVES:
             prefix = f"{solve}."
             if own := {n.removeprefix(prefix): arrays[n] for n in arrays if n.startswith(prefix)}:
-                stages.append(Stage(Network.from_arrays(own), *(own[n][()] for n in _STORED)))
+                stages.append(Stage(Network.from_arrays(own), *(own[n][()] for n in _STORED)))  # type: ignore[arg-type]
         return cls(stages, str(arrays["blocks"]), arrays["widths"])
 
 
