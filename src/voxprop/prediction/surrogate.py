@@ -105,4 +105,4 @@ class Surrogate:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         own = {name: arrays[stored][()] for name, stored in _STORED.items()}
-        return cls(Network.from_arrays(arrays), **own)
+        return cls(Network.from_arrays(arrays), **own)  # type: ignore[arg-type]
