@@ -54,7 +54,7 @@ def measured(solve, exact, allowed, repeats):
 def main(args):
     device, threads = choose_device(args.device), thread_count(args.threads)
     on_gpu = device.startswith("cuda")
-    labels = voxprop.generate("rtp", size=args.size, seed=0, index=0)
+    labels = voxprop.generate("rtp", size=args.size, seed=0, index=0, porosity=(0.38, 0.38))
     name = torch.cuda.get_device_name(device) if on_gpu else device
     print(f"{args.size}³, {name}, PyTorch {torch.__version__}, threads of the CPU: {threads}\n")
     print("| work | error: cpu | device | steps: cpu | device | seconds: cpu | device ", end="")

@@ -25,7 +25,7 @@ PHASES = {0: voxprop.Isotropic(0.815, 0.39), 1: voxprop.Isotropic(81.5, 0.39)}
 
 
 def structure(size):
-    return voxprop.generate("rtp", size=size, seed=0, index=0)
+    return voxprop.generate("rtp", size=size, seed=0, index=0, porosity=(0.38, 0.38))
 
 
 def solve(labels, threads=1, tol=1e-3):

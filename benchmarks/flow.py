@@ -48,7 +48,7 @@ def ours(labels):
         return error, seconds
 
     default = solve(1e-3)[1]
-    solid = voxprop.generate("rtp", size=len(labels), seed=0, index=0)
+    solid = voxprop.generate("rtp", size=len(labels), seed=0, index=0, porosity=(0.38, 0.38))
     stiffness = timed(voxprop.stiffness, solid, PHASES, boundary="periodic", element="hex8")[1]
     print(f"stiffness: {stiffness:.2f} s, so the tensor takes {default / stiffness:.2f} times that")
     for tol in 0.1, 0.03, 0.01, 0.003:

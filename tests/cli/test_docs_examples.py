@@ -252,7 +252,9 @@ def table(file):
 
 def check_the_study(printed, good_methods):
     solved = voxprop.conductivity(voxprop.load("../new/rtp_seed2_00000.npy"), {1: 80}).matrix
-    assert float(re.search(r"\nK33 +(\S+) ±", printed)[1]) == pytest.approx(solved[2, 2], rel=0.15)
+    assert float(re.search(r"\nK33 +(\S+) +\S+ to ", printed)[1]) == pytest.approx(
+        solved[2, 2], rel=0.15
+    )
     rows = table("reports/main/own/summary.csv")
     mae = {
         r["method"]: float(r["mean"]) for r in rows if (r["target"], r["metric"]) == ("K11", "mae")

@@ -226,9 +226,12 @@ def test_dvc_reads_the_metrics_and_plots(first):
 def test_the_final_model_loads_and_has_learnt(first):
     saved = StudyModel.load(first.root / "models/smoke/stiffness/rtp/tda/full")
     model, card = saved.model, saved.card
-    features = store.read_arrays(first.root / "data/smoke/features/stiffness/rtp/tda.npz")
+    folder = first.root / "data/smoke/features/stiffness/rtp"
+    features = {name: store.read_arrays(folder / f"{name}.npz") for name in card["descriptors"]}
     labels = store.read_arrays(first.root / "data/smoke/labels/stiffness/rtp/labels.npz")
-    predicted = model.predict({"tda": Table(tuple(features["names"]), features["values"])})
+    predicted = model.predict(
+        {name: Table(tuple(each["names"]), each["values"]) for name, each in features.items()}
+    )
     assert card["targets"] == labels["names"].tolist()
     assert np.corrcoef(predicted[:, 0], labels["values"][:, 0])[0, 1] > 0.5
 
