@@ -21,7 +21,8 @@ def crop(volume, edge):
 
 
 def generated(family, edge):
-    return voxprop.Volume(voxprop.generate(family, size=edge, seed=0, index=0), 50, "nm")
+    options = {"porosity": (0.38, 0.38)} if family == "rtp" else {}
+    return voxprop.Volume(voxprop.generate(family, size=edge, seed=0, index=0, **options), 50, "nm")
 
 
 def main(berea: str, bone: str) -> None:

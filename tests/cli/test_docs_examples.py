@@ -166,6 +166,9 @@ class Reader:
                     assert f"\n{target}:" in (ROOT / "Makefile").read_text()
                     stages(chosen := overrides(words))
                     self.chosen = chosen
+                case ["dvc", "exp", "run", *_] if Path("conf/study/own.yaml").is_file():
+                    swept = (each.partition(",")[0] for each in overrides(words))
+                    plan.jobs(settings.compose(list(swept)))
                 case ["dvc", "exp", "run", *_]:
                     stages(overrides(words))
                 case ["dvc", "repro", *targets]:
