@@ -1,27 +1,27 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:0080e0390e686e05
-  settings: sha256:7d49379dbc5fc13d
+  conf: sha256:8cf1875e904b4508
+  settings: sha256:4b85b9894270bb70
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
-    2fe0f2=b477 d5c4d4=00cd e49ee7=4e9b 3ae4fb=6154 27a84f=d459 acec9b=4c16 454ff1=0a47
-    abb75a=0a47 df62e6=2cb6 5e7647=30b8 19b028=27f8 401601=27f8 99a61e=9256 2536d5=45ea
-    7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e 27d9d2=3dcd dca74a=78df
-    8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f ff0fd9=19bb 2b5f84=1d87
-    ca24fa=28ec 9e7403=d16e cad222=263a 1d0389=0f79 47a5e6=0f79 1b7380=29fd 5fc964=29fd
-    39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd 5c1a55=9639 fa0893=c98e
-    e3b968=c98e 884fe3=6be1 d5e1b5=c98e 7c460a=c98e 793b4b=2169 a1f120=8f35 19e76c=f535
-    515cb2=dc50 129dee=263a 15b4da=5f68 84e9e7=870a 6ac9ac=bcf8 bae89f=2a1b c09849=d350
-    247e55=6bad 965b19=4d0e 46dd60=9639 4e2ede=f1ff eae0fa=1586 9eea74=1862 6a9689=b9e6
-    52c325=1713 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b
-    a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa
-    fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1 3d427d=0cab b6758b=1586
-    7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7 bc7ffa=4c0d
-    3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f 9cd3e1=d350
-    9b1e95=1d87 dd1dc0=b162 306890=1d87 df661a=d350 270a83=2ec0 022782=4c0d bdd17f=fbc2
-    e5c0fa=9e6b f353ce=c22b d8b56d=870a b25c62=6bad 71074b=7b9e 4bcf8b=33fe b7f9fe=d5a0
-    ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c 527ee2=5765
-    cf1373=9f11 d6b7a9=cf56 3214d0=c900
+    2fe0f2=b477 d5c4d4=00cd e49ee7=efa4 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=756f
+    abb75a=756f df62e6=71b9 d8a6bf=27f8 fb2b30=27f8 63bc9c=8477 5e7647=30b8 19b028=f535
+    99a61e=9256 2536d5=45ea 7c4db1=78df f0382b=6b2c 64e8be=45ea a6d242=78df 6d9916=1a5e
+    27d9d2=3dcd dca74a=78df 8a1a79=6b2c 23ae9c=45ea 47903b=45ea 93fe81=dc50 18c6c9=ec5f
+    ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec 9e7403=d16e cad222=263a 1d0389=0f79 47a5e6=0f79
+    1b7380=29fd 5fc964=29fd 39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd
+    5c1a55=9639 fa0893=c98e e3b968=c98e 884fe3=6be1 d5e1b5=c98e 7c460a=c98e 793b4b=2169
+    a1f120=8f35 19e76c=f535 515cb2=dc50 129dee=263a 15b4da=5f68 84e9e7=870a 6ac9ac=bcf8
+    bae89f=2a1b c09849=d350 247e55=6bad 965b19=4d0e 46dd60=9639 4e2ede=f1ff eae0fa=1586
+    9eea74=1862 6a9689=b9e6 52c325=1713 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2
+    347a2a=2169 6642cd=2a1b a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f
+    8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1
+    3d427d=0cab b6758b=1586 7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d
+    b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab
+    528b4f=cf3f 9cd3e1=d350 9b1e95=1d87 dd1dc0=b162 306890=1d87 df661a=d350 270a83=2ec0
+    022782=4c0d bdd17f=fbc2 e5c0fa=9e6b f353ce=c22b d8b56d=870a b25c62=6bad 71074b=7b9e
+    4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb
+    d1cd3e=ed4c 527ee2=5765 cf1373=9f11 d6b7a9=cf56 3214d0=c900
 uses:
   datasets:
     stiffness/rtp:
@@ -760,7 +760,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 259
+        samples: 350
         seed: 2
       known_grains:
         role: scored
@@ -783,7 +783,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 308
+        samples: 420
         seed: 6
       small:
         role: scored
@@ -807,7 +807,7 @@ dataset:
         - 36
         - 40
         - 45
-        samples: 721
+        samples: 1400
         seed: 12
       small_grains:
         role: scored
@@ -831,7 +831,7 @@ dataset:
         - 36
         - 40
         - 45
-        samples: 721
+        samples: 1400
         seed: 13
       smallest:
         role: scored
@@ -855,10 +855,10 @@ dataset:
         - 24
         - 24
         - 27
-        samples: 3096
+        samples: 4704
         seed: 17
-      fresh:
-        role: fresh
+      any_size:
+        role: scored
         families:
         - rtp
         - voronoi
@@ -879,8 +879,8 @@ dataset:
         - 100
         samples: 210
         seed: 14
-      fresh_grains:
-        role: fresh
+      any_size_grains:
+        role: scored
         families:
         - cracked
         - boxes
@@ -901,6 +901,33 @@ dataset:
         - 100
         samples: 210
         seed: 15
+      fresh:
+        role: fresh
+        families:
+        - rtp
+        - voronoi
+        - zeolite
+        - diamond
+        - cubic
+        - spline
+        - cracked
+        - boxes
+        - creased
+        - ellipsoids
+        - sheets
+        - foam
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 100
+        samples: 600
+        seed: 21
       unseen:
         role: unseen
         families:

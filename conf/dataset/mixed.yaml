@@ -7,34 +7,35 @@ mixed:
       role: scored
       families: [rtp, voronoi, zeolite, rtp, diamond, cubic, spline]
       sizes: [48, 56, 60, 64, 64, 72, 80, 80, 80, 100]
-      samples: 259
+      samples: 350
       seed: 2
     known_grains: # and cracks and sheets
       role: scored
       families: [cracked, boxes, creased, ellipsoids, cracked, sheets, foam]
       sizes: "${..known.sizes}"
-      samples: 308
+      samples: 420
       seed: 6
     small: # quick to label
       role: scored
       families: "${..known.families}"
       sizes: [16, 20, 24, 24, 28, 30, 32, 32, 36, 40, 45]
-      samples: 721
+      samples: 1400
       seed: 12
-    small_grains: {role: scored, families: "${..known_grains.families}", sizes: "${..small.sizes}", samples: 721, seed: 13}
+    small_grains: {role: scored, families: "${..known_grains.families}", sizes: "${..small.sizes}", samples: 1400, seed: 13}
     smallest:
       role: scored
       families: [rtp, voronoi, zeolite, diamond, cubic, spline, cracked, boxes, creased, ellipsoids, sheets, foam]
       sizes: [16, 18, 20, 24, 24, 27]
-      samples: 3096
+      samples: 4704
       seed: 17
-    fresh:
+    any_size: {role: scored, families: "${..known.families}", sizes: "${..fresh.sizes}", samples: 210, seed: 14}
+    any_size_grains: {role: scored, families: "${..known_grains.families}", sizes: "${..fresh.sizes}", samples: 210, seed: 15}
+    fresh: # an equal share of each family
       role: fresh
-      families: "${..known.families}"
+      families: "${..smallest.families}"
       sizes: [24, 32, 40, 48, 56, 64, 80, 80, 100]
-      samples: 210
-      seed: 14
-    fresh_grains: {role: fresh, families: "${..known_grains.families}", sizes: "${..fresh.sizes}", samples: 210, seed: 15}
+      samples: 600
+      seed: 21
     unseen:
       role: unseen
       families: [tpms, spheres, octet, tpms, spheres, bcc, kelvin, reentrant]

@@ -16,8 +16,9 @@ dataset:
       small: {samples: 0}
       small_grains: {samples: 0}
       smallest: {samples: 0}
-      fresh: {sizes: [16], samples: 8}
-      fresh_grains: {samples: 0}
+      any_size: {samples: 0}
+      any_size_grains: {samples: 0}
+      fresh: {families: [rtp, spline], sizes: [16], samples: 8}
       unseen: {families: [tpms, spheres], samples: 4}
 
 descriptor:

@@ -68,7 +68,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 259
+        samples: 350
         seed: 2
       known_grains:
         role: scored
@@ -91,7 +91,7 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 308
+        samples: 420
         seed: 6
       small:
         role: scored
@@ -115,7 +115,7 @@ dataset:
         - 36
         - 40
         - 45
-        samples: 721
+        samples: 1400
         seed: 12
       small_grains:
         role: scored
@@ -139,7 +139,7 @@ dataset:
         - 36
         - 40
         - 45
-        samples: 721
+        samples: 1400
         seed: 13
       smallest:
         role: scored
@@ -163,10 +163,10 @@ dataset:
         - 24
         - 24
         - 27
-        samples: 3096
+        samples: 4704
         seed: 17
-      fresh:
-        role: fresh
+      any_size:
+        role: scored
         families:
         - rtp
         - voronoi
@@ -187,8 +187,8 @@ dataset:
         - 100
         samples: 210
         seed: 14
-      fresh_grains:
-        role: fresh
+      any_size_grains:
+        role: scored
         families:
         - cracked
         - boxes
@@ -209,6 +209,33 @@ dataset:
         - 100
         samples: 210
         seed: 15
+      fresh:
+        role: fresh
+        families:
+        - rtp
+        - voronoi
+        - zeolite
+        - diamond
+        - cubic
+        - spline
+        - cracked
+        - boxes
+        - creased
+        - ellipsoids
+        - sheets
+        - foam
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 100
+        samples: 600
+        seed: 21
       unseen:
         role: unseen
         families:
