@@ -291,7 +291,8 @@ def after_extending(reader):
     assert len(check_the_study(reader.printed, ["voxprop", "with_necks"])) == 5
     (card,) = (json.loads(file.read_text()) for file in Path("models").rglob("model.json"))
     assert (card["model"], list(card["descriptors"])) == ("neighbours:Neighbours", ["necks"])
-    assert "saves `nearest`." in Path("reports/main/own/report.md").read_text("utf-8")
+    report = Path("reports/main/own/report.md").read_text("utf-8")
+    assert "`nearest`, the method that the study saves" in report
     searches = json.loads(Path("data/main/tuned/own/best.json").read_text())["searches"]
     assert card["settings"] == searches["volumes/nearest"]["settings"]
     assert len(searches["volumes/nearest"]["trials"]) == 4

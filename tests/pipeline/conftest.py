@@ -1,3 +1,4 @@
+import hashlib
 import os
 import re
 import shutil
@@ -73,6 +74,14 @@ class Checkout:
         lines = Path(self.env["NETWORK_LOG"]).read_text().splitlines()
         return [line for line in lines if line.startswith(kind)]
 
+    def adopt_kernels(self):
+        """Keep what numba compiled elsewhere: it names each folder for the source's path."""
+        for folder in {index.parent for index in (self.root / "src").rglob("*.nbi")}:
+            package = folder.parents[3].resolve()
+            ours = f"{package.name}_{hashlib.sha1(str(package).encode()).hexdigest()}"
+            if not folder.with_name(ours).exists():
+                folder.rename(folder.with_name(ours))
+
     def edit(self, file, old, new):
         text = (self.root / file).read_text()
         assert old in text
@@ -85,7 +94,8 @@ def checkout(tmp_path_factory):
         root = tmp_path_factory.mktemp("checkout") / "a folder"
         (root / ".dvc").mkdir(parents=True)
         shutil.copytree(ROOT / "conf", root / "conf")
-        shutil.copytree(code / "src", root / "src")  # with what numba has compiled there
+        shutil.copytree(code / "src", root / "src")
+        Checkout(root).adopt_kernels()
         files = ".dvc/config .dvc/.gitignore .dvcignore .gitignore Makefile constraints.txt"
         for name in (*files.split(), "dvc.yaml", "pyproject.toml"):
             shutil.copy2(ROOT / name, root / name)

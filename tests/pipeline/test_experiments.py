@@ -24,14 +24,14 @@ ROOT = Path(__file__).parents[2]
 NAME = "own-main-volumes-mine"
 FILES = {
     "shares.py": "def solid(labels):\n    return labels.mean()\n",
-    "necks.py": """
+    "filled.py": """
 import numpy as np
 import shares
 from voxprop.pipeline.labels import Labels
 def compute(volume):
     return Labels(("solid",), np.array([shares.solid(volume.labels)]))
 """,
-    "conf/descriptor/mine.yaml": "necks: {path: 'necks:compute'}\n",
+    "conf/descriptor/mine.yaml": "filled: {path: 'filled:compute'}\n",
 }
 LOAD = f"""
 import sys, mlflow, pandas as pd
@@ -89,13 +89,13 @@ def study(tmp_path_factory):
         config["defaults"].append(config["defaults"].pop(0))
     with store.editing(study / "conf/method/own/methods.yaml") as methods:
         search = dict(methods["voxprop"]["search"], trials=2)
-        methods["mine"] = dict(methods["voxprop"], descriptors=["necks"], search=search)
+        methods["mine"] = dict(methods["voxprop"], descriptors=["filled"], search=search)
     with store.editing(study / "conf/study/own.yaml") as document:
         document["own"]["evaluate"][0]["methods"] = ["mean", "mine"]
         document["own"]["train"][0]["methods"] = ["mine"]
         document["own"]["split"]["options"]["folds"] = 2
     refusal = run(study, "dvc", "exp", "run", "--temp", fails=True)
-    assert "git add conf/descriptor/mine.yaml necks.py shares.py" in refusal
+    assert "git add conf/descriptor/mine.yaml filled.py shares.py" in refusal
     run(study, "dvc", "exp", "run", "-n", "here", "plan")
     return study
 
@@ -116,7 +116,7 @@ def inside(finished, monkeypatch):
     monkeypatch.chdir(finished)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield Tracker("own-main")
-    for name in "necks", "shares":
+    for name in "filled", "shares":
         sys.modules.pop(name, None)
 
 

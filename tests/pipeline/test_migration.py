@@ -54,7 +54,7 @@ def upgraded(*overrides):
     return settings.read()
 
 
-def test_an_own_study_runs_to_the_same_results(unpacked):
+def test_an_own_study_runs_to_the_same_labels_and_no_worse_a_model(unpacked):
     unpacked("release-0.2.0.tar.gz", "study")
     summary = pd.read_csv("reports/main/own/summary.csv")
     labels = store.read_arrays(file := Path("data/main/labels/own/volumes/labels.npz"))
@@ -65,8 +65,15 @@ def test_an_own_study_runs_to_the_same_results(unpacked):
     # A tilted sample takes a step more, since `tol` holds for each principal value.
     moved = np.linalg.norm(store.read_arrays(file)["values"] - labels["values"], axis=1)
     assert (moved < 1e-4 * np.linalg.norm(labels["values"], axis=1)).all()
-    again = pd.read_csv("reports/main/own/summary.csv")
-    pd.testing.assert_frame_equal(again, summary, rtol=1e-2, atol=1e-3)
+    keys = ["dataset", "method", "target", "metric"]
+    both = summary.merge(pd.read_csv("reports/main/own/summary.csv"), on=keys, suffixes=("_0", ""))
+    assert len(both) == len(summary) and both["n_samples"].equals(both["n_samples_0"])
+    # Positive targets are now learnt on their own scale, so only the others' baselines stay.
+    errors = both.query("metric == 'relative_error'")
+    kept = errors.query("target in ['K12', 'K13', 'K23'] and method in ['mean', 'fractions']")
+    np.testing.assert_allclose(kept["mean"], kept["mean_0"], rtol=1e-2)
+    saved = errors.query("target in ['K11', 'K22', 'K33'] and method == 'voxprop'")
+    assert (len(kept), len(saved)) == (6, 3) and (saved["mean"] <= 1.01 * saved["mean_0"]).all()
     assert "--study own" in run("make", "--dry-run", "repro", "STUDY=own")[1]
 
 

@@ -122,6 +122,7 @@ def resumed(checkout, first):
 def moved(resumed):
     copy, _ = resumed
     copy.root = copy.root.rename(copy.root.with_name("moved é"))
+    copy.adopt_kernels()
     return copy
 
 

@@ -65,11 +65,19 @@ def test_a_padded_scan_gives_exactly_the_scan_s_own_result(measure, given):
     assert padded | {"file": None} == measure(TRUTH, given, tol=1e-2).to_dict()
 
 
-@pytest.mark.parametrize("measure", [voxprop.stiffness, voxprop.predict])
-def test_a_cropped_lattice_is_solved_on_its_period(measure):
-    result = measure(SAMPLES / "lattice_crop.npy", SOLID)
+@pytest.mark.parametrize(
+    ("measure", "options"), [(voxprop.stiffness, {}), (voxprop.predict, {"model": None})]
+)
+def test_a_cropped_lattice_is_solved_on_its_period(measure, options):
+    result = measure(SAMPLES / "lattice_crop.npy", SOLID, **options)
     assert (result.shape, result.boundary) == ((16, 16, 16), "periodic")
     assert (result.E_x, result.G_xy) == pytest.approx((1.229, 2.612), rel=2e-3)
+
+
+def test_the_model_answers_for_a_cropped_lattice_s_period():
+    result = voxprop.predict(SAMPLES / "lattice_crop.npy", SOLID)
+    assert (result.source, result.shape) == ("model", (16, 16, 16))
+    assert (result.E_x, result.G_xy) == pytest.approx((1.229, 2.612), rel=0.02)
 
 
 def test_a_stated_boundary_keeps_the_image():

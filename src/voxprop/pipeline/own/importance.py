@@ -77,8 +77,8 @@ def _sets(job: Job, run: Run, data: Data) -> dict[str, Columns]:
                 titles = [f"{name}: {part_of[column]}" for column in table.names]
             elif len(table.names) <= _MOST_SINGLE_COLUMNS:
                 titles = [f"{name}: {column}" for column in table.names]
-        for column, title in enumerate(titles):
-            sets.setdefault(title, (name, []))[1].append(column)
+        for column, key in enumerate(titles):
+            sets.setdefault(key, (name, []))[1].append(column)
     return sets
 
 
@@ -89,8 +89,8 @@ def _with_shuffled(
     swapped = np.repeat(["", *np.repeat(list(sets), REPEATS)], len(tested))
     count, sources = len(data.names), np.resize(tested, len(swapped))
     longer = data.rows(np.concatenate([np.arange(count), sources]))
-    for title, (name, columns) in sets.items():
-        copies = np.flatnonzero(swapped == title)
+    for key, (name, columns) in sets.items():
+        copies = np.flatnonzero(swapped == key)
         others = (sources[copies] + random.integers(1, count, len(copies))) % count
         values = longer.samples.features[name].values
         changed = values[count + copies]
