@@ -70,7 +70,6 @@ study:
         targets: [offdiagonal, full]
     scan: {dataset: td, folds: 5}
   electrode:
-    split: {options: {repeats: 10}}
     evaluate:
       - methods: [ninden, without_pore, without_ysz, without_ni, voxprop, fractions, with_topology, no_coarse]
       - {methods: [coarse, coarse_scaled], folds: 1}

@@ -14,7 +14,7 @@ electrode:
   scale: scale.electrode
   split:
     path: split.holdout
-    options: {test: 0.2, validation: 0.15, repeats: 7, seed: 0}
+    options: {test: 0.2, validation: 0.15, repeats: 10, seed: 0}
   evaluate:
     - methods: [ninden, voxprop]
     - {methods: [without_pore], targets: [d_pore, tau_pore, tpb_active]}

@@ -98,10 +98,11 @@ def training(results: Results, *, method: str) -> str:
         f"The {len(fits)} fits of `{method}` ran {epochs.min()} to {epochs.max()} epochs, with a "
         f"median of {np.median(epochs):g}. {(epochs < limit).sum()} stopped early, before the "
         f"limit of {limit}. {later} had their lowest validation loss after a warm restart, of "
-        f"which the first follows epoch {first}. The figure shows the last fit."
+        f"which the first follows epoch {first}. The figure shows a fit of median length."
     )
-    figure = plots.curves(fits[-1].curves)
-    figure.suptitle(f"{fits[-1].name.partition('/')[2]}, profile {results.job.profile}")
+    shown = fits[np.argsort(epochs, kind="stable")[len(fits) // 2]]
+    figure = plots.curves(shown.curves)
+    figure.suptitle(f"{shown.name.partition('/')[2]}, profile {results.job.profile}")
     return f"## Training\n\n{text}\n\n{results.figure('training', figure, 'Learning curves')}"
 
 
