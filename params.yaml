@@ -1,8 +1,8 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:03f72597b4fddb3c
-  settings: sha256:4b85b9894270bb70
+  conf: sha256:7c8bff3d079dffd6
+  settings: sha256:c74042e222a7aa0c
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=efa4 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=756f
     abb75a=756f df62e6=71b9 d8a6bf=27f8 fb2b30=27f8 63bc9c=8477 5e7647=30b8 19b028=f535
@@ -12,8 +12,8 @@ seal:
     1b7380=29fd 5fc964=29fd 39064e=29fd b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd
     5c1a55=9639 fa0893=c98e e3b968=c98e 884fe3=6be1 d5e1b5=c98e 7c460a=c98e 793b4b=2169
     a1f120=8f35 19e76c=f535 515cb2=dc50 129dee=263a 15b4da=5f68 84e9e7=870a 6ac9ac=bcf8
-    bae89f=2a1b c09849=d350 247e55=6bad 965b19=4d0e 46dd60=9639 4e2ede=f1ff eae0fa=1586
-    9eea74=1862 6a9689=b9e6 52c325=1713 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2
+    bae89f=2a1b c09849=d350 247e55=c98e 965b19=4d0e 46dd60=9639 4e2ede=49f3 eae0fa=1586
+    9eea74=1862 6a9689=b9e6 52c325=f5d2 266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2
     347a2a=2169 6642cd=2a1b a0ddc9=d350 9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f
     8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1
     3d427d=0cab b6758b=1586 7f424c=6bad becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d
@@ -43,7 +43,7 @@ uses:
       samples: sha256:80ccdf35
       descriptors: sha256:945cd6ee
   models:
-    stiffness: sha256:f443eca4
+    stiffness: sha256:83d28a55
     electrode: sha256:b6c914ae
     thermal: sha256:bea5ed25
 run:
@@ -1046,7 +1046,7 @@ model:
       l2_leaf_reg:
         default: 3.0
         low: 0.3
-        high: 30.0
+        high: 300.0
         log: true
   ridge:
     path: model.ridge

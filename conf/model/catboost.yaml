@@ -8,6 +8,6 @@ catboost:
     border_count: 31
     rsm: 0.2
     sampling_frequency: PerTreeLevel # a third of the default's time on thousands of features
-    depth: {default: 4, low: 2, high: 5}
-    learning_rate: {default: 0.08, low: 0.03, high: 0.25, log: true}
-    l2_leaf_reg: {default: 3.0, low: 0.3, high: 30.0, log: true}
+    depth: {default: 4, low: 2, high: 6}
+    learning_rate: {default: 0.08, low: 0.03, high: 0.5, log: true}
+    l2_leaf_reg: {default: 3.0, low: 0.3, high: 300.0, log: true}
