@@ -134,3 +134,17 @@ def test_a_variant_can_select_features_and_use_one_fold_of_another_partition(run
     assert usual["train"].features["solid_fraction"].names == ("solid_fraction",)
     assert set(structures(usual, "test")) < set(SOURCE)
     assert structures(usual, "test") != structures(other, "test")
+
+
+@pytest.mark.parametrize(
+    ("depth", "rate", "ends"),
+    [(3, 0.01, []), (2, 0.0015, ["depth"]), (5, 0.0011, ["rate"]), (6, 0.9, ["depth", "rate"])],
+)
+def test_a_best_value_at_an_end_of_its_range_is_named(depth, rate, ends):
+    space = {
+        "depth": {"default": 4, "low": 2, "high": 6},
+        "rate": {"default": 0.1, "low": 0.001, "high": 1.0, "log": True},
+        "width": {"default": 8, "choices": [8, 16]},
+        "seed": {"default": 1, "low": 1, "high": 1},
+    }
+    assert tune.at_ends(space, {"depth": depth, "rate": rate, "width": 8, "seed": 1}) == ends

@@ -20,11 +20,16 @@ def searches(results: Results) -> str:
             f"{best['metric']}, {best['target']}",
             f"{best['trials'][0]['value']:.3f}",
             f"{best['value']:.3f}",
-            ", ".join(f"{key} {rounded(value)}" for key, value in best["settings"].items()),
+            ", ".join(
+                f"{key} {rounded(value)}{'†' * (key in best.get('at_ends', ()))}"
+                for key, value in best["settings"].items()
+            ),
         ]
         for name, best in found.items()
     ]
     text = "Hyperparameters are tuned by Optuna's TPE sampler, on structures that are not scored."
+    if any(best.get("at_ends") for best in found.values()):
+        text += " † marks a value at an end of its range, beyond which a better one may lie."
     return f"## Tuning\n\n{text}\n\n{markdown(header, rows)}"
 
 

@@ -1,5 +1,6 @@
 """Tune each method's hyperparameters, on structures that are never scored."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,8 @@ from voxprop.pipeline.search.recording import searching
 from voxprop.runtime.cache import digest
 from voxprop.runtime.code import resolve
 from voxprop.runtime.own_code import fingerprint
+
+_END = 0.05  # the share of a range, on its own scale, that counts as its end
 
 
 def run(job: Job) -> None:
@@ -47,10 +50,11 @@ def _tune(job: Job, run: fitting.Run, progress: Callable[[], object]) -> dict[st
     key = digest([data.hash, folds, run | {"search": options}, seed, scale, code])
     maximise = metric in HIGHER_IS_BETTER
     sizes = {"samples": len(data.samples), "folds": len(folds)}
+    space = {name: value for name, value in run["settings"].items() if is_range(value)}
     with searching(job, run, key, f"{metric} of {target}", **sizes):
         found = resolve(protocol["path"])(
             f"{run['dataset']}/{run['method']}/search",
-            {name: value for name, value in run["settings"].items() if is_range(value)},
+            space,
             objective,
             progress,
             count=count,
@@ -60,7 +64,20 @@ def _tune(job: Job, run: fitting.Run, progress: Callable[[], object]) -> dict[st
             **protocol["options"],
         )
     best = (max if maximise else min)(found["trials"], key=lambda trial: trial["value"])
+    found["at_ends"] = at_ends(space, best["settings"])
     return {**best, "metric": metric, "target": target, "samples": len(data.samples), **found}
+
+
+def at_ends(space: dict[str, dict[str, Any]], settings: dict[str, Any]) -> list[str]:
+    """The settings at an end of their range, beyond which a search might find better ones."""
+
+    def place(value: float, span: dict[str, Any]) -> float:
+        scale = math.log if span.get("log") else float
+        return (scale(value) - scale(span["low"])) / (scale(span["high"]) - scale(span["low"]))
+
+    wide = {key: span for key, span in space.items() if span.get("low") != span.get("high")}
+    places = {key: place(value, wide[key]) for key, value in settings.items() if key in wide}
+    return [key for key, share in places.items() if not _END < share < 1 - _END]
 
 
 def one_study(

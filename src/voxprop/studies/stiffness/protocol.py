@@ -151,6 +151,8 @@ def cost(results: Results, *, count: int) -> str:
     ours = dict(zip(tda_steps.STEPS, np.mean(timed, 0), strict=True))
     rows = [[name, f"{ours[step]:.3g}", f"*{SECONDS[step]:g}*"] for step, name in _STEPS.items()]
     fits = results.costs.query("stage == 'evaluate'")
+    resumable = any(run["settings"].get("checkpoint") for run in results.runs.values())
+    stretch = ", but a network that continued from a checkpoint counts only from there" * resumable
     return "\n\n".join(
         [
             "## Cost",
@@ -159,8 +161,8 @@ def cost(results: Results, *, count: int) -> str:
             "are from its own machine.",
             markdown(["step", "here", "*the paper's*"], rows),
             f"The {fits['count'].sum()} scored fits took {fits.total.sum() / 3600:.2f} processor "
-            f"hours. {results.csv('cost', results.costs)} has the seconds of each label, "
-            "descriptor and fit.",
+            f"hours{stretch}. {results.csv('cost', results.costs)} has the seconds of each "
+            "label, descriptor and fit.",
         ]
     )
 
