@@ -23,7 +23,7 @@ def test_the_readme_has_the_published_scores(word):
     readme = (ROOT / "README.md").read_text("utf-8")
     (row,) = re.findall(rf"^\| \[(?=[^|]*\b{word}\b).*", readme, re.M)
     summary = pd.read_csv(ROOT / "reports/standard" / study / "summary.csv")
-    summary = summary.query("dataset == @dataset and metric == @metric")
+    summary = summary[(summary.dataset == dataset) & (summary.metric == metric)]
     scores = summary[summary.target.str.fullmatch(target)].groupby("method")["mean"].mean()
     for method, cell in zip((*OURS, theirs), row.split(" | ")[2:6], strict=True):
         digits = len(cell.rstrip("%").partition(".")[2])

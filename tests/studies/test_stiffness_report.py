@@ -130,7 +130,7 @@ def test_opposite_results_turn_every_verdict_and_the_prose():
     assert {c: v for c, v in verdicts(second).items() if not re.fullmatch(r"Does[^.]*.", v)} == {}
     assert "`tda` errs less than `tda_undirected`" not in second
     assert "`tda` errs more than `tda_undirected` (two-sided, corrected p = " in second
-    assert "Two-sided, 12 do, and 63 favour the second" in tests
+    assert "Two-sided, it is favoured in 12, and the second method in 63" in tests
 
 
 def test_a_cnn_that_was_still_learning_or_not_run_is_not_tested():

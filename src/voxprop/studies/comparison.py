@@ -139,7 +139,8 @@ def _two_sided(tests: pd.DataFrame) -> str:
     one, two = tests.p.map(family.significant), tests.p_two_sided.map(family.significant)
     return (
         f"Of the {len(tests)} that ran, {one.sum()} favour the first method significantly. "
-        f"Two-sided, {(two & one).sum()} do, and {(two & ~one).sum()} favour the second."
+        f"Two-sided, it is favoured in {(two & one).sum()}, and the second method in "
+        f"{(two & ~one).sum()}."
     )
 
 

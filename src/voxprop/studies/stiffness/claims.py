@@ -68,7 +68,8 @@ def _topology_wins_everywhere(on: Evidence) -> Finding:
     found = f"{len(wanted) - len(missed)} of the paper's {len(wanted)} significant tests recur"
     if missed:
         reverse = sum(on.worse("tda", *case) for case in missed)
-        found += f". Those against {_cases(missed)} do not, and in {reverse} `tda` errs more"
+        found += f". Those against {_cases(missed)} do not, and `tda` errs significantly more in "
+        found += f"{reverse or 'none'} of them"
     return _success(on, not missed, found)
 
 

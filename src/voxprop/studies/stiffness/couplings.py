@@ -5,6 +5,7 @@ import pandas as pd
 
 from voxprop.pipeline.report.results import Results, markdown
 from voxprop.structures import td
+from voxprop.studies.comparison import first_folds
 from voxprop.studies.stiffness.populations import AUTHORS, index_of
 from voxprop.studies.stiffness.published import PAPER
 
@@ -50,11 +51,11 @@ def _dataset(results: Results, dataset: str) -> list[str]:
     own = (1 - sums.error / sums.variance)[shares >= LEAST_SHARE]
     text += (
         f"The {shares.idxmax()} cells hold {shares.max():.0%} of the variance. R² runs from "
-        f"{own.min():.3f} for {own.idxmin()} to {own.max():.3f} for {own.idxmax()}."
+        f"{own.min():z.3f} for {own.idxmin()} to {own.max():.3f} for {own.idxmax()}."
     )
     columns = {
         "structures": sums.structures.map(str),
-        "R²": own.map("{:.3f}".format),
+        "R²": own.map("{:z.3f}".format),
         "share of the variance": shares.map("{:.0%}".format),
     }
     if dataset == "td":  # the authors' ATTD labels are not summarised
@@ -69,7 +70,7 @@ def _dataset(results: Results, dataset: str) -> list[str]:
             f"{_accounts(change, theirs - ours, 'The mix of families')}"
         )
     table = pd.DataFrame(columns).reindex(sums.index).fillna("–")
-    return [text, markdown(["family", *table.columns], table.itertuples())]
+    return [text.rstrip(), markdown(["family", *table.columns], table.itertuples())]
 
 
 def _by_family(table: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -113,6 +114,6 @@ def _variant(results: Results, dataset: str, method: str, description: str) -> s
     found = results.scores(dataset, method, TARGET).r2
     base = results.scores(dataset, METHOD, TARGET).r2[: len(found)].mean()
     return (
-        f"- {description} (`{method}`): R² {found.mean():.3f}, against {base:.3f} for `tda` on the "
-        f"same {len(found)} of the folds, a change of {found.mean() - base:+.3f}."
+        f"- {description} (`{method}`): R² {found.mean():.3f}, against {base:.3f} for `tda`, on "
+        f"{first_folds(len(found))}: a change of {found.mean() - base:+.3f}."
     )
