@@ -1,294 +1,5 @@
-seal:
-  profile: standard
-  conf: sha256:5ed4053f1e52855a
-  settings: sha256:01c5165c82625c7a
-run:
-  studies:
-  - stiffness
-  - electrode
-  - thermal
-  datasets:
-  - stiffness/rtp
-  - stiffness/td
-  - stiffness/attd
-  - electrode/electrodes
-  - thermal/plates
-  - thermal/plates_varied
-  ship:
-  - shipped
-compute:
-  workers: null
+profile: standard
 study:
-  stiffness:
-    title: Predicting the stiffness tensor of porous structures
-    unit: GPa
-    seed: 0
-    targets:
-      uniaxial:
-      - C11
-      - C22
-      - C33
-      poisson:
-      - C12
-      - C13
-      - C23
-      shear:
-      - C44
-      - C55
-      - C66
-      offdiagonal:
-      - C14
-      - C15
-      - C16
-      - C24
-      - C25
-      - C26
-      - C34
-      - C35
-      - C36
-      - C45
-      - C46
-      - C56
-      full:
-      - C11
-      - C12
-      - C13
-      - C14
-      - C15
-      - C16
-      - C22
-      - C23
-      - C24
-      - C25
-      - C26
-      - C33
-      - C34
-      - C35
-      - C36
-      - C44
-      - C45
-      - C46
-      - C55
-      - C56
-      - C66
-    split:
-      path: voxprop.evaluation.splits:cross_validation
-      options:
-        folds: 5
-        validation: 0.16
-        seed: 0
-    evaluate:
-    - methods:
-      - mean
-      - porosity
-      - tpc
-      - fabric
-      - cnn
-      - tda_undirected
-      - tda
-      - voxprop
-    - methods:
-      - tda_persistence
-      - tda_euler
-      - tda_three
-      - tda_ridge
-      - cnn_unsigned
-      datasets:
-      - rtp
-    - methods:
-      - tda_seed2
-      - tda_seed3
-      - tda_slow
-      - tda_fast
-      - tda_longer
-      - tda_depth4
-      - cnn_seed2
-      - cnn_seed3
-      - cnn_slow
-      - cnn_fast
-      datasets:
-      - rtp
-      folds: 1
-    - methods:
-      - no_coarse
-      - no_spectrum
-      - no_geometry
-      - no_symmetry
-      - with_tda
-      - tenth
-      - quarter
-      - half
-      datasets:
-      - rtp
-      - td
-      targets:
-      - offdiagonal
-      - full
-    train:
-    - methods:
-      - tda
-      datasets:
-      - rtp
-      targets:
-      - full
-    - methods:
-      - voxprop
-      targets:
-      - full
-    scan:
-      method: tda
-      dataset: rtp
-      target: full
-      folds: 1
-      filtrations:
-      - cone_height: 6
-        cone_radius: 3
-        ball_radius: 2
-      - cone_height: 6
-        cone_radius: 3
-        ball_radius: 3
-      - cone_height: 6
-        cone_radius: 3
-        ball_radius: 4
-      - cone_height: 6
-        cone_radius: 3
-        ball_radius: 6
-      - cone_height: 4
-        cone_radius: 4
-        ball_radius: 4
-      - cone_height: 2
-        cone_radius: 6
-        ball_radius: 4
-      resolutions:
-        euler:
-        - 4
-        - 6
-        - 8
-        - 10
-        persistence:
-        - 6
-        - 8
-        - 10
-        - 12
-        - 16
-    report:
-    - path: voxprop.pipeline.sections.conclusions:verdicts
-    - path: voxprop.pipeline.sections.scores:tables
-      options:
-        metric: r2
-        title: "R\xB2 averaged over components"
-        omit:
-        - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.scores:tables
-      options:
-        metric: mae
-        title: Mean absolute error in GPa
-        omit:
-        - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.stiffness_paper:protocol
-    - path: voxprop.pipeline.sections.scores:signed_ranks
-      options:
-        methods:
-        - tda
-        - voxprop
-        omit:
-        - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.pictures:parity
-      options:
-        methods:
-        - tpc
-        - fabric
-        - cnn
-        - tda
-        - voxprop
-    - path: voxprop.pipeline.sections.scores:variants
-      options:
-        title: What `tda` needs
-        text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
-        base: tda
-        variants:
-          tda_persistence: persistence only
-          tda_euler: Euler profile only
-          tda_three: the three axes, without the four diagonals
-          tda_ridge: ridge regression in place of CatBoost
-    - path: voxprop.pipeline.sections.scores:variants
-      options:
-        title: The CNN's augmentation
-        text: A flip changes the sign of eight couplings. Left alone, each is as often
-          wrong as right.
-        base: cnn
-        variants:
-          cnn_unsigned: flips that leave the targets alone
-    - path: voxprop.pipeline.sections.scores:variants
-      options:
-        title: Sensitivity of CatBoost
-        text: The paper's table S9. *Rows in italics are its own*, over five folds
-          and from CatBoost's defaults.
-        base: tda
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-        variants:
-          tda_seed2: partition seed 2
-          tda_seed3: partition seed 3
-          tda_slow: learning rate 0.03
-          tda_fast: learning rate 0.1
-          tda_longer: at most 2,000 trees
-          tda_depth4: depth 4
-          tda_depth8: depth 8
-    - path: voxprop.pipeline.sections.scores:variants
-      options:
-        title: Sensitivity of the CNN
-        text: The paper's section S9 finds *0.963 to 0.987* on the diagonal groups,
-          *-0.154 to 0.003* on the couplings and *0.131 to 0.343* on the full tensor.
-          A seed changes the weights and the partition.
-        base: cnn
-        variants:
-          cnn_seed2: seed 2
-          cnn_seed3: seed 3
-          cnn_slow: a third of the learning rate
-          cnn_fast: three times the learning rate
-    - path: voxprop.pipeline.sections.stiffness_paper:scan
-    - path: voxprop.pipeline.sections.tensor_model:ablations
-      options:
-        base: voxprop
-        topology: with_tda
-        variants:
-          no_coarse: without the coarse solve
-          no_spectrum: without the spectral moments
-          no_geometry: without sections, surface and Euler number
-          no_symmetry: without the cube's symmetry
-          with_tda: with the `tda` descriptor as well
-    - path: voxprop.pipeline.sections.tensor_model:learning_curve
-      options:
-        methods:
-        - tenth
-        - quarter
-        - half
-        - voxprop
-    - path: voxprop.pipeline.sections.tensor_model:error_and_cost
-      options:
-        methods:
-        - porosity
-        - tpc
-        - fabric
-        - tda
-        - voxprop
-        steps:
-        - 1
-        - 2
-        - 3
-        - 5
-        - 8
-        count: 20
-    - path: voxprop.pipeline.sections.tensor_model:shipped
-    - path: voxprop.pipeline.sections.pictures:distributions
-    - path: voxprop.pipeline.sections.pictures:structures
-    - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.stiffness_paper:cost
-      options:
-        count: 6
   electrode:
     title: Predicting eight measurements of a fuel cell electrode
     unit: "\xB5m for diameters, \xB5m\u207B\xB2 for boundaries"
@@ -310,9 +21,9 @@ study:
       - tpb
       tpb_active:
       - tpb_active
-    scale: voxprop.training.scaling:Scale
+    scale: scale.electrode
     split:
-      path: voxprop.evaluation.splits:holdout
+      path: split.holdout
       options:
         test: 0.2
         validation: 0.15
@@ -321,14 +32,31 @@ study:
     evaluate:
     - methods:
       - ninden
-      - without_pore
-      - without_ysz
-      - without_ni
       - voxprop
+    - methods:
+      - without_pore
+      targets:
+      - d_pore
+      - tau_pore
+      - tpb_active
+    - methods:
+      - without_ysz
+      targets:
+      - d_ysz
+      - tau_ysz
+      - tpb_active
+    - methods:
+      - without_ni
+      targets:
+      - d_ni
+      - tau_ni
+      - tpb_active
     - methods:
       - fractions
       folds: 3
     - methods:
+      - coarse
+      - coarse_scaled
       - with_topology
       - no_coarse
       folds: 1
@@ -337,17 +65,28 @@ study:
       - ninden
       - voxprop
     report:
-    - path: voxprop.pipeline.sections.electrode_scores:overview
+    - path: section.electrode.findings
+    - path: section.electrode.overview
       options:
         methods:
-          ninden: the paper's network, on nine persistence images.
-          voxprop: a power law and CatBoost on cheap morphology, which is fractions,
-            interface areas, chords, erosions, raw triple edges, and grains and a
-            solve on a grid of half the resolution. It was fixed on the tuning electrodes.
-          with_topology: '`voxprop` with counts of the diagrams'' bars as well.'
-          no_coarse: '`voxprop` without the coarse grid.'
-          fractions: the same model on the three volume fractions.
-    - path: voxprop.pipeline.sections.electrode_study:cost
+          ninden: 'NINDEN, the paper''s dense network. It reads nine persistence images:
+            those of each phase''s signed distance, in dimensions 0 to 2.'
+          without_pore: '`ninden` without the pores'' three images.'
+          without_ysz: '`ninden` without YSZ''s.'
+          without_ni: '`ninden` without Ni''s.'
+          coarse: 'cheap estimates, with nothing learnt: grain diameters and a conduction
+            solve at half the resolution, and the length of the voxel edges that touch
+            all three phases.'
+          coarse_scaled: '`coarse` times one constant a quantity, the training part''s
+            median ratio.'
+          voxprop: a power law and gradient-boosted trees (CatBoost) on those estimates
+            and on volume fractions, interface areas, chord lengths and erosions.
+          with_topology: '`voxprop` with counts of the persistence diagrams'' bars
+            as well.'
+          no_coarse: '`voxprop` without anything at half the resolution.'
+          fractions: the same power law and trees on the three volume fractions.
+    - path: section.electrode.evidence
+    - path: section.electrode.cost
       options:
         methods:
           ninden:
@@ -359,663 +98,75 @@ study:
           - diagrams
           fractions:
           - fractions
-    - path: voxprop.pipeline.sections.electrode_scores:five_metrics
+    - path: section.electrode.five_metrics
       options:
         methods:
         - ninden
         - voxprop
-    - path: voxprop.pipeline.sections.electrode_scores:parity
+    - path: section.electrode.parity
       options:
         methods:
         - ninden
         - voxprop
         - fractions
-    - path: voxprop.pipeline.sections.electrode_scores:ablations
+    - path: section.electrode.ablations
       options:
         base: ninden
         variants:
         - without_pore
         - without_ysz
         - without_ni
-    - path: voxprop.pipeline.sections.electrode_study:search
+    - path: section.electrode.search
       options:
         method: ninden
-    - path: voxprop.pipeline.sections.electrode_study:dataset
-    - path: voxprop.pipeline.sections.electrode_study:savings
+    - path: section.electrode.training
       options:
         method: ninden
-  thermal:
-    title: Predicting the thermal conductivity of porous plates from tens of samples
-    unit: W/(m K)
-    seed: 0
-    targets:
-      K22:
-      - K22
-    split:
-      path: voxprop.evaluation.splits:repeated_draws
+    - path: section.electrode.dataset
+    - path: section.electrode.savings
       options:
-        size: 35
-        draws: 20
-        test: 0.5
-        validation: 0.0
-        seed: 0
-    evaluate:
-    - methods:
-      - mean
-      - maxwell
-      - code2vect
-      - catboost
-      - voxprop
-    - methods:
-      - code2vect_plain
-      - no_coarse
-      - no_spectrum
-    - methods:
-      - willis
-      - coarse
-      folds: 1
-    - methods:
-      - mean_4
-      - mean_13
-      - mean_16
-      - mean_19
-      - mean_100
-    - methods:
-      - code2vect_4
-      - code2vect_13
-      - code2vect_16
-      - code2vect_19
-      - code2vect_100
-    - methods:
-      - catboost_4
-      - catboost_13
-      - catboost_16
-      - catboost_19
-      - catboost_100
-    - methods:
-      - voxprop_4
-      - voxprop_13
-      - voxprop_16
-      - voxprop_19
-      - voxprop_100
-    train:
-    - methods:
-      - code2vect
-      - voxprop
-    report:
-    - path: voxprop.pipeline.sections.thermal_scores:errors
-      options:
-        methods:
-          mean: the mean of the training plates
-          maxwell: "Maxwell's formula, k (1 \u2212 \u03C6) / (1 + \u03C6)"
-          code2vect: the paper's method
-          catboost: CatBoost on the same three weights
-          voxprop: a coarse solve, corrected from the spectrum and the geometry
-    - path: voxprop.pipeline.sections.thermal_scores:learning_curves
-    - path: voxprop.pipeline.sections.scores:signed_ranks
-      options:
-        methods:
-        - code2vect
-        - voxprop
-    - path: voxprop.pipeline.sections.thermal_scores:ablations
-      options:
-        methods:
-          code2vect_plain: '`code2vect` untuned: degree 2, no penalty, four neighbours'
-          no_coarse: '`voxprop` without the coarse solve: the Willis estimate, corrected'
-          no_spectrum: '`voxprop` without the spectrum'
-          willis: the Willis estimate as it is
-          coarse: the coarse solve as it is
-    - path: voxprop.pipeline.sections.thermal_plates:plates
-    - path: voxprop.pipeline.sections.thermal_plates:topology
-    - path: voxprop.pipeline.sections.thermal_plates:refinement
-    - path: voxprop.pipeline.sections.thermal_plates:speed
-    - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.records:cost
+        method: ninden
 dataset:
-  rtp:
-    generator:
-      path: voxprop.structures.rtp:generate
-      options:
-        size: 80
-    samples: 500
-    seed: 0
-    tuning_samples: 150
-    tuning_seed: 1
-    materials:
-      '0':
-        E: 0.815
-        nu: 0.39
-      '1':
-        E: 81.5
-        nu: 0.39
-    labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
-      materials: true
-      options:
-        boundary: periodic
-  td:
-    generator:
-      path: voxprop.structures.td:generate
-      options:
-        size: 80
-    samples: 600
-    seed: 0
-    tuning_samples: 0
-    tuning_seed: 1
-    materials:
-      '0':
-        E: 0.7
-        nu: 0.33
-      '1':
-        E: 70.0
-        nu: 0.33
-    labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
-      materials: true
-      options:
-        boundary: periodic
-  attd:
-    generator:
-      path: voxprop.structures.attd:generate
-      options:
-        size: 80
-    samples: 600
-    seed: 0
-    tuning_samples: 0
-    tuning_seed: 1
-    materials:
-      '0':
-        E: 0.7
-        nu: 0.33
-      '1':
-        E: 70.0
-        nu: 0.33
-    labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
-      materials: true
-      options:
-        boundary: periodic
   electrodes:
     generator:
-      path: voxprop.structures.electrodes:volume
+      path: generator.electrodes
       options:
         size: 80
     samples: 1312
     seed: 0
     tuning_samples: 250
     tuning_seed: 1
+    materials: {}
     labeller:
-      path: voxprop.pipeline.labels.electrode:compute
+      path: property.electrode
       options:
         ni: 1
         ysz: 2
         pore: 0
         tol: 0.01
-  plates:
-    generator:
-      path: voxprop.structures.plates:generate
-      options:
-        size: 1024
-    samples: 400
-    seed: 0
-    tuning_samples: 80
-    tuning_seed: 1
-    materials:
-      '1':
-        k: 237.0
-    labeller:
-      path: voxprop.pipeline.labels.conductivity:compute
-      materials: true
-      options:
-        boundary: uniform
-  plates_varied:
-    generator:
-      path: voxprop.structures.plates:varied
-      options:
-        size: 1024
-    samples: 400
-    seed: 0
-    tuning_samples: 80
-    tuning_seed: 1
-    materials:
-      '1':
-        k: 237.0
-    labeller:
-      path: voxprop.pipeline.labels.conductivity:compute
-      materials: true
-      options:
-        boundary: uniform
 descriptor:
-  porosity:
-    path: voxprop.descriptors.porosity:compute
-    options: {}
-  tpc:
-    path: voxprop.descriptors.tpc:compute
-    options: {}
-  fabric:
-    path: voxprop.descriptors.fabric:compute
-    options: {}
-  tda:
-    path: voxprop.descriptors.tda:compute
-    options: {}
-  tda_undirected:
-    path: voxprop.descriptors.tda_undirected:compute
-    options: {}
-  tensors:
-    path: voxprop.descriptors.tensors:compute
-    materials: true
-  voxels:
-    path: voxprop.training.voxels:compute
   diagrams:
-    path: voxprop.descriptors.diagrams:compute
-    options:
-      labels:
-        ni: 1
-        ysz: 2
-        pore: 0
-  morphology:
-    path: voxprop.descriptors.morphology:compute
+    path: descriptor.diagrams
     options:
       labels:
         ni: 1
         ysz: 2
         pore: 0
   fractions:
-    path: voxprop.descriptors.morphology:fractions
+    path: descriptor.electrode_fractions
     options:
       labels:
         ni: 1
         ysz: 2
         pore: 0
-  plate:
-    path: voxprop.descriptors.plate:compute
-    materials: true
+  morphology:
+    path: descriptor.morphology
     options:
-      cells: 128
-  alpha:
-    path: voxprop.descriptors.alpha:compute
-    options:
-      cells: 64
-model:
-  mean:
-    path: voxprop.training.mean:Mean
-  catboost:
-    path: voxprop.training.boosting:CatBoost
-    settings:
-      iterations: 600
-      early_stopping_rounds: 50
-      border_count: 15
-      rsm: 0.05
-      sampling_frequency: PerTreeLevel
-      depth:
-        default: 3
-        low: 2
-        high: 4
-      learning_rate:
-        default: 0.1
-        low: 0.06
-        high: 0.3
-        log: true
-      l2_leaf_reg:
-        default: 3.0
-        low: 0.5
-        high: 20.0
-        log: true
-  ridge:
-    path: voxprop.training.ridge:Ridge
-  densenet:
-    path: voxprop.training.cnn:CNN
-    settings:
-      blocks:
-      - 1
-      - 2
-      growth: 16
-      bottleneck: 1
-      stem: 16
-      kernel: 4
-      reduce: 2
-      epochs: 24
-      patience: 24
-      batch: 8
-      learning_rate: 0.01
-      anneal: true
-  tensor:
-    path: voxprop.training.tensor_model:TensorModel
-    settings:
-      members: 2
-      steps: 1200
-      width:
-        default: 96
-        choices:
-        - 48
-        - 96
-        - 128
-      learning_rate:
-        default: 0.004
-        low: 0.001
-        high: 0.02
-        log: true
-      weight_decay:
-        default: 0.3
-        low: 0.02
-        high: 2.0
-        log: true
-      couplings:
-        default: 3.0
-        low: 1.0
-        high: 8.0
-        log: true
-      relative:
-        default: 0.5
-        low: 0.0
-        high: 1.0
-  ninden:
-    path: voxprop.training.ninden:Ninden
-    settings:
-      pixels: 32
-      epochs: 25
-      patience: 4
-      batches: 8
-      cycle: 25
-      c:
-        default: 10.0
-        low: 0.5
-        high: 40.0
-      sigma:
-        default: 0.03
-        low: 0.001
-        high: 0.05
-        log: true
-      power:
-        default: 1
-        low: 1
-        high: 6
-      encoding:
-        default: 4
-        low: 3
-        high: 5
-      image_width:
-        default: 4
-        low: 4
-        high: 5
-      phase_width:
-        default: 6
-        low: 5
-        high: 6
-      main_width:
-        default: 6
-        low: 5
-        high: 7
-      image_dropout:
-        default: 0.1
-        low: 0.1
-        high: 0.4
-      phase_dropout:
-        default: 0.1
-        low: 0.1
-        high: 0.4
-      main_dropout:
-        default: 0.1
-        low: 0.1
-        high: 0.4
-      learning_rate:
-        default: 0.005
-        low: 0.001
-        high: 0.01
-      weight_decay:
-        default: 0.172
-        low: 0.01
-        high: 1.0
-      activation:
-        default: selu
-        choices:
-        - selu
-        - gelu
-        - mish
-      t_mult:
-        default: 2
-        low: 1
-        high: 5
-  ratio:
-    path: voxprop.training.ratio:Ratio
-    settings:
-      iterations: 300
-      early_stopping_rounds: 30
-      depth: 4
-      learning_rate: 0.05
-      border_count: 31
-      rsm: 0.3
-  formula:
-    path: voxprop.training.correction:Formula
-    settings:
-      estimate: maxwell
-  correction:
-    path: voxprop.training.correction:Correction
-    settings:
-      estimate: coarse
-      features:
-      - estimate
-      - spectrum
-      - geometry
-  image_code2vect:
-    path: voxprop.training.topological:ImageCode2Vect
-    settings:
-      pixels: 20
-      modes: 3
-      blur:
-        default: 1.0
-        low: 0.5
-        high: 4.0
-        log: true
-      degree:
-        default: 2
-        low: 1
-        high: 3
-      alpha:
-        default: 0.1
-        low: 0.001
-        high: 3.0
-        log: true
-      n_neighbors:
-        default: 8
-        low: 2
-        high: 20
-      power:
-        default: 1.0
-        low: 0.25
-        high: 2.0
-  image_catboost:
-    path: voxprop.training.topological:ImageCatBoost
-    settings:
-      pixels: 20
-      modes: 3
-      blur: 1.0
-      iterations: 200
-      early_stopping_rounds: 30
-      depth: 3
-      learning_rate: 0.05
+      labels:
+        ni: 1
+        ysz: 2
+        pore: 0
 method:
-  stiffness:
-    mean:
-      descriptors: []
-      model: mean
-    porosity:
-      descriptors:
-      - porosity
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    tpc:
-      descriptors:
-      - tpc
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    fabric:
-      descriptors:
-      - fabric
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    tda:
-      descriptors:
-      - tda
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    tda_persistence:
-      like: tda
-      select:
-        parts:
-        - persistence
-    tda_euler:
-      like: tda
-      select:
-        parts:
-        - euler
-    tda_three:
-      like: tda
-      select:
-        directions:
-        - - 1
-          - 0
-          - 0
-        - - 0
-          - 1
-          - 0
-        - - 0
-          - 0
-          - 1
-    tda_ridge:
-      descriptors:
-      - tda
-      model: ridge
-      fit_on: full
-    tda_seed2:
-      like: tda
-      split:
-        seed: 2
-    tda_seed3:
-      like: tda
-      split:
-        seed: 3
-    tda_slow:
-      like: tda
-      settings:
-        learning_rate: 0.03
-    tda_fast:
-      like: tda
-      settings:
-        learning_rate: 0.1
-    tda_longer:
-      like: tda
-      settings:
-        iterations: 2000
-    tda_depth4:
-      like: tda
-      settings:
-        depth: 4
-    tda_depth8:
-      like: tda
-      settings:
-        depth: 8
-    tda_undirected:
-      descriptors:
-      - tda_undirected
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    cnn:
-      descriptors:
-      - voxels
-      model: densenet
-      settings: {}
-      fit_on: full
-    cnn_unsigned:
-      like: cnn
-      settings:
-        signs: false
-    cnn_seed2:
-      like: cnn
-      settings:
-        seed: 2
-      split:
-        seed: 2
-    cnn_seed3:
-      like: cnn
-      settings:
-        seed: 3
-      split:
-        seed: 3
-    cnn_slow:
-      like: cnn
-      settings:
-        learning_rate: 0.003
-    cnn_fast:
-      like: cnn
-      settings:
-        learning_rate: 0.03
-    voxprop:
-      descriptors:
-      - tensors
-      model: tensor
-      settings: {}
-      fit_on: full
-      search:
-        trials: 16
-        target: full
-        dataset: rtp
-    no_coarse:
-      like: voxprop
-      settings:
-        parts:
-        - spectrum
-        - geometry
-    no_spectrum:
-      like: voxprop
-      settings:
-        parts:
-        - coarse
-        - geometry
-    no_geometry:
-      like: voxprop
-      settings:
-        parts:
-        - coarse
-        - spectrum
-    no_symmetry:
-      like: voxprop
-      settings:
-        symmetry: false
-    with_tda:
-      like: voxprop
-      descriptors:
-      - tensors
-      - tda
-    tenth:
-      like: voxprop
-      train_share: 0.1
-    quarter:
-      like: voxprop
-      train_share: 0.25
-    half:
-      like: voxprop
-      train_share: 0.5
   electrode:
     ninden:
       descriptors:
@@ -1023,12 +174,13 @@ method:
       - morphology
       model: ninden
       search:
-        trials: 100
+        trials: 75
         random_trials: 50
         target: tpb_active
+        metric: validation_loss
         folds: 1
         protocol:
-          path: voxprop.pipeline.two_phase:run
+          path: search.two_phase
           options:
             once:
             - c
@@ -1086,268 +238,107 @@ method:
         - geometry
       settings:
         estimates: null
+    coarse_scaled:
+      descriptors:
+      - morphology
+      model: multiple
+      settings:
+        estimates:
+          tau_ni: coarse/ni/tau
+          tau_ysz: coarse/ysz/tau
+          tau_pore: coarse/pore/tau
+          tpb: geometry/triple_edges/all
+          tpb_active: geometry/triple_edges/connected
+          d_ni: coarse/ni/diameter5
+          d_ysz: coarse/ysz/diameter5
+          d_pore: coarse/pore/diameter3
+    coarse:
+      like: coarse_scaled
+      settings:
+        fitted: false
     fractions:
       descriptors:
       - fractions
       model: ratio
       settings:
         rsm: 1.0
-  thermal:
-    mean:
-      descriptors: []
-      model: mean
-    maxwell:
-      descriptors:
-      - plate
-      model: formula
-    willis:
-      like: maxwell
-      settings:
-        estimate: willis
-    coarse:
-      like: maxwell
-      settings:
-        estimate: coarse
-    mean_4:
-      like: mean
-      split:
-        size: 4
-    mean_13:
-      like: mean
-      split:
-        size: 13
-    mean_16:
-      like: mean
-      split:
-        size: 16
-    mean_19:
-      like: mean
-      split:
-        size: 19
-    mean_100:
-      like: mean
-      split:
-        size: 100
-    code2vect:
-      descriptors:
-      - alpha
-      - plate
-      model: image_code2vect
-      search:
-        trials: 24
-        random_trials: 8
-        target: K22
-        metric: relative_error
-        folds: 4
-    code2vect_plain:
-      like: code2vect
-      settings:
-        blur: 1.0
-        degree: 2
-        alpha: 0.0
-        n_neighbors: 4
-        power: 2.0
-    code2vect_4:
-      like: code2vect
-      split:
-        size: 4
-    code2vect_13:
-      like: code2vect
-      split:
-        size: 13
-    code2vect_16:
-      like: code2vect
-      split:
-        size: 16
-    code2vect_19:
-      like: code2vect
-      split:
-        size: 19
-    code2vect_100:
-      like: code2vect
-      split:
-        size: 100
-    catboost:
-      descriptors:
-      - alpha
-      - plate
-      model: image_catboost
-      split:
-        validation: 0.2
-    catboost_4:
-      like: catboost
-      split:
-        size: 4
-        validation: 0.2
-    catboost_13:
-      like: catboost
-      split:
-        size: 13
-        validation: 0.2
-    catboost_16:
-      like: catboost
-      split:
-        size: 16
-        validation: 0.2
-    catboost_19:
-      like: catboost
-      split:
-        size: 19
-        validation: 0.2
-    catboost_100:
-      like: catboost
-      split:
-        size: 100
-        validation: 0.2
-    voxprop:
-      descriptors:
-      - plate
-      model: correction
-    no_coarse:
-      like: voxprop
-      settings:
-        estimate: willis
-        features:
-        - estimate/maxwell
-        - spectrum
-        - geometry
-    no_spectrum:
-      like: voxprop
-      settings:
-        features:
-        - estimate/maxwell
-        - geometry
-    voxprop_4:
-      like: voxprop
-      split:
-        size: 4
-    voxprop_13:
-      like: voxprop
-      split:
-        size: 13
-    voxprop_16:
-      like: voxprop
-      split:
-        size: 16
-    voxprop_19:
-      like: voxprop
-      split:
-        size: 19
-    voxprop_100:
-      like: voxprop
-      split:
-        size: 100
-ship:
-  shipped:
-    datasets:
-      known:
-        role: known
-        families:
-        - rtp
-        - voronoi
-        - zeolite
-        - rtp
-        - diamond
-        - cubic
-        - spline
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 2310
-        seed: 2
-      known_grains:
-        role: known
-        families:
-        - boxes
-        - creased
-        sizes:
-        - 24
-        - 32
-        - 32
-        - 40
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        samples: 560
-        seed: 6
-      fresh:
-        role: fresh
-        families:
-        - rtp
-        - voronoi
-        - zeolite
-        - rtp
-        - diamond
-        - cubic
-        - spline
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 350
-        seed: 3
-      fresh_grains:
-        role: fresh
-        families:
-        - boxes
-        - creased
-        sizes:
-        - 24
-        - 32
-        - 32
-        - 40
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        samples: 120
-        seed: 9
-      unseen:
-        role: unseen
-        families:
-        - tpms
-        - spheres
-        - spheres
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 180
-        seed: 11
-    nu:
-    - 0.1
-    - 0.45
-    tol: 0.01
-    calibration: 0.2
+model:
+  ninden:
+    path: model.ninden
     settings:
-      seed: 0
-      members: 4
-      width: 128
-      steps: 4000
-      weight_decay: 0.15
-profile: standard
+      pixels: 32
+      epochs: 150
+      patience: 4
+      batches: 8
+      cycle: 10
+      bfloat16: true
+      c:
+        default: 10.0
+        low: 0.5
+        high: 40.0
+      sigma:
+        default: 0.03
+        low: 0.001
+        high: 0.05
+        log: true
+      power:
+        default: 1
+        low: 1
+        high: 6
+      encoding:
+        default: 5
+        low: 4
+        high: 7
+      image_width:
+        default: 7
+        low: 7
+        high: 9
+      phase_width:
+        default: 7
+        low: 7
+        high: 10
+      main_width:
+        default: 7
+        low: 5
+        high: 10
+      image_dropout:
+        default: 0.1
+        low: 0.1
+        high: 0.4
+      phase_dropout:
+        default: 0.1
+        low: 0.1
+        high: 0.4
+      main_dropout:
+        default: 0.1
+        low: 0.1
+        high: 0.4
+      learning_rate:
+        default: 0.005
+        low: 0.001
+        high: 0.01
+      weight_decay:
+        default: 0.172
+        low: 0.01
+        high: 1.0
+      activation:
+        default: selu
+        choices:
+        - selu
+        - gelu
+        - mish
+      t_mult:
+        default: 2
+        low: 1
+        high: 5
+  multiple:
+    path: model.multiple
+  ratio:
+    path: model.ratio
+    settings:
+      iterations: 300
+      early_stopping_rounds: 30
+      depth: 4
+      learning_rate: 0.05
+      border_count: 31
+      rsm: 0.3

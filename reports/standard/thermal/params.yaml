@@ -1,292 +1,5 @@
-seal:
-  profile: standard
-  conf: sha256:9029fa17ed674b17
-  settings: sha256:1c7663079dac89e3
-run:
-  studies:
-  - stiffness
-  - thermal
-  datasets:
-  - stiffness/rtp
-  - stiffness/td
-  - stiffness/attd
-  - thermal/plates
-  - thermal/plates_varied
-  ship:
-  - shipped
-compute:
-  workers: 1
+profile: standard
 study:
-  stiffness:
-    title: Predicting the stiffness tensor of porous structures
-    unit: GPa
-    seed: 0
-    targets:
-      uniaxial:
-      - C11
-      - C22
-      - C33
-      poisson:
-      - C12
-      - C13
-      - C23
-      shear:
-      - C44
-      - C55
-      - C66
-      offdiagonal:
-      - C14
-      - C15
-      - C16
-      - C24
-      - C25
-      - C26
-      - C34
-      - C35
-      - C36
-      - C45
-      - C46
-      - C56
-      full:
-      - C11
-      - C12
-      - C13
-      - C14
-      - C15
-      - C16
-      - C22
-      - C23
-      - C24
-      - C25
-      - C26
-      - C33
-      - C34
-      - C35
-      - C36
-      - C44
-      - C45
-      - C46
-      - C55
-      - C56
-      - C66
-    split:
-      path: voxprop.evaluation.splits:cross_validation
-      options:
-        folds: 5
-        validation: 0.16
-        seed: 0
-    evaluate:
-    - methods:
-      - mean
-      - porosity
-      - tpc
-      - fabric
-      - cnn
-      - tda_undirected
-      - tda
-      - voxprop
-    - methods:
-      - tda_persistence
-      - tda_euler
-      - tda_three
-      - tda_ridge
-      - cnn_unsigned
-      datasets:
-      - rtp
-    - methods:
-      - tda_seed2
-      - tda_seed3
-      - tda_slow
-      - tda_fast
-      - tda_longer
-      - tda_depth4
-      - cnn_seed2
-      - cnn_seed3
-      - cnn_slow
-      - cnn_fast
-      datasets:
-      - rtp
-      folds: 1
-    - methods:
-      - no_coarse
-      - no_spectrum
-      - no_geometry
-      - no_symmetry
-      - with_tda
-      - tenth
-      - quarter
-      - half
-      datasets:
-      - rtp
-      - td
-      targets:
-      - offdiagonal
-      - full
-    train:
-    - methods:
-      - tda
-      datasets:
-      - rtp
-      targets:
-      - full
-    - methods:
-      - voxprop
-      targets:
-      - full
-    scan:
-      method: tda
-      dataset: rtp
-      target: full
-      folds: 1
-      filtrations:
-      - cone_height: 6
-        cone_radius: 3
-        ball_radius: 2
-      - cone_height: 6
-        cone_radius: 3
-        ball_radius: 3
-      - cone_height: 6
-        cone_radius: 3
-        ball_radius: 4
-      - cone_height: 6
-        cone_radius: 3
-        ball_radius: 6
-      - cone_height: 4
-        cone_radius: 4
-        ball_radius: 4
-      - cone_height: 2
-        cone_radius: 6
-        ball_radius: 4
-      resolutions:
-        euler:
-        - 4
-        - 6
-        - 8
-        - 10
-        persistence:
-        - 6
-        - 8
-        - 10
-        - 12
-        - 16
-    report:
-    - path: voxprop.pipeline.sections.conclusions:verdicts
-    - path: voxprop.pipeline.sections.scores:tables
-      options:
-        metric: r2
-        title: "R\xB2 averaged over components"
-        omit:
-        - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.scores:tables
-      options:
-        metric: mae
-        title: Mean absolute error in GPa
-        omit:
-        - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.stiffness_paper:protocol
-    - path: voxprop.pipeline.sections.scores:signed_ranks
-      options:
-        methods:
-        - tda
-        - voxprop
-        omit:
-        - tda_ridge
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-    - path: voxprop.pipeline.sections.pictures:parity
-      options:
-        methods:
-        - tpc
-        - fabric
-        - cnn
-        - tda
-        - voxprop
-    - path: voxprop.pipeline.sections.scores:variants
-      options:
-        title: What `tda` needs
-        text: Each variant has the folds of `tda`, and CatBoost has its tuned settings.
-        base: tda
-        variants:
-          tda_persistence: persistence only
-          tda_euler: Euler profile only
-          tda_three: the three axes, without the four diagonals
-          tda_ridge: ridge regression in place of CatBoost
-    - path: voxprop.pipeline.sections.scores:variants
-      options:
-        title: The CNN's augmentation
-        text: A flip changes the sign of eight couplings. Left alone, each is as often
-          wrong as right.
-        base: cnn
-        variants:
-          cnn_unsigned: flips that leave the targets alone
-    - path: voxprop.pipeline.sections.scores:variants
-      options:
-        title: Sensitivity of CatBoost
-        text: The paper's table S9. *Rows in italics are its own*, over five folds
-          and from CatBoost's defaults.
-        base: tda
-        paper: voxprop.pipeline.papers.stiffness:PAPER
-        variants:
-          tda_seed2: partition seed 2
-          tda_seed3: partition seed 3
-          tda_slow: learning rate 0.03
-          tda_fast: learning rate 0.1
-          tda_longer: at most 2,000 trees
-          tda_depth4: depth 4
-          tda_depth8: depth 8
-    - path: voxprop.pipeline.sections.scores:variants
-      options:
-        title: Sensitivity of the CNN
-        text: The paper's section S9 finds *0.963 to 0.987* on the diagonal groups,
-          *-0.154 to 0.003* on the couplings and *0.131 to 0.343* on the full tensor.
-          A seed changes the weights and the partition.
-        base: cnn
-        variants:
-          cnn_seed2: seed 2
-          cnn_seed3: seed 3
-          cnn_slow: a third of the learning rate
-          cnn_fast: three times the learning rate
-    - path: voxprop.pipeline.sections.stiffness_paper:scan
-    - path: voxprop.pipeline.sections.tensor_model:ablations
-      options:
-        base: voxprop
-        topology: with_tda
-        variants:
-          no_coarse: without the coarse solve
-          no_spectrum: without the spectral moments
-          no_geometry: without sections, surface and Euler number
-          no_symmetry: without the cube's symmetry
-          with_tda: with the `tda` descriptor as well
-    - path: voxprop.pipeline.sections.tensor_model:learning_curve
-      options:
-        methods:
-        - tenth
-        - quarter
-        - half
-        - voxprop
-    - path: voxprop.pipeline.sections.tensor_model:error_and_cost
-      options:
-        methods:
-        - porosity
-        - tpc
-        - fabric
-        - tda
-        - voxprop
-        steps:
-        - 1
-        - 2
-        - 3
-        - 5
-        - 8
-        count: 20
-    - path: voxprop.pipeline.sections.tensor_model:shipped
-    - path: voxprop.pipeline.sections.pictures:distributions
-    - path: voxprop.pipeline.sections.pictures:structures
-    - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.stiffness_paper:cost
-      options:
-        count: 6
   thermal:
     title: Predicting the thermal conductivity of porous plates from tens of samples
     unit: W/(m K)
@@ -295,7 +8,7 @@ study:
       K22:
       - K22
     split:
-      path: voxprop.evaluation.splits:repeated_draws
+      path: split.repeated_draws
       options:
         size: 35
         draws: 20
@@ -303,144 +16,137 @@ study:
         validation: 0.0
         seed: 0
     evaluate:
-    - methods:
+    - datasets:
+      - plates
+      - plates_varied
+      methods:
       - mean
-      - maxwell
       - code2vect
       - catboost
+      - coarse_scaled
       - voxprop
-    - methods:
       - code2vect_plain
       - no_coarse
       - no_spectrum
     - methods:
-      - willis
+      - maxwell
       - coarse
       folds: 1
-    - methods:
+    - datasets:
+      - plates
+      - plates_varied
+      methods:
+      - willis
+      folds: 1
+    - datasets:
+      - plates
+      - plates_varied
+      methods:
       - mean_4
       - mean_13
       - mean_16
       - mean_19
       - mean_100
-    - methods:
       - code2vect_4
       - code2vect_13
       - code2vect_16
       - code2vect_19
       - code2vect_100
-    - methods:
       - catboost_4
       - catboost_13
       - catboost_16
       - catboost_19
       - catboost_100
-    - methods:
+      - coarse_scaled_4
       - voxprop_4
       - voxprop_13
       - voxprop_16
       - voxprop_19
       - voxprop_100
+    - datasets:
+      - plates_even
+      methods:
+      - mean_4
+      - code2vect_even
+      - catboost_4
+      - coarse_scaled_4
+      - voxprop_4
     train:
-    - methods:
+    - datasets:
+      - plates
+      - plates_varied
+      methods:
       - code2vect
       - voxprop
     report:
-    - path: voxprop.pipeline.sections.thermal_scores:errors
+    - path: section.thermal.findings
+      options:
+        datasets:
+          plates_even: porosity 0.5, in equal pores that are almost evenly spread
+          plates: porosity 0.5, in pores of random sizes, shapes and places
+          plates_varied: porosity 0.2 to 0.5, in stretched pores, which the paper
+            does not have
+    - path: section.thermal.errors
+      options:
+        title: Pores of many sizes and shapes (the paper's section 3.3)
+        datasets:
+        - plates
+        - plates_varied
+        methods:
+          mean: the mean of the training plates, whatever the plate.
+          maxwell: "Maxwell's formula k (1 \u2212 \u03C6) / (1 + \u03C6), for the\
+            \ solid's k and the porosity \u03C6."
+          code2vect: the paper's method. It reduces the plate's persistence image
+            to three principal components, maps them to a plane in which distances
+            follow K22, and interpolates between training plates.
+          catboost: gradient-boosted trees on the same three components.
+          coarse: a solve on block averages of the plate, with nothing learnt.
+          coarse_scaled: '`coarse` times one constant, the training plates'' median
+            ratio of K22 to it.'
+          voxprop: '`coarse`, corrected by ridge regression on the plate''s power
+            spectrum and geometry.'
+    - path: section.thermal.errors
+      options:
+        title: Almost evenly spread pores (the paper's section 3.2)
+        datasets:
+        - plates_even
+        methods:
+          mean_4: '`mean` of four plates.'
+          maxwell: "Maxwell's formula k (1 \u2212 \u03C6) / (1 + \u03C6), for the\
+            \ solid's k and the porosity \u03C6."
+          code2vect_even: '`code2vect`, tuned for and trained on four plates.'
+          catboost_4: '`catboost` from four plates.'
+          coarse: a solve on block averages of the plate, with nothing learnt.
+          coarse_scaled_4: '`coarse_scaled` from four plates.'
+          voxprop_4: '`voxprop` from four plates.'
+    - path: section.thermal.learning_curves
+      options:
+        apart:
+        - coarse_scaled
+        - voxprop
+    - path: section.thermal.evidence
+    - path: section.thermal.ablations
       options:
         methods:
-          mean: the mean of the training plates
-          maxwell: "Maxwell's formula, k (1 \u2212 \u03C6) / (1 + \u03C6)"
-          code2vect: the paper's method
-          catboost: CatBoost on the same three weights
-          voxprop: a coarse solve, corrected from the spectrum and the geometry
-    - path: voxprop.pipeline.sections.thermal_scores:learning_curves
-    - path: voxprop.pipeline.sections.scores:signed_ranks
+          code2vect_plain: '`code2vect` untuned: degree 2, no penalty, four neighbours.'
+          willis: the Willis estimate, a closed form in the porosity and the power
+            spectrum, with nothing learnt.
+          no_coarse: '`voxprop` with `willis` in place of the coarse solve.'
+          no_spectrum: '`voxprop` without the spectrum.'
+    - path: section.thermal.plates
+    - path: section.thermal.topology
       options:
         methods:
         - code2vect
-        - voxprop
-    - path: voxprop.pipeline.sections.thermal_scores:ablations
-      options:
-        methods:
-          code2vect_plain: '`code2vect` untuned: degree 2, no penalty, four neighbours'
-          no_coarse: '`voxprop` without the coarse solve: the Willis estimate, corrected'
-          no_spectrum: '`voxprop` without the spectrum'
-          willis: the Willis estimate as it is
-          coarse: the coarse solve as it is
-    - path: voxprop.pipeline.sections.thermal_plates:plates
-    - path: voxprop.pipeline.sections.thermal_plates:topology
-    - path: voxprop.pipeline.sections.thermal_plates:refinement
-    - path: voxprop.pipeline.sections.thermal_plates:speed
-    - path: voxprop.pipeline.sections.records:searches
-    - path: voxprop.pipeline.sections.records:cost
+        - code2vect_even
+    - path: section.thermal.refinement
+    - path: section.thermal.speed
+    - path: section.searches
+    - path: section.cost
 dataset:
-  rtp:
-    generator:
-      path: voxprop.structures.rtp:generate
-      options:
-        size: 80
-    samples: 500
-    seed: 0
-    tuning_samples: 150
-    tuning_seed: 1
-    materials:
-      '0':
-        E: 0.815
-        nu: 0.39
-      '1':
-        E: 81.5
-        nu: 0.39
-    labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
-      materials: true
-      options:
-        boundary: periodic
-  td:
-    generator:
-      path: voxprop.structures.td:generate
-      options:
-        size: 80
-    samples: 600
-    seed: 0
-    tuning_samples: 0
-    tuning_seed: 1
-    materials:
-      '0':
-        E: 0.7
-        nu: 0.33
-      '1':
-        E: 70.0
-        nu: 0.33
-    labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
-      materials: true
-      options:
-        boundary: periodic
-  attd:
-    generator:
-      path: voxprop.structures.attd:generate
-      options:
-        size: 80
-    samples: 600
-    seed: 0
-    tuning_samples: 0
-    tuning_seed: 1
-    materials:
-      '0':
-        E: 0.7
-        nu: 0.33
-      '1':
-        E: 70.0
-        nu: 0.33
-    labeller:
-      path: voxprop.pipeline.labels.stiffness:compute
-      materials: true
-      options:
-        boundary: periodic
   plates:
     generator:
-      path: voxprop.structures.plates:generate
+      path: generator.plates
       options:
         size: 1024
     samples: 400
@@ -451,13 +157,13 @@ dataset:
       '1':
         k: 237.0
     labeller:
-      path: voxprop.pipeline.labels.conductivity:compute
+      path: property.conductivity
       materials: true
       options:
         boundary: uniform
   plates_varied:
     generator:
-      path: voxprop.structures.plates:varied
+      path: generator.plates_varied
       options:
         size: 1024
     samples: 400
@@ -468,344 +174,38 @@ dataset:
       '1':
         k: 237.0
     labeller:
-      path: voxprop.pipeline.labels.conductivity:compute
+      path: property.conductivity
+      materials: true
+      options:
+        boundary: uniform
+  plates_even:
+    generator:
+      path: generator.plates_even
+      options:
+        size: 1024
+    samples: 120
+    seed: 0
+    tuning_samples: 40
+    tuning_seed: 1
+    materials:
+      '1':
+        k: 237.0
+    labeller:
+      path: property.conductivity
       materials: true
       options:
         boundary: uniform
 descriptor:
-  porosity:
-    path: voxprop.descriptors.porosity:compute
-    options: {}
-  tpc:
-    path: voxprop.descriptors.tpc:compute
-    options: {}
-  fabric:
-    path: voxprop.descriptors.fabric:compute
-    options: {}
-  tda:
-    path: voxprop.descriptors.tda:compute
-    options: {}
-  tda_undirected:
-    path: voxprop.descriptors.tda_undirected:compute
-    options: {}
-  tensors:
-    path: voxprop.descriptors.tensors:compute
-    materials: true
-  voxels:
-    path: voxprop.training.voxels:compute
+  alpha:
+    path: descriptor.alpha
+    options:
+      cells: 64
   plate:
-    path: voxprop.descriptors.plate:compute
+    path: descriptor.plate
     materials: true
     options:
       cells: 128
-  alpha:
-    path: voxprop.descriptors.alpha:compute
-    options:
-      cells: 64
-model:
-  mean:
-    path: voxprop.training.mean:Mean
-  catboost:
-    path: voxprop.training.boosting:CatBoost
-    settings:
-      iterations: 600
-      early_stopping_rounds: 50
-      border_count: 15
-      rsm: 0.05
-      sampling_frequency: PerTreeLevel
-      depth:
-        default: 3
-        low: 2
-        high: 4
-      learning_rate:
-        default: 0.1
-        low: 0.06
-        high: 0.3
-        log: true
-      l2_leaf_reg:
-        default: 3.0
-        low: 0.5
-        high: 20.0
-        log: true
-  ridge:
-    path: voxprop.training.ridge:Ridge
-  densenet:
-    path: voxprop.training.cnn:CNN
-    settings:
-      blocks:
-      - 1
-      - 2
-      growth: 16
-      bottleneck: 1
-      stem: 16
-      kernel: 4
-      reduce: 2
-      epochs: 30
-      patience: 30
-      batch: 8
-      learning_rate: 0.01
-      anneal: true
-  tensor:
-    path: voxprop.training.tensor_model:TensorModel
-    settings:
-      members: 2
-      steps: 1200
-      width:
-        default: 96
-        choices:
-        - 48
-        - 96
-        - 128
-      learning_rate:
-        default: 0.004
-        low: 0.001
-        high: 0.02
-        log: true
-      weight_decay:
-        default: 0.3
-        low: 0.02
-        high: 2.0
-        log: true
-      couplings:
-        default: 3.0
-        low: 1.0
-        high: 8.0
-        log: true
-      relative:
-        default: 0.5
-        low: 0.0
-        high: 1.0
-  formula:
-    path: voxprop.training.correction:Formula
-    settings:
-      estimate: maxwell
-  correction:
-    path: voxprop.training.correction:Correction
-    settings:
-      estimate: coarse
-      features:
-      - estimate
-      - spectrum
-      - geometry
-  image_code2vect:
-    path: voxprop.training.topological:ImageCode2Vect
-    settings:
-      pixels: 20
-      modes: 3
-      blur:
-        default: 1.0
-        low: 0.5
-        high: 4.0
-        log: true
-      degree:
-        default: 2
-        low: 1
-        high: 3
-      alpha:
-        default: 0.1
-        low: 0.001
-        high: 3.0
-        log: true
-      n_neighbors:
-        default: 8
-        low: 2
-        high: 20
-      power:
-        default: 1.0
-        low: 0.25
-        high: 2.0
-  image_catboost:
-    path: voxprop.training.topological:ImageCatBoost
-    settings:
-      pixels: 20
-      modes: 3
-      blur: 1.0
-      iterations: 200
-      early_stopping_rounds: 30
-      depth: 3
-      learning_rate: 0.05
 method:
-  stiffness:
-    mean:
-      descriptors: []
-      model: mean
-    porosity:
-      descriptors:
-      - porosity
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    tpc:
-      descriptors:
-      - tpc
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    fabric:
-      descriptors:
-      - fabric
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    tda:
-      descriptors:
-      - tda
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    tda_persistence:
-      like: tda
-      select:
-        parts:
-        - persistence
-    tda_euler:
-      like: tda
-      select:
-        parts:
-        - euler
-    tda_three:
-      like: tda
-      select:
-        directions:
-        - - 1
-          - 0
-          - 0
-        - - 0
-          - 1
-          - 0
-        - - 0
-          - 0
-          - 1
-    tda_ridge:
-      descriptors:
-      - tda
-      model: ridge
-      fit_on: full
-    tda_seed2:
-      like: tda
-      split:
-        seed: 2
-    tda_seed3:
-      like: tda
-      split:
-        seed: 3
-    tda_slow:
-      like: tda
-      settings:
-        learning_rate: 0.03
-    tda_fast:
-      like: tda
-      settings:
-        learning_rate: 0.1
-    tda_longer:
-      like: tda
-      settings:
-        iterations: 2000
-    tda_depth4:
-      like: tda
-      settings:
-        depth: 4
-    tda_depth8:
-      like: tda
-      settings:
-        depth: 8
-    tda_undirected:
-      descriptors:
-      - tda_undirected
-      model: catboost
-      settings: {}
-      search:
-        trials: 8
-        target: full
-        dataset: rtp
-    cnn:
-      descriptors:
-      - voxels
-      model: densenet
-      settings: {}
-      fit_on: full
-    cnn_unsigned:
-      like: cnn
-      settings:
-        signs: false
-    cnn_seed2:
-      like: cnn
-      settings:
-        seed: 2
-      split:
-        seed: 2
-    cnn_seed3:
-      like: cnn
-      settings:
-        seed: 3
-      split:
-        seed: 3
-    cnn_slow:
-      like: cnn
-      settings:
-        learning_rate: 0.003
-    cnn_fast:
-      like: cnn
-      settings:
-        learning_rate: 0.03
-    voxprop:
-      descriptors:
-      - tensors
-      model: tensor
-      settings: {}
-      fit_on: full
-      search:
-        trials: 16
-        target: full
-        dataset: rtp
-    no_coarse:
-      like: voxprop
-      settings:
-        parts:
-        - spectrum
-        - geometry
-    no_spectrum:
-      like: voxprop
-      settings:
-        parts:
-        - coarse
-        - geometry
-    no_geometry:
-      like: voxprop
-      settings:
-        parts:
-        - coarse
-        - spectrum
-    no_symmetry:
-      like: voxprop
-      settings:
-        symmetry: false
-    with_tda:
-      like: voxprop
-      descriptors:
-      - tensors
-      - tda
-    tenth:
-      like: voxprop
-      train_share: 0.1
-    quarter:
-      like: voxprop
-      train_share: 0.25
-    half:
-      like: voxprop
-      train_share: 0.5
   thermal:
     mean:
       descriptors: []
@@ -822,6 +222,17 @@ method:
       like: maxwell
       settings:
         estimate: coarse
+    coarse_scaled:
+      descriptors:
+      - plate
+      model: multiple
+      settings:
+        estimates:
+          K22: estimate/coarse
+    coarse_scaled_4:
+      like: coarse_scaled
+      split:
+        size: 4
     mean_4:
       like: mean
       split:
@@ -853,6 +264,19 @@ method:
         target: K22
         metric: relative_error
         folds: 4
+    code2vect_even:
+      descriptors:
+      - alpha
+      - plate
+      model: image_code2vect
+      split:
+        size: 4
+      search:
+        trials: 24
+        random_trials: 8
+        target: K22
+        metric: relative_error
+        folds: 10
     code2vect_plain:
       like: code2vect
       settings:
@@ -951,116 +375,57 @@ method:
       like: voxprop
       split:
         size: 100
-ship:
-  shipped:
-    datasets:
-      known:
-        role: known
-        families:
-        - rtp
-        - voronoi
-        - zeolite
-        - rtp
-        - diamond
-        - cubic
-        - spline
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 2310
-        seed: 2
-      known_grains:
-        role: known
-        families:
-        - boxes
-        - creased
-        sizes:
-        - 24
-        - 32
-        - 32
-        - 40
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        samples: 560
-        seed: 6
-      fresh:
-        role: fresh
-        families:
-        - rtp
-        - voronoi
-        - zeolite
-        - rtp
-        - diamond
-        - cubic
-        - spline
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 350
-        seed: 3
-      fresh_grains:
-        role: fresh
-        families:
-        - boxes
-        - creased
-        sizes:
-        - 24
-        - 32
-        - 32
-        - 40
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        samples: 120
-        seed: 9
-      unseen:
-        role: unseen
-        families:
-        - tpms
-        - spheres
-        sizes:
-        - 24
-        - 32
-        - 40
-        - 48
-        - 56
-        - 64
-        - 80
-        - 80
-        - 80
-        - 100
-        samples: 200
-        seed: 10
-    nu:
-    - 0.1
-    - 0.45
-    tol: 0.01
-    calibration: 0.2
+model:
+  mean:
+    path: model.mean
+  multiple:
+    path: model.multiple
+  formula:
+    path: model.plate_formula
     settings:
-      seed: 0
-      members: 4
-      width: 128
-      steps: 4000
-      weight_decay: 0.15
-profile: standard
+      estimate: maxwell
+  correction:
+    path: model.plate_correction
+    settings:
+      estimate: coarse
+      features:
+      - estimate
+      - spectrum
+      - geometry
+  image_code2vect:
+    path: model.image_code2vect
+    settings:
+      pixels: 20
+      modes: 3
+      blur:
+        default: 1.0
+        low: 0.5
+        high: 4.0
+        log: true
+      degree:
+        default: 2
+        low: 1
+        high: 3
+      alpha:
+        default: 0.1
+        low: 0.001
+        high: 3.0
+        log: true
+      n_neighbors:
+        default: 8
+        low: 2
+        high: 20
+      power:
+        default: 1.0
+        low: 0.25
+        high: 2.0
+  image_catboost:
+    path: model.image_catboost
+    settings:
+      pixels: 20
+      modes: 3
+      blur: 1.0
+      iterations: 200
+      early_stopping_rounds: 30
+      depth: 3
+      learning_rate: 0.05
