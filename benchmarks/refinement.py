@@ -52,10 +52,10 @@ BODIES = [
 
 def solve(field, fraction, void, size, blend, shift):
     values = field((np.moveaxis(np.indices((size,) * 3), 0, -1) + shift) / size)
-    ELEMENTS["trial"] = blend
+    ELEMENTS["blended"] = blend
     phases = {0: voxprop.Isotropic(void, 0.33), 1: voxprop.Isotropic(1, 0.33)}
     solid = values > np.quantile(values, 1 - fraction)
-    return voxprop.stiffness(solid, phases, boundary="periodic", element="trial", tol=3e-3).matrix
+    return voxprop.stiffness(solid, phases, boundary="periodic", element="blended", tol=3e-3).matrix
 
 
 def main():
