@@ -1,7 +1,7 @@
 format: 2
 seal:
   profile: quick
-  conf: sha256:7c8bff3d079dffd6
+  conf: sha256:2881d5cc7277d4c2
   settings: sha256:c74042e222a7aa0c
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=efa4 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=756f
@@ -20,8 +20,8 @@ seal:
     b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab
     528b4f=cf3f 9cd3e1=d350 9b1e95=1d87 dd1dc0=b162 306890=1d87 df661a=d350 270a83=2ec0
     022782=0cab bdd17f=fbc2 e5c0fa=9e6b f353ce=c22b d8b56d=870a b25c62=6bad 71074b=7b9e
-    4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb
-    d1cd3e=ed4c 527ee2=5765 cf1373=9f11 d6b7a9=cf56 3214d0=c900
+    a37c53=7363 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995
+    ab94fd=94bb d1cd3e=ed4c d46ed0=61d7 527ee2=5765 cf1373=9f11 d6b7a9=cf56 3214d0=c900
 uses:
   datasets:
     stiffness/rtp:

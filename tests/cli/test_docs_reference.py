@@ -39,7 +39,7 @@ def links(page):
 def test_every_link_and_anchor_resolves():
     broken = [
         f"{page.name} to {file.name}#{anchor}"
-        for page in (*PAGES, *ROOT.glob("reports/standard/*/report.md"))
+        for page in (*PAGES, *ROOT.glob("reports/*/*/report.md"))
         for file, anchor in links(page)
         if not file.exists() or (anchor and anchor not in anchors(file))
     ]

@@ -29,3 +29,12 @@ def test_the_readme_has_the_published_scores(word):
         digits = len(cell.rstrip("%").partition(".")[2])
         shown = format(scores[method], f".{digits}{'%' if cell.endswith('%') else 'f'}")
         assert cell == shown.replace("-", "−"), method
+
+
+def test_the_readme_has_the_published_scores_of_densenet():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    (shown,) = re.findall(r"DenseNet-121 has an R² of (.*?) on the couplings", readme)
+    summary = pd.read_csv(ROOT / "reports/thorough/stiffness/summary.csv")
+    scores = summary.query("metric == 'r2' and target == 'offdiagonal'").set_index("method")["mean"]
+    trainings = scores.filter(regex=r"^(densenet121|cnn_repeat\d)$")
+    assert re.findall(r"−?\d\.\d+", shown) == [f"{r2:.3f}".replace("-", "−") for r2 in trainings]
