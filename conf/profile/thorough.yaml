@@ -24,8 +24,10 @@ method:
     tda: *longer
     densenet121: {fit_on: null}
     densenet121_full: {like: densenet121, fit_on: full}
-    cnn_repeat2: {like: densenet121}
-    cnn_repeat3: {like: densenet121}
+    # Only this network is repeated, at one partition and learning rate, which is short of the paper's section S9.
+    densenet121_couplings: {descriptors: [voxels], model: densenet121}
+    cnn_repeat2: {like: densenet121_couplings}
+    cnn_repeat3: {like: densenet121_couplings}
 
 study:
   stiffness:
@@ -34,7 +36,7 @@ study:
       - methods: [mean, porosity, tpc, fabric, tda_undirected, tda]
       - {methods: [densenet121], targets: [offdiagonal, full], folds: 1}
       - {methods: [densenet121_full], folds: 1}
-      - {methods: [cnn_repeat2, cnn_repeat3], targets: [offdiagonal], folds: 1}
+      - {methods: [densenet121_couplings, cnn_repeat2, cnn_repeat3], targets: [offdiagonal], folds: 1}
     train:
       - {methods: [tda], targets: [full]}
     report:
@@ -49,6 +51,7 @@ study:
             tda_undirected: The same, on topology without a direction.
             densenet121: The paper's convolutional network (CNN), with the authors' protocol, which trains one for each target group.
             densenet121_full: Its network for the full tensor, scored on every group.
+            densenet121_couplings: Its network for the couplings, which is trained twice more from other initial weights.
           datasets:
             rtp: "Random trigonometric phase: thresholded sums of waves, elongated along z."
       - path: section.tables
@@ -66,9 +69,9 @@ study:
         options:
           title: Other trainings of the CNN
           text: >-
-            The paper's section S9 finds *-0.154 to 0.003* on the couplings. A fit on the CPU repeats exactly, so a repeat here has other
-            initial weights. The network for the full tensor learns in GPa, so the large diagonal components can rule its loss.
-          base: densenet121
+            The paper's section S9 finds *-0.154 to 0.003* on the couplings. The network for the full tensor
+            learns in GPa, so the large diagonal components can rule its loss.
+          base: densenet121_couplings
           variants:
             cnn_repeat2: second training
             cnn_repeat3: third training

@@ -75,6 +75,13 @@ study:
     - methods:
       - densenet121_full
       folds: 1
+    - methods:
+      - densenet121_couplings
+      - cnn_repeat2
+      - cnn_repeat3
+      targets:
+      - offdiagonal
+      folds: 1
     train:
     - methods:
       - tda
@@ -96,6 +103,8 @@ study:
           densenet121: The paper's convolutional network (CNN), with the authors'
             protocol, which trains one for each target group.
           densenet121_full: Its network for the full tensor, scored on every group.
+          densenet121_couplings: Its network for the couplings, which is trained twice
+            more from other initial weights.
         datasets:
           rtp: 'Random trigonometric phase: thresholded sums of waves, elongated along
             z.'
@@ -124,11 +133,10 @@ study:
     - path: section.variants
       options:
         title: Other trainings of the CNN
-        text: The paper's section S9 finds *-0.154 to 0.003* on the couplings. A fit
-          on the CPU repeats exactly, so a repeat here has other initial weights.
-          The network for the full tensor learns in GPa, so the large diagonal components
+        text: The paper's section S9 finds *-0.154 to 0.003* on the couplings. The
+          network for the full tensor learns in GPa, so the large diagonal components
           can rule its loss.
-        base: densenet121
+        base: densenet121_couplings
         variants:
           cnn_repeat2: second training
           cnn_repeat3: third training
@@ -324,11 +332,11 @@ method:
         standardise: false
         loss: sum
     cnn_repeat2:
-      like: densenet121
+      like: densenet121_couplings
       settings:
         seed: 2
     cnn_repeat3:
-      like: densenet121
+      like: densenet121_couplings
       settings:
         seed: 3
     cnn_seed2:
@@ -419,6 +427,10 @@ method:
     densenet121_full:
       like: densenet121
       fit_on: full
+    densenet121_couplings:
+      descriptors:
+      - voxels
+      model: densenet121
 model:
   mean:
     path: model.mean
