@@ -114,12 +114,17 @@ def pieces(
         from voxprop.morphology.runs import Runs
 
         parts = Runs.of(mask, corners, pool or SERIAL)
+    return pieces_from(parts, mask.shape, periodic, corners)
+
+
+def pieces_from(parts: Any, shape: tuple[int, ...], periodic: bool, corners: bool) -> Pieces:
+    """`pieces`, from the `parts` that are connected within the volume, wherever they are held."""
     found = Pieces(parts.count, {}, parts, np.arange(1, parts.count + 1, dtype=np.int32))
     if periodic:
-        return _wrapped(found, _seam_links(found, mask.shape, corners), mask.shape)
+        return _wrapped(found, _seam_links(found, shape, corners), shape)
     touches = np.zeros((3, 2, found.count + 1), bool)
     for axis, last in product(range(3), range(2)):
-        touches[axis, last][found.face(axis, bool(last)) if mask.shape[axis] > 1 else ...] = True
+        touches[axis, last][found.face(axis, bool(last)) if shape[axis] > 1 else ...] = True
     joins = touches[:, 0] & touches[:, 1]
     through = np.nonzero(joins)[1].tolist()
     return replace(found, spans={piece: np.eye(3)[joins[:, piece]] for piece in through if piece})

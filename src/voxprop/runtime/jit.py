@@ -11,7 +11,7 @@ import logging
 import shutil
 import zlib
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -23,6 +23,7 @@ from voxprop.runtime.code import closure
 
 F = TypeVar("F", bound=Callable[..., Any])
 _config: Any = numba.config
+_released = partial(numba.njit, nogil=True)
 
 
 class _FirstCompilation(event.Listener):
@@ -38,8 +39,8 @@ class _FirstCompilation(event.Listener):
 event.register("numba:compile", _FirstCompilation())
 
 
-def compiled(**options: Any) -> Callable[[F], F]:
-    """`numba.njit` with these options, without the GIL, and cached if any folder is writable."""
+def compiled(jit: Callable[..., Any] = _released, **options: Any) -> Callable[[F], F]:
+    """`jit`, which is `numba.njit` without the GIL, cached if any folder is writable."""
 
     def decorate(function: F) -> F:
         if _config.DISABLE_JIT:
@@ -48,7 +49,7 @@ def compiled(**options: Any) -> Callable[[F], F]:
         for folder in _folders(function.__module__, Path(inspect.getfile(function)), usual):
             is_new, _config.CACHE_DIR = not folder.exists(), str(folder)
             try:
-                made: Any = numba.njit(cache=True, nogil=True, **options)(function)
+                made: Any = jit(cache=True, **options)(function)
             except RuntimeError:  # numba can write neither there nor in its own places
                 continue
             finally:
@@ -57,7 +58,7 @@ def compiled(**options: Any) -> Callable[[F], F]:
                 for outdated in set(folder.parent.iterdir()) - {folder} if is_new else ():
                     shutil.rmtree(outdated, ignore_errors=True)
                 return made
-        return cast(F, numba.njit(nogil=True, **options)(function))
+        return cast(F, jit(**options)(function))
 
     return decorate
 
