@@ -1,4 +1,4 @@
-"""Where a solver holds its vectors. PyTorch is imported only when a device needs it."""
+"""Where a solver holds its vectors. CuPy and numba-cuda are imported only when a card is named."""
 
 import math
 import re
@@ -6,47 +6,61 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from voxprop.errors import InputError
-from voxprop.runtime.memory import require_memory
+from voxprop.runtime.memory import largest_part, require_memory
 
 CPU = "cpu"
-TORCH_CPU = "torch-cpu"  # the code of `cuda`, on tensors in the host's memory
+MOST_VOXELS = 2**31 - 1  # on a card, since CuPy labels pieces with 32-bit indices
 
 
 def choose_device(name: str) -> str:
     """The device's full name, as `cuda:0` for `cuda`. One that cannot be used is refused."""
-    if not isinstance(name, str) or not re.fullmatch(r"cpu|torch-cpu|cuda(:[0-9]+)?", name):
-        raise InputError(f"there is no device {name!r}; choose cpu, cuda, cuda:N or {TORCH_CPU}")
+    if not isinstance(name, str) or not re.fullmatch(r"cpu|cuda(:[0-9]+)?", name):
+        raise InputError(f"there is no device {name!r}; choose cpu, cuda or cuda:N")
     if name == CPU:
         return name
     try:
-        from voxprop.physics.pytorch import hardware
+        from voxprop.physics.gpu import device
     except (ImportError, OSError) as error:
         raise InputError(
-            f"the device {name} needs PyTorch, which does not load ({error}); install voxprop's "
-            "extra `gpu`, as with pip install '.[gpu]', or use the device cpu"
+            f"the device {name} needs CuPy and numba-cuda, which do not load ({error}); install "
+            "voxprop's extra `gpu`, as with pip install '.[gpu]', or use the device cpu"
         ) from None
-    return name if name == TORCH_CPU else hardware.usable_gpu(name)
+    return device.choose_card(name)
 
 
-def require_room(device: str, shape: Sequence[int], on_host: float, in_tensors: float) -> None:
+def require_room(device: str, shape: Sequence[int], on_host: float, on_device: float) -> None:
     """Refuse a solve on `shape` voxels unless so many bytes in all are free in each place."""
     voxels, remedy = math.prod(shape), "solve a part of it, with `crop`"
-    if device in (CPU, TORCH_CPU):
-        return require_memory(shape, (on_host + in_tensors) / voxels, remedy)
-    from voxprop.physics.pytorch import hardware
-
-    if in_tensors > (free := hardware.free_memory(device)):
+    if device == CPU:
+        return require_memory(shape, (on_host + on_device) / voxels, remedy)
+    free, size = free_on(device), " x ".join(map(str, shape))
+    fitting = min(0.9 * free * voxels / max(on_device, 1), MOST_VOXELS)
+    part = " x ".join(map(str, largest_part(shape, fitting)))
+    if on_device > free:
         raise InputError(
-            f"{' x '.join(map(str, shape))} voxels need {in_tensors / 1e9:,.1f} GB on {device} and "
-            f"{free / 1e9:,.1f} GB is free there; {remedy}, or use the device cpu"
+            f"{size} voxels need {on_device / 1e9:,.1f} GB on {device} and {free / 1e9:,.1f} GB "
+            f"is free there, enough for {part}; {remedy}, or use the device cpu"
+        )
+    if voxels > MOST_VOXELS:
+        raise InputError(
+            f"{size} voxels are too many for {device}, which takes {part}; {remedy}, or use the "
+            "device cpu"
         )
     require_memory(shape, on_host / voxels, remedy)
 
 
-def running_on(device: str, threads: int) -> AbstractContextManager[None]:
-    """The context of a solve. Within it, a device whose memory runs out raises InputError."""
+def free_on(card: str) -> int:
+    """The bytes that a solve may take there."""
+    from voxprop.physics.gpu import device
+
+    with device.running(card):
+        return device.free_memory()
+
+
+def running_on(device: str) -> AbstractContextManager[None]:
+    """The context of a solve. Within it, a card whose memory runs out raises InputError."""
     if device == CPU:
         return nullcontext()
-    from voxprop.physics.pytorch import hardware
+    from voxprop.physics.gpu.device import running
 
-    return hardware.running(device, threads)
+    return running(device)

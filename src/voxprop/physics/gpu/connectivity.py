@@ -1,0 +1,40 @@
+"""Connected pieces of a mask on the card. Only tables by piece, and faces, come to the host."""
+
+import numpy as np
+from scipy.ndimage import generate_binary_structure
+
+from voxprop.morphology.connectivity import Pieces, pieces_from
+from voxprop.physics.gpu.device import Array, ndimage, on_host, xp
+from voxprop.runtime.threads import SERIAL
+
+
+def pieces(mask: Array, periodic: bool = True, corners: bool = False) -> Pieces:
+    """`morphology.connectivity.pieces` of a mask on the card. It keeps four bytes a voxel there.
+
+    The result's `labels`, `paint`, `mask` and `percolating` are on the card, and so is the argument
+    of `meeting`. All else is on the host.
+    """
+    return pieces_from(_Labels(mask, corners), mask.shape, periodic, corners)
+
+
+class _Labels:
+    pool = SERIAL
+
+    def __init__(self, mask: Array, corners: bool) -> None:
+        self._labels, count = ndimage.label(mask, generate_binary_structure(3, 3 if corners else 1))
+        self.count = int(count)
+
+    def sizes(self) -> np.ndarray:
+        return on_host(xp.bincount(self._labels.ravel()))[1:]
+
+    def meeting(self, mask: Array) -> np.ndarray:
+        met = xp.zeros(self.count + 1, bool)
+        met[self._labels * mask] = True
+        return on_host(met)[1:]
+
+    def paint(self, values: np.ndarray) -> Array:
+        return xp.asarray(np.insert(values, 0, 0))[self._labels]
+
+    def face(self, values: np.ndarray, axis: int, last: bool) -> np.ndarray:
+        labels = xp.moveaxis(self._labels, axis, 0)[-1 if last else 0]
+        return np.insert(values, 0, 0)[on_host(labels)]
