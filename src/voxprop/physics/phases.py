@@ -1,8 +1,9 @@
 """From the labels of a volume to the materials that a solver sees."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -63,3 +64,50 @@ def phase_numbers(labels: np.ndarray, numbers: Mapping[int, int]) -> np.ndarray:
     known = sorted(numbers)
     table = np.array([numbers[label] for label in known], np.min_scalar_type(max(numbers.values())))
     return table[np.searchsorted(known, labels)]
+
+
+def within(name: str, value: float, least: float) -> float:
+    """A material's constant, which is refused by its name unless it is from `least` to 1e30."""
+    if not least <= as_numbers(name, value, ()) <= 1e30:
+        raise InputError(f"{name}={value:g} is out of range; give {least:g} to 1e30")
+    return value
+
+
+def as_numbers(name: str, values: Any, *shapes: tuple[int, ...]) -> Any:
+    """Finite numbers in one of the `shapes`, as a float or as tuples of floats."""
+    with suppress(ValueError):  # rows of unequal length
+        array = np.asarray(values)
+        if array.dtype.kind in "iuf" and array.shape in shapes and np.isfinite(array).all():
+            return _tuples(array.astype(float).tolist())
+    wanted = (" × ".join(map(str, shape)) + " numbers" if shape else "a number" for shape in shapes)
+    raise InputError(f"{name} must be {' or '.join(wanted)}, and finite")
+
+
+def _tuples(values: Any) -> Any:
+    return tuple(map(_tuples, values)) if isinstance(values, list) else values
+
+
+def unit_vector(name: str, values: Any) -> np.ndarray:
+    vector = np.array(as_numbers(name, values, (3,)))
+    if not (length := np.linalg.norm(vector)):
+        raise InputError(f"{name} has no length; give a direction, such as (0, 0, 1)")
+    return vector / length
+
+
+def symmetric_matrix(name: str, values: Any, size: int, definite: bool = True) -> np.ndarray:
+    """A read-only copy. Rounding in the sixth digit of the largest entry is averaged away."""
+    matrix = np.array(as_numbers(name, values, (size, size)))
+    if (skew := abs(matrix - matrix.T)).max() > 1e-5 * abs(matrix).max():
+        i, j = divmod(int(skew.argmax()), size)
+        raise InputError(
+            f"{name} is not symmetric: entry {i + 1}{j + 1} is {matrix[i, j]:g} and entry "
+            f"{j + 1}{i + 1} is {matrix[j, i]:g}; correct one of them"
+        )
+    matrix = (matrix + matrix.T) / 2
+    if definite and (least := np.linalg.eigvalsh(matrix)[0]) <= 1e-12 * abs(matrix).max():
+        raise InputError(
+            f"{name} is not positive definite: it has the eigenvalue {least:.3g}; check its "
+            "entries and their order"
+        )
+    matrix.flags.writeable = False
+    return matrix

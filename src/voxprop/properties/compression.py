@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -105,7 +105,7 @@ class Compression(Result):
         return details | {
             "unit": self.volume.unit,  # of the voxel size, as in every result
             "modulus_unit": details["unit"],
-            "phases": {label: asdict(material) for label, material in self.phases.items()},
+            "phases": {label: material.constants for label, material in self.phases.items()},
             "area": self.area,
             "height": self.height,
             "contact_area": self.contact_area,

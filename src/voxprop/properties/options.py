@@ -53,11 +53,12 @@ class Option:
 
 @dataclass(frozen=True)
 class Materials:
-    """A kind of material. `make` takes the constants that `example` names, as keywords."""
+    """A kind of material. `make` takes the constants of `example`, or `others`, as keywords."""
 
     make: Callable[..., Any]
     void: Any
     example: Mapping[str, float]
+    others: Collection[str] = ()
 
     def __call__(self, texts: list[str]) -> dict[int, Any]:
         """Each label's material, from texts of the form LABEL:NAME=VALUE,... or LABEL:void."""
@@ -88,9 +89,10 @@ class Materials:
             if body.strip() == "void":
                 return int(label), self.void
             pairs = [part.split("=") for part in body.split(",")]
-            given = {name.strip(): float(value) for name, value in pairs}
-            if len(pairs) == len(self.example):
-                return int(label), self.make(**{name: given[name.lower()] for name in self.example})
+            names = {name.lower(): name for name in (*self.example, *self.others)}
+            given = {names[name.strip()]: float(value) for name, value in pairs}
+            if len(given) == len(pairs) >= len(self.example):
+                return int(label), self.make(**given)
         except InputError:
             raise
         except (KeyError, ValueError):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity.bounds import hashin_shtrikman, voigt_reuss
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, unpack
 from voxprop.physics.elasticity.fields import ElasticFields
-from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
+from voxprop.physics.elasticity.materials import CONSTANTS, VOID, Isotropic, assign, elastic
 from voxprop.physics.elasticity.tensors import VOIGT, engineering_constants, young_moduli
 from voxprop.physics.scan import measured_axes
 from voxprop.properties.base import Options, measurement
@@ -24,7 +24,7 @@ from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume import Volume
 
 CONVENTION = f"Voigt order {', '.join(VOIGT)}; engineering shear strain; in the unit of E"
-ELASTIC = Materials(Isotropic, VOID, {"E": 70, "nu": 0.33})
+ELASTIC = Materials(elastic, VOID, {"E": 70, "nu": 0.33}, CONSTANTS)
 _HEADLINE = ("E_x", "E_y", "E_z", "K_hill", "G_hill", "E_hill")
 _CONSTANT_ROWS = {
     "Young's moduli": ("E_x", "E_y", "E_z"),
@@ -131,7 +131,7 @@ class ElasticTensor(Result):
     def details(self) -> dict[str, Any]:
         constants = {k: value for k, value in self.quantities.items() if k not in COMPONENTS}
         return {
-            "phases": {label: asdict(material) for label, material in self.phases.items()},
+            "phases": {label: material.constants for label, material in self.phases.items()},
             "stiffness": self.measured_matrix(),
             "convention": CONVENTION,
             "engineering_constants": constants,
