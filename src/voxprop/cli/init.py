@@ -6,7 +6,6 @@ import os
 import shlex
 import shutil
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -191,4 +190,4 @@ def _materials(texts: list[str]) -> dict[str, Any]:
 
     if any("k=" in text.lower().replace(" ", "") for text in texts):
         return {str(label): {"k": k} for label, k in CONDUCTING(texts).items()}
-    return {str(label): asdict(material) for label, material in ELASTIC(texts).items()}
+    return {str(label): material.constants for label, material in ELASTIC(texts).items()}

@@ -1,7 +1,6 @@
 """`voxprop predict`: the stiffness from the shipped model, or the targets of a study's own."""
 
 import argparse
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -81,7 +80,7 @@ def _study_model(args: argparse.Namespace) -> "StudyModel | None":
         )
     models.refuse_solver_options(args)
     phases = ELASTIC(args.phase or []).items()
-    other = any(card["materials"].get(str(label)) != asdict(each) for label, each in phases)
+    other = any(card["materials"].get(str(label)) != each.constants for label, each in phases)
     if other or args.boundary not in (None, "auto"):
         raise InputError(
             f"{saved.folder} knows only its study's materials and boundary; "
