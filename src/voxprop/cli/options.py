@@ -114,6 +114,34 @@ _READING: dict[str, dict[str, Any]] = {
     },
 }
 
+# Those of a command that takes materials. A table's cache knows a `Path` by its contents.
+_ORIENTING: dict[str, dict[str, Any]] = {
+    "directions": {
+        "metavar": "FILE.npy|auto",
+        "type": lambda text: text if text == "auto" else _existing(text),
+        "help": "each voxel's fibre axis, as an array [x, y, z, 3], or auto to find them in the "
+        "image",
+    },
+    "orientations": {
+        "metavar": "FILE.csv|none",
+        "type": lambda text: text if text == "none" else _existing(text),
+        "help": "each label's Bunge angles in degrees, in the columns label, phi1, Phi and phi2 "
+        "(default: a DREAM.3D file's own)",
+    },
+}
+
+
+def _existing(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    return Path(text).absolute()
+
+
+def add_orientation_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("turning anisotropic materials")
+    for name, settings in _ORIENTING.items():
+        group.add_argument(f"--{name}", **settings)
+
 
 def add_volume_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
     """FILE, the options for reading it, and --threads."""
@@ -163,7 +191,7 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `load` that were given."""
-    given = {name: getattr(args, name) for name in _READING}
+    given = {name: vars(args).get(name) for name in (*_READING, *_ORIENTING)}
     return {
         name: value for name, value in given.items() if value is not None and value is not False
     }

@@ -35,6 +35,8 @@ def phase_mask(volume: Volume, label: Labels, pool: ThreadPool = SERIAL) -> np.n
     first, *others = each_label(label)
 
     def select(labels: np.ndarray, *inside: np.ndarray) -> np.ndarray:
+        if len(others) > 8:
+            return reduce(np.logical_and, inside, np.isin(labels, label))
         chosen = reduce(np.logical_or, (labels == other for other in others), labels == first)
         return reduce(np.logical_and, inside, chosen)
 
@@ -111,3 +113,15 @@ def symmetric_matrix(name: str, values: Any, size: int, definite: bool = True) -
         )
     matrix.flags.writeable = False
     return matrix
+
+
+def unit_directions(directions: np.ndarray, needed: np.ndarray | bool = True) -> np.ndarray:
+    """float32: vectors, shape (..., 3), at unit length where they are `needed`, and else zero."""
+    lengths = np.sqrt(np.einsum("...i,...i", directions, directions, dtype=float))
+    if lacking := np.count_nonzero(needed & ~((lengths > 0) & (lengths < np.inf))):
+        raise InputError(
+            f"`directions` is zero or not finite in {lacking:,} voxels of a fibre's phase; give "
+            "each of them an axis"
+        )
+    found = np.zeros(directions.shape, np.float32)
+    return np.divide(directions, lengths[..., None], out=found, where=np.expand_dims(needed, -1))

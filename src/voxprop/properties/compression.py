@@ -1,7 +1,7 @@
 """A compression test: the force, the apparent modulus and the failure load of a specimen."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.fields import ElasticFields
-from voxprop.physics.elasticity.materials import Isotropic, assign
+from voxprop.physics.elasticity.materials import Isotropic, Phases, PowerLaw, assign
 from voxprop.physics.phases import phase_mask
 from voxprop.properties.base import measurement
 from voxprop.properties.display import FieldSlices, Picture, Table
@@ -31,8 +31,10 @@ class Compression(Result):
 
     Attributes
     ----------
-    phases : dict of int to Isotropic
+    phases : dict
         Each label's material.
+    element : str
+        The one that was used.
     area, height : float
         The sample's mean cross-section in mm², pores included, and the platens' distance in mm.
     contact_area : dict of str to float
@@ -53,7 +55,8 @@ class Compression(Result):
         Under the test's strain, or None. The stress is in the unit of E.
     """
 
-    phases: dict[int, Isotropic]
+    phases: dict[int, Any]
+    element: str
     area: float
     height: float
     contact_area: dict[str, float]
@@ -83,7 +86,7 @@ class Compression(Result):
             "failure": f"when {100 * asked['critical_volume']:g}% of the loaded solid passes an "
             f"effective strain of {asked['critical_strain']:g} (Pistoia), "
             f"solved to {self.failure_load_error:.1e}",
-            "solver": f"{asked['element']} elements, multigrid, {self.steps} steps",
+            "solver": f"{self.element} elements, multigrid, {self.steps} steps",
         }
 
     def tables(self) -> list[Table]:
@@ -106,6 +109,7 @@ class Compression(Result):
             "unit": self.volume.unit,  # of the voxel size, as in every result
             "modulus_unit": details["unit"],
             "phases": {label: material.constants for label, material in self.phases.items()},
+            "element": self.element,
             "area": self.area,
             "height": self.height,
             "contact_area": self.contact_area,
@@ -154,6 +158,14 @@ def _share(keyword: str, example: float) -> Callable[[float], float]:
     return check
 
 
+def _check_materials(materials: dict[int, Any], unit: str) -> None:
+    for label, material in materials.items():
+        if isinstance(material, Isotropic) and material.is_fluid:
+            raise InputError(f"the free sides let the fluid of label {label} out; make it void")
+        if isinstance(material, PowerLaw) and material.source and unit != "MPa":
+            raise InputError('the named laws for bone are in MPa; give `unit="MPa"`')
+
+
 @measurement(
     phases=ELASTIC.option(),
     unit=Option("the unit of E", choices=tuple(PASCALS)),
@@ -174,8 +186,9 @@ def _share(keyword: str, example: float) -> Callable[[float], float]:
         check=_share("critical_volume", 0.02),
     ),
     element=Option(
-        "hex8 is that of bone solvers; blended is less stiff on thin features",
-        choices=("hex8", "blended"),
+        "auto is hex8, that of bone solvers, or selective where hex8 would lock; blended is less "
+        "stiff on thin features",
+        choices=("auto", "hex8", "selective", "blended"),
     ),
     fields=Option(None),
     bytes_per_voxel=10,  # to find the pieces; the solver checks what the solid needs
@@ -186,7 +199,7 @@ def _share(keyword: str, example: float) -> Callable[[float], float]:
 )
 def compress(
     volume: Volume,
-    phases: Mapping[int, Isotropic],
+    phases: Phases,
     *,
     unit: str,
     axis: str = "z",
@@ -194,7 +207,7 @@ def compress(
     platens: str = "bonded",
     critical_strain: float = 0.007,
     critical_volume: float = 0.02,
-    element: str = "hex8",
+    element: str = "auto",
     voxel_size: str | None = None,
     tol: float = 1e-3,
     threads: int | None = None,
@@ -207,8 +220,8 @@ def compress(
     ----------
     volume : path, Volume or array of shape (x, y, z)
         The labels.
-    phases : dict of int to Isotropic
-        Each label's material. Label 0 is void unless named.
+    phases : dict of int to material, or one material
+        As for `stiffness`. With a `PowerLaw`, the volume has grey values.
     unit : {"Pa", "kPa", "MPa", "GPa"}
         The unit of E, and so of the modulus and the stresses.
     axis : {"x", "y", "z"}
@@ -220,8 +233,8 @@ def compress(
     critical_strain, critical_volume : float
         Pistoia's criterion: at the failure load, the share `critical_volume` of the solid that
         joins the platens has an effective strain over `critical_strain`.
-    element : {"hex8", "blended"}
-        Full integration, or half-weighted hourglass modes.
+    element : {"auto", "hex8", "selective", "blended"}
+        As for `stiffness`. `auto` is `selective`, which is `hex8` unless some nu is above 0.4.
     voxel_size : str, optional
         Such as "60.7um". It is needed unless the volume has one with a unit.
     tol : float
@@ -241,7 +254,7 @@ def compress(
     ----------
     Pistoia et al., Bone 30 (2002), 842, for the failure load.
     """
-    from voxprop.physics.elasticity.solids import Settings  # loads numba
+    from voxprop.physics.elasticity.solids import Settings, excess_bulk  # loads numba
     from voxprop.physics.elasticity.sparse.compression import PlatenTest, between_platens
 
     volume = in_memory(volume, voxel_size=voxel_size)
@@ -257,7 +270,12 @@ def compress(
         )
     counts = volume.counts()
     materials = assign(counts, phases)
-    stiff = tuple(label for label, material in materials.items() if material.E)
+    stiff = tuple(label for label, material in materials.items() if not material.is_void)
+    _check_materials(materials, unit)
+    if element == "auto":
+        solids = (materials[label] for label in stiff)
+        matrices = [(Isotropic(1, m.nu) if isinstance(m, PowerLaw) else m).matrix for m in solids]
+        element = "selective" if stiff and excess_bulk(np.array(matrices)).any() else "hex8"
     part = False
     if stiff:
         require_contact(bearing := phase_mask(volume, stiff), along, volume.region)
@@ -313,6 +331,7 @@ def compress(
         error=solved.error,
         notes=notes + absent_notes(phases, materials),
         phases=materials,
+        element=element,
         area=area,
         height=height,
         contact_area={

@@ -63,7 +63,9 @@ class Core:
         labels = np.where(volume.mask, volume.labels, np.min_scalar_type(void).type(void))
         labels = np.pad(labels, sides, constant_values=void)
         region = Region(labels.shape, settled=True)
-        whole = replace(volume, labels=labels, mask=None, region=region, segmented=True)
+        arrays = volume.arrays_through(lambda a: np.pad(a, sides + [(0, 0)] * (a.ndim - 3), "edge"))
+        arrays["labels"] = labels
+        whole = replace(volume, **arrays, mask=None, region=region, segmented=True)
         areas = np.array([np.count_nonzero(layer) for layer in np.moveaxis(volume.mask, axis, 0)])
         share = len(areas) ** 2 / (1 / areas).sum() / labels.size
         filled = areas.sum() / labels.size

@@ -1,12 +1,13 @@
 """The options of a measurement: their help, and their validation."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 from voxprop.errors import InputError
 from voxprop.physics.devices import choose_device
+from voxprop.properties import phases
 from voxprop.runtime.threads import thread_count
 
 TOLERANCES = (1e-6, 0.5)
@@ -51,55 +52,18 @@ class Option:
         return value
 
 
-@dataclass(frozen=True)
-class Materials:
-    """A kind of material. `make` takes the constants of `example`, or `others`, as keywords."""
-
-    make: Callable[..., Any]
-    void: Any
-    example: Mapping[str, float]
-    others: Collection[str] = ()
-
-    def __call__(self, texts: list[str]) -> dict[int, Any]:
-        """Each label's material, from texts of the form LABEL:NAME=VALUE,... or LABEL:void."""
-        phases: dict[int, Any] = {}
-        for text in texts:
-            label, material = self._parse(text)
-            if label in phases:
-                raise InputError(f"label {label} is named twice; give it one material")
-            phases[label] = material
-        return phases
+class Materials(phases.Materials):
+    """A kind of material, which the keyword `phases` takes."""
 
     def option(self) -> Option:
         return Option(
-            f"a label's material, as in 1:{self._shown} or 2:void; repeat it for each label. "
-            "Label 0 is void unless named",
+            f"a label's material, as in 1:{self.shown} or 2:void; repeat it for each label, or "
+            "name a materials file, FILE.toml. LABEL may be a range, or all. Label 0 is void "
+            "unless named",
+            check=phases.as_phases,
             name="phase",
             metavar="LABEL:" + ",".join(f"{name}=.." for name in self.example),
             gather=self,
-        )
-
-    @property
-    def _shown(self) -> str:
-        return ",".join(f"{name}={value:g}" for name, value in self.example.items())
-
-    def _parse(self, text: str) -> tuple[int, Any]:
-        label, _, body = text.lower().partition(":")
-        try:
-            if body.strip() == "void":
-                return int(label), self.void
-            pairs = [part.split("=") for part in body.split(",")]
-            names = {name.lower(): name for name in (*self.example, *self.others)}
-            given = {names[name.strip()]: float(value) for name, value in pairs}
-            if len(given) == len(pairs) >= len(self.example):
-                return int(label), self.make(**given)
-        except InputError:
-            raise
-        except (KeyError, ValueError):
-            pass
-        raise InputError(
-            f"{text} is not a label with {' and '.join(self.example)} as plain numbers; "
-            f"write it like 1:{self._shown}, or 1:void"
         )
 
 

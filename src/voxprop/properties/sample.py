@@ -61,7 +61,7 @@ def find_sample(
             'a sample with a mask is no unit cell; leave out `boundary="periodic"`, or give '
             '`mask="none"` for the whole image'
         )
-    whole = volume.mask is None and not is_box_inside(volume)
+    whole = volume.mask is None and not (is_box_inside(volume) or volume.has_fields)
     if boundary == "auto" and whole and (cell := lattice_cell(volume.labels)):
         return part(volume, tuple(slice(0, size) for size in cell), part="cell")
     return volume
@@ -79,7 +79,8 @@ def part(volume: Volume, box: Box, **changes: Any) -> Volume:
     start = tuple(at + side.start for at, side in zip(region.start, box, strict=True))
     region = replace(region, start=start, settled=True, across=None, **changes)
     mask = None if volume.mask is None or volume.mask[box].all() else volume.mask[box]
-    return replace(volume, labels=volume.labels[box], mask=mask, region=region, segmented=True)
+    arrays = volume.arrays_through(lambda array: array[box])
+    return replace(volume, **arrays, mask=mask, region=region, segmented=True)
 
 
 def with_even_ends(volume: Volume) -> Volume:

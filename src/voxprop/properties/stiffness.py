@@ -1,7 +1,7 @@
 """The effective stiffness tensor."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.physics.elasticity.bounds import hashin_shtrikman, voigt_reuss
+from voxprop.physics.elasticity.bounds import hashin_shtrikman, mixture, voigt_reuss_tensors
+from voxprop.physics.elasticity.constants import CONSTANTS, elastic
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, unpack
 from voxprop.physics.elasticity.fields import ElasticFields
-from voxprop.physics.elasticity.materials import CONSTANTS, VOID, Isotropic, assign, elastic
+from voxprop.physics.elasticity.materials import VOID, Isotropic, Phases, assign
 from voxprop.physics.elasticity.tensors import VOIGT, engineering_constants, young_moduli
 from voxprop.physics.scan import measured_axes
 from voxprop.properties.base import Options, measurement
@@ -99,7 +100,7 @@ class ElasticTensor(Result):
 
     matrix: np.ndarray
     boundary: str
-    phases: dict[int, Isotropic]
+    phases: dict[int, Any]
     fractions: dict[int, float]
 
     def title(self) -> str:
@@ -157,9 +158,11 @@ class ElasticTensor(Result):
             "The distance from the centre is the modulus along that direction, so an isotropic "
             "material looks round. It is zero where the solid cannot carry a pull."
         )
-        wide, narrow = (f(self.fractions, self.phases) for f in (voigt_reuss, hashin_shtrikman))
-        ranges = {"Reuss and Voigt": {name: wide[name[0]] for name in self.headline()}}
-        if _in_image("xyz", self.shape):
+        shares, uniform = mixture(self.volume, self.fractions, self.phases)
+        low, high = map(engineering_constants, voigt_reuss_tensors(shares, uniform))
+        ranges = {"Reuss and Voigt": {n: (low[n] or 0.0, high[n] or 0.0) for n in self.headline()}}
+        if _in_image("xyz", self.shape) and all(isinstance(m, Isotropic) for m in uniform.values()):
+            narrow = hashin_shtrikman(shares, uniform)
             ranges["Hashin–Shtrikman, if isotropic"] = {n: narrow[n[0]] for n in _HEADLINE[3:]}
         if len(axes := measured_axes(self.shape)) < 2:
             return [Bounds(ranges)]
@@ -272,7 +275,9 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
     phases=ELASTIC.option(),
     boundary=boundary_option(),
     element=Option(
-        "hex8 is fully integrated, and stiffer on thin features", choices=("blended", "hex8")
+        "hex8 is fully integrated, so it is stiffer on thin features, and locks near nu = 0.5; "
+        "selective is hex8 without the locking",
+        choices=("blended", "hex8", "selective"),
     ),
     scheme=Option(
         "finite elements, or a spectral scheme as a cross-check",
@@ -293,7 +298,7 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
 )
 def stiffness(
     volume: Volume,
-    phases: Mapping[int, Isotropic],
+    phases: Phases,
     *,
     boundary: str = "auto",
     element: str = "blended",
@@ -310,13 +315,16 @@ def stiffness(
     ----------
     volume : path, Volume or array of shape (x, y, z)
         The labels.
-    phases : dict of int to Isotropic
-        Each label's material. Label 0 is void unless named.
+    phases : dict of int to material, or one material
+        Each label's `Isotropic`, `Cubic`, `TransverselyIsotropic`, `Anisotropic` or `PowerLaw`.
+        Label 0 is void unless named. A single material, or that of the key "all", is that of all
+        other labels. `directions` and `orientations`, which are keywords of `load`, turn them.
     boundary : {"auto", "periodic", "mixed", "interior"}
         `periodic` for a unit cell, `mixed` for a scan under mixed uniform conditions, and
         `interior` for the middle of that scan. `auto` compares opposite faces.
-    element : {"blended", "hex8"}
-        Half-weighted hourglass modes, or full integration.
+    element : {"blended", "hex8", "selective"}
+        Half-weighted hourglass modes; full integration, which locks near nu = 0.5; or full
+        integration of all but the part of the bulk modulus that would lock.
     scheme : {"fem", "augmented-lagrangian"}
         The second is the spectral scheme of Michel, Moulinec and Suquet, as a cross-check.
     tol : float

@@ -1,12 +1,14 @@
 """The Volume type."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from voxprop.runtime.threads import SERIAL, ThreadPool
+from voxprop.volume.fields import Grains, as_field
 from voxprop.volume.labels import as_labels, count_labels, refuse_grey
 from voxprop.volume.region import Region, as_mask
 from voxprop.volume.spacing import as_edges, as_unit
@@ -45,6 +47,12 @@ class Volume:
         What else the file states, in words, by topic: "orientation", "calibration" and others.
     segmentation : Segmentation, optional
         The steps by which `load` made the labels, if it took any.
+    grey : array, shape (nx, ny, nz), optional
+        The image's calibrated values, which a `PowerLaw` turns into moduli.
+    directions : array, shape (nx, ny, nz, 3), optional
+        Each voxel's fibre axis, of any length. It is the axis of a transversely isotropic phase.
+    orientations : Grains, optional
+        Each label's rotation, which turns its material.
     """
 
     labels: np.ndarray
@@ -56,6 +64,9 @@ class Volume:
     region: Region | None = field(default=None, kw_only=True, repr=False)
     metadata: dict[str, str] = field(default_factory=dict, kw_only=True, repr=False)
     segmentation: "Segmentation | None" = field(default=None, kw_only=True, repr=False)
+    grey: np.ndarray | None = field(default=None, kw_only=True, repr=False)
+    directions: np.ndarray | None = field(default=None, kw_only=True, repr=False)
+    orientations: Grains | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "voxel_size", as_edges(self.voxel_size))
@@ -65,6 +76,19 @@ class Volume:
             object.__setattr__(self, "mask", as_mask(self.mask, self.labels.shape))
         if not self.segmented:
             refuse_grey(self.labels)
+        for name, each in ("grey", ()), ("directions", (3,)):
+            if (values := getattr(self, name)) is not None:
+                object.__setattr__(self, name, as_field(name, values, self.labels.shape, each))
+
+    @property
+    def has_fields(self) -> bool:
+        """Whether voxels of one label may differ."""
+        return self.grey is not None or self.directions is not None
+
+    def arrays_through(self, change: Callable[[np.ndarray], np.ndarray]) -> dict[str, Any]:
+        """For `replace`: the labels and the fields, after the same change to their first axes."""
+        arrays = {"labels": self.labels, "grey": self.grey, "directions": self.directions}
+        return {name: change(array) for name, array in arrays.items() if array is not None}
 
     def counts(self, pool: ThreadPool = SERIAL) -> dict[int, int]:
         """The number of voxels of each label that occurs in the sample, by ascending label."""

@@ -15,6 +15,8 @@ from voxprop.runtime.memory import free_memory, require_memory
 from voxprop.volume import formats
 from voxprop.volume.colours import as_palette, without_colour
 from voxprop.volume.core import Volume, as_volume
+from voxprop.volume.fields import Directions, Orientations, directions_of
+from voxprop.volume.keeping import as_grey, fields_of, is_auto, labels_of, oriented, steps_of
 from voxprop.volume.labels import check_layout
 from voxprop.volume.masks import Cylinder, Mask, in_cylinder, mask_reader, sample_of, stated
 from voxprop.volume.placement import placed
@@ -49,6 +51,9 @@ def load(
     outside: int | None = None,
     cylinder: Cylinder | None = None,
     allow_bypass: bool = False,
+    grey: bool = False,
+    directions: Directions = None,
+    orientations: Orientations = None,
     bytes_per_voxel: float = 0,
 ) -> Volume:
     """Read an image, a mesh, or a folder or zip of slices, and segment it if it is grey.
@@ -108,6 +113,14 @@ def load(
     allow_bypass : bool
         Straight channels through the sample, such as a fracture, belong to it. Else they are
         refused.
+    grey : bool
+        Keep the calibrated values, smoothed and binned, for a `PowerLaw`. Without a `threshold`
+        every voxel has label 1.
+    directions : array of shape (x, y, z, 3), path of a .npy file, or "auto", optional
+        The fibre axis in each voxel of the file, or "auto" to find them in the image.
+    orientations : path, dict of int to Rotation, or "none", optional
+        Each label's rotation. A CSV table has the columns label, phi1, Phi and phi2, which are
+        Bunge's angles in degrees. The default is those of a DREAM.3D file's features.
     bytes_per_voxel : float
         The memory that the work on the volume will take. If that cannot fit, nothing is decoded.
 
@@ -123,10 +136,11 @@ def load(
     """
     try:
         axes, palette = _as_axes(axes), as_palette(colours)
-        steps = Steps.of(smooth, bin, threshold, min_size, skins)
+        steps = steps_of(smooth, bin, threshold, min_size, skins, grey)
+        is_grey = steps.grey or grey
         spacing = None if voxel_size is None else parse_voxel_size(voxel_size)
         choices = Choices(
-            shape, dtype, axes, dataset, layer, size, spacing, allow_gaps, bool(palette), steps.grey
+            shape, dtype, axes, dataset, layer, size, spacing, allow_gaps, bool(palette), is_grey
         )
         with formats.opened(Path(path), replace(choices, cell=cell)) as stored:
             if palette and not stored.channels:
@@ -145,15 +159,23 @@ def load(
             values = _read(stored, dimensions, order, crop, steps, bytes_per_voxel)
             named: dict[int, str] = {}
             if stored.channels:
-                values, named = without_colour(values, palette, grey=steps.grey)
+                values, named = without_colour(values, palette, grey=is_grey)
             elif stored.calibration:
-                values, metadata["calibration"] = _calibrated(stored, values, steps.grey)
+                values, metadata["calibration"] = _calibrated(stored, values, is_grey)
             part = _OfImage(_ranges(":,:,:" if crop is None else crop), stored, axes)
             read = mask_reader(load, path, shape, axes, crop=part, bin=bin, voxel_size=voxel_size)
             inside = sample_of(mask, read)
             counted = _counted(inside, cylinder, values.shape, edges, steps)
-            labels, edges, segmentation = steps.applied(
-                values, edges, segmented, counted, _padding(stored)
+            whole = _shape(stored, dimensions, order)
+            fields = fields_of(values, edges, steps, grey, directions, whole, _box(part, whole))
+            if grey and stored.density:
+                fields["grey"] = stored.density.applied(fields["grey"]).astype(np.float32)
+                metadata["calibration"] = f"the grey value is {stored.density} mg HA/cm3"
+            if stored.grains and orientations is None:
+                fields["orientations"] = stored.grains.renamed(names[::-1])
+                metadata["grains"] = "each has the file's Euler angles"
+            labels, edges, segmentation = labels_of(
+                values, edges, steps, grey, segmented, counted, _padding(stored)
             )
             # A copy, so that the volume never follows later changes to a mapped file.
             labels, values = labels if labels.flags.owndata else labels.copy(), np.empty(0)
@@ -165,7 +187,9 @@ def load(
             colours=named,
             metadata=metadata,
             segmentation=segmentation,
+            **fields,
         )
+        volume = oriented(volume, grey, directions, orientations)
         return stated(
             volume, mask if inside is None else inside, outside, read, cylinder, allow_bypass
         )
@@ -191,22 +215,34 @@ def in_memory(
     outside: int | None = None,
     cylinder: Cylinder | None = None,
     allow_bypass: bool = False,
+    grey: bool = False,
+    directions: Directions = None,
+    orientations: Orientations = None,
 ) -> Volume:
     """A volume or an array [x, y, z], under those keywords of `load` that need no file."""
-    if (smooth, bin, threshold, skins, min_size, segmented) != (None,) * 5 + (False,):
-        if isinstance(source, Volume):
-            raise InputError("a Volume is segmented already; give a path or an array of values")
+    stepped = (smooth, bin, threshold, skins, min_size, segmented) != (None,) * 5 + (False,)
+    if isinstance(source, Volume) and stepped:
+        raise InputError("a Volume is segmented already; give a path or an array of values")
+    if stepped or (grey and not isinstance(source, Volume)):
         check_layout((values := np.asarray(source)).shape, values.dtype)
+        values = np.atleast_3d(values)
         edges, unit = parse_voxel_size(1 if voxel_size is None else voxel_size)
-        steps, values = Steps.of(smooth, bin, threshold, min_size, skins), np.atleast_3d(values)
+        steps = steps_of(smooth, bin, threshold, min_size, skins, grey)
         counted = _counted(sample_of(mask, load), cylinder, values.shape, edges, steps)
-        labels, edges, record = steps.applied(values, edges, segmented, counted)
-        volume = Volume(labels, edges, unit, segmented=True, segmentation=record)
+        fields = fields_of(values, edges, steps, grey, directions, values.shape)
+        labels, edges, record = labels_of(values, edges, steps, grey, segmented, counted)
+        volume = Volume(labels, edges, unit, segmented=True, segmentation=record, **fields)
     else:
         volume = as_volume(source)
         if voxel_size is not None:
             edges, unit = parse_voxel_size(voxel_size)
             volume = replace(volume, voxel_size=edges, unit=unit, segmented=True)
+        if grey and volume.grey is None:
+            volume = as_grey(volume)
+        if directions is not None and not is_auto(directions):
+            field = directions_of(directions, volume.labels.shape)
+            volume = replace(volume, directions=field, segmented=True)
+    volume = oriented(volume, grey or not stepped, directions, orientations)
     return stated(volume, mask, outside, load, cylinder, allow_bypass)
 
 
@@ -223,6 +259,11 @@ def _counted(
     return in_cylinder(cylinder, [max(size // steps.bin, 1) for size in shape], edges)
 
 
+def _shape(stored: Stored, dimensions: list[int], order: str) -> tuple[int, ...]:
+    along = dict(zip(order, dimensions, strict=False))
+    return tuple(stored.shape[along[axis]] if axis in along else 1 for axis in "xyz")
+
+
 def _dimensions(stored: Stored) -> list[int]:
     """Those of the stored array that are the image's. Spare ones of length 1 are not."""
     kept = list(range(len(stored.shape)))
@@ -236,8 +277,7 @@ def _read(
     stored: Stored, dimensions: list[int], order: str, crop: Crop | None, steps: Steps, work: float
 ) -> np.ndarray:
     """The cropped values, indexed [x, y, z] and then by channel, if they and the work can fit."""
-    along = dict(zip(order, dimensions, strict=False))
-    shape = tuple(stored.shape[along[axis]] if axis in along else 1 for axis in "xyz")
+    along, shape = dict(zip(order, dimensions, strict=False)), _shape(stored, dimensions, order)
     box = dict(zip("xyz", _box(":,:,:" if crop is None else crop, shape), strict=False))
     size = {axis: box[axis].stop - box[axis].start if axis in box else 1 for axis in "xyz"}
 

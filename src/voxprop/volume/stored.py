@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from voxprop.errors import InputError
 from voxprop.volume.calibration import Calibration
+from voxprop.volume.fields import Grains
 from voxprop.volume.orientation import Orientation
 from voxprop.volume.spacing import Edges, as_edges, in_one_unit
 
@@ -63,6 +64,10 @@ class Stored:
         The ends of the range of stored values that stand for no measurement.
     metadata : mapping
         What else the file states that the user should know, in words, by topic.
+    density : Calibration, optional
+        From the stored values, by which thresholds count, to the grey values of a power law.
+    grains : Grains, optional
+        The labels' orientations, in the file's own x, y and z.
     """
 
     shape: tuple[int, ...]
@@ -77,6 +82,8 @@ class Stored:
     orientation: Orientation | None = None
     padding: tuple[float, float] | None = None
     metadata: Mapping[str, str] = field(default_factory=dict)
+    density: Calibration | None = None
+    grains: Grains | None = None
 
 
 def is_image(shape: Sequence[int] | None, dtype: np.dtype) -> bool:

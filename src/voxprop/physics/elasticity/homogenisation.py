@@ -1,9 +1,10 @@
-"""Homogenisation: from a volume of isotropic phases to its effective stiffness."""
+"""Homogenisation: from a volume of elastic phases to its effective stiffness."""
 
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +18,14 @@ from voxprop.physics.devices import CPU, require_room, running_on
 from voxprop.physics.elasticity import fields as elastic_fields
 from voxprop.physics.elasticity import lagrangian
 from voxprop.physics.elasticity.averages import Average
-from voxprop.physics.elasticity.bounds import voigt_reuss_tensors
+from voxprop.physics.elasticity.bounds import mixture, voigt_reuss_tensors
 from voxprop.physics.elasticity.cell import Cell
 from voxprop.physics.elasticity.contacts import joined_pieces
 from voxprop.physics.elasticity.fields import ElasticFields
+from voxprop.physics.elasticity.graded import is_graded
 from voxprop.physics.elasticity.lean_cell import LeanCell
 from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase, cases_spanning
-from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.physics.elasticity.materials import TransverselyIsotropic
 from voxprop.physics.elasticity.medium import Medium
 from voxprop.physics.elasticity.plane.grid import with_free_prism
 from voxprop.physics.elasticity.preconditioners import (
@@ -34,7 +36,7 @@ from voxprop.physics.elasticity.preconditioners import (
     fft_bytes,
     least_bytes,
 )
-from voxprop.physics.elasticity.solids import ELEMENTS, Moduli, Settings, solid_phases, too_soft
+from voxprop.physics.elasticity.solids import Moduli, Settings, Solid, too_soft
 from voxprop.physics.elasticity.solves import AnyCell, Scan, SlowConvergence, Solution, solve
 from voxprop.physics.elasticity.sparse.cell import SparseCell
 from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, rotate
@@ -68,8 +70,7 @@ class _Sample:
     pieces span the same axes. `bounds` has Reuss's stiffness and Voigt's.
     """
 
-    phase: np.ndarray
-    solids: Sequence[Isotropic]
+    solid: Solid
     voxel_size: Sequence[float]
     boundary: str
     supported: np.ndarray
@@ -79,23 +80,21 @@ class _Sample:
 
 def homogenise(
     volume: Volume,
-    materials: Mapping[int, Isotropic],
+    materials: Mapping[int, Any],
     boundary: str,
     load: str | None,
     settings: Settings,
 ) -> Homogenised:
     """`materials` has each label of the volume. `boundary` and `load` are as for `stiffness`."""
-    labels = without_repeats(volume.labels)
-    boundary, notes = choose_boundary(labels, boundary)
-    if periodic := boundary == "periodic":
-        labels = smallest_cell(labels)  # a tiling is as stiff as its tile
+    cell, boundary, notes = _cell_of(volume, materials, boundary)
+    labels, periodic = cell.labels, boundary == "periodic"
     _check_memory(volume.labels.shape if load else labels.shape, periodic, load, settings)
 
-    porous = not all(material.E for material in materials.values())
     supported, coherent = np.eye(6), True
     with settings.pool(labels.size) as pool:
-        phase, solids = solid_phases(labels, materials, pool)
-        if porous:
+        solid = Solid.of(cell, materials, pool)
+        phase, solids = solid.phase, solid.materials
+        if porous := not phase.all():
             found = joined_pieces(phase > 0, periodic, pool)
             supported = _supported(found, volume.voxel_size)
             coherent = len({span.tobytes() for span in found.spans.values()}) == 1
@@ -109,19 +108,24 @@ def homogenise(
     preconditioner, fractions = None, volume.fractions()
     if not supported.any():
         solution = Solution(np.zeros((6, 6)), 0.0, (0,) * 6)
-    elif len(solids) == 1 and not porous:
+    elif len(solids) == 1 and not (porous or solid.has_fields):
         solution = Solution(solids[0].matrix, 0.0, (0,) * 6)
         if stress is not None:
             strain = np.linalg.solve(solution.matrix, stress)
             fields = ElasticFields(stress.astype(np.float32), strain.astype(np.float32))
     elif settings.scheme == "fem":
-        bounds = voigt_reuss_tensors(fractions, materials)
-        sample = _Sample(phase, solids, volume.voxel_size, boundary, supported, coherent, bounds)
+        bounds = voigt_reuss_tensors(*mixture(volume, fractions, materials))
+        sample = _Sample(solid, volume.voxel_size, boundary, supported, coherent, bounds)
         with running_on(settings.device, settings.threads), settings.pool(phase.size) as pool:
             solution, fields, preconditioner, separate = _finite_elements(
                 sample, stress, volume.labels.size * bool(load), settings, pool
             )
         notes += (scan.SEPARATE_PIECES,) * separate
+    elif solid.has_fields or not solid.is_isotropic:
+        raise InputError(
+            "the augmented-Lagrangian scheme takes only phases with one E and nu; leave out "
+            "`scheme`"
+        )
     elif periodic and not porous:
         moduli = Moduli.of(solids)
         (lam, mu), unit = moduli.lame, moduli.unit
@@ -151,6 +155,22 @@ def homogenise(
         load=load,
         fields=fields,
     )
+
+
+def _cell_of(
+    volume: Volume, materials: Mapping[int, Any], boundary: str
+) -> tuple[Volume, str, tuple[str, ...]]:
+    """The least part of the volume that is as stiff, its `boundary`, and notes on that choice."""
+    fibres = any(isinstance(material, TransverselyIsotropic) for material in materials.values())
+    if volume.grey is not None and is_graded(materials.values()):
+        return volume, *choose_boundary(volume.grey > volume.grey.mean(), boundary)
+    if volume.directions is not None and fibres:
+        pattern = volume.labels if len(materials) > 1 else abs(volume.directions).argmax(3)
+        return volume, *choose_boundary(pattern, boundary)
+    labels = without_repeats(volume.labels)
+    boundary, notes = choose_boundary(labels, boundary)
+    labels = smallest_cell(labels) if boundary == "periodic" else labels
+    return Volume(labels, segmented=True), boundary, notes
 
 
 def _tiled(field: np.ndarray, cell: Sequence[int], copies: Sequence[int]) -> np.ndarray:
@@ -235,12 +255,10 @@ def _finite_elements(
     """The solution, the fields under the mean `stress`, the preconditioner that gave them, and
     whether the sample is a scan of separate pieces.
     """
-    order = _turned(shape := sample.phase.shape)
-    turn = np.eye(3)[order]
-    phase, supported = sample.phase.transpose(order), bond(turn) @ sample.supported @ bond(turn).T
-    edges, periodic = [sample.voxel_size[axis] for axis in order], sample.boundary == "periodic"
-    moduli = Moduli.of(sample.solids)
-    medium = Medium(phase, moduli.materials, edges, ELEMENTS[settings.element])
+    order = _turned(shape := (solid := sample.solid).phase.shape)
+    turn, periodic = np.eye(3)[order], sample.boundary == "periodic"
+    medium, moduli = solid.medium(sample.voxel_size, settings.element, order)
+    phase, edges, supported = medium.phase, medium.voxel_size, rotate(sample.supported, turn)
 
     if not (all_bear := moduli.bearing[1:].all()):
         by_bearing = _supported(joined_pieces(moduli.bearing[phase], periodic))
@@ -249,11 +267,12 @@ def _finite_elements(
     choice, tol = Choice(FFT), settings.tol
     if settings.device == CPU:
         choice = choose_preconditioner(phase, moduli, edges, periodic, tol, field_voxels, shape)
-    spectrum = Spectrum(moduli.softest, voids=not (all_bear and phase.all()))
+    spectrum = Spectrum(moduli.softest, voids=bool(solid.grading) or not (all_bear and phase.all()))
 
     window, regions = [np.ones(size) for size in phase.shape], None
     if not periodic:
-        regions = _regions(replace(sample, supported=supported), medium, moduli, pool)
+        turned = replace(sample, supported=supported, bounds=rotate(sample.bounds, turn))
+        regions = _regions(turned, medium, moduli, pool)
         window = list(regions.interior.window) if regions.of_interior else window
 
     def cell_for(cases: Sequence[LoadCase]) -> AnyCell:
@@ -264,7 +283,8 @@ def _finite_elements(
         return cell_on(settings.device, medium, pool, cases)
 
     cases = cases_spanning(supported, periodic)
-    cases = with_free_prism(cases, phase.shape, {solid.nu for solid in sample.solids})
+    if solid.is_isotropic:
+        cases = with_free_prism(cases, phase.shape, {each.nu for each in solid.materials})
     task, solved, fields = (cell_for, cases, spectrum, regions, settings), None, None
     with suppress(SlowConvergence):
         solved = solve(*task, choice.most_steps)

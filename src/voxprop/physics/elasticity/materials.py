@@ -1,7 +1,6 @@
 """Elastic materials, and their assignment to the labels of a volume."""
 
-import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -30,13 +29,18 @@ class _Constants:
     @property
     def constants(self) -> dict[str, Any]:
         """The keywords that make it, as plain numbers and lists. Defaults are left out."""
-        given = ((f.name, getattr(self, f.name), f.default) for f in fields(self))  # type: ignore[arg-type]
+        declared = fields(self)  # type: ignore[arg-type]
+        given = ((field.name, getattr(self, field.name), field.default) for field in declared)
         plain = ((name, np.asarray(value).tolist(), default) for name, value, default in given)
         return {k: value for k, value, default in plain if not np.array_equal(value, default)}
 
     def __repr__(self) -> str:
         keywords = ", ".join(f"{name}={value!r}" for name, value in self.constants.items())
         return f"{type(self).__name__}({keywords})"
+
+    @property
+    def is_void(self) -> bool:
+        return False
 
     def _keep(self, **values: Any) -> None:
         vars(self).update(values)
@@ -66,10 +70,6 @@ class Material(_Constants):
                 symmetric_matrix("alpha", self.alpha, 3, definite=False)
 
     _alpha_shapes: tuple[tuple[int, ...], ...] = ((),)
-
-    @property
-    def is_void(self) -> bool:
-        return False
 
     @property
     def expansion(self) -> np.ndarray | None:
@@ -145,6 +145,10 @@ class Isotropic(Material):
         """Lamé's constants, lambda and mu."""
         mu = self.E / (2 * (1 + self.nu))
         return 2 * mu * self.nu / (1 - 2 * self.nu), mu
+
+    @property
+    def spencer(self) -> tuple[float, ...]:
+        return *self.lame, 0, 0, 0
 
     @property
     def matrix(self) -> np.ndarray:  # type: ignore[override]
@@ -311,12 +315,14 @@ class PowerLaw(_Constants):
     Parameters
     ----------
     a, b, c : float
-        E is in the unit of `a` and `b`. A voxel with rho <= 0 is void.
+        E is in the unit of `a` and `b`. A voxel with rho <= 0, or with E <= 0, is void.
     nu : float
         Poisson's ratio.
     calibration : two floats
         The slope and the intercept of rho = slope * grey + intercept. The grey values are those
         that `load` gives, so the file's own calibration has been applied to them.
+    source : str
+        Where a law of `named` was published.
     """
 
     a: float
@@ -324,22 +330,48 @@ class PowerLaw(_Constants):
     c: float
     nu: float
     calibration: tuple[float, float] = (1, 0)
+    source: str = ""
 
     def __post_init__(self) -> None:
-        within("a", self.a, 0), within("b", self.b, 1e-30), within("c", self.c, 0)
+        within("a", self.a, -1e30), within("b", self.b, 1e-30), within("c", self.c, 0)
         _check_poisson(self.nu)
         self._keep(calibration=as_numbers("calibration", self.calibration, (2,)))
 
-    def rho(self, grey: np.ndarray) -> np.ndarray:
-        slope, intercept = self.calibration
-        return slope * np.asarray(grey, float) + intercept
+    @staticmethod
+    def named(law: str, calibration: tuple[float, float], nu: float = 0.3) -> "PowerLaw":
+        """One of `BONE_LAWS`, in MPa. `calibration` must give that law's density in g/cm³."""
+        if law not in BONE_LAWS:
+            raise InputError(f"there is no law {law!r}; choose one of {', '.join(BONE_LAWS)}")
+        b, c, source = BONE_LAWS[law]
+        return PowerLaw(0, b, c, nu, calibration, source)
 
     def young(self, grey: np.ndarray) -> np.ndarray:
-        rho = self.rho(grey)
-        return np.where(rho > 0, self.a + self.b * np.maximum(rho, 0) ** self.c, 0)
+        """The modulus at these grey values."""
+        slope, intercept = self.calibration
+        rho = np.maximum(slope * np.asarray(grey, float) + intercept, 0)
+        if self.source and np.mean(rho > 3) > 0.05:
+            raise InputError(
+                f"the calibration gives densities up to {rho.max():.4g} g/cm³, and bone has about "
+                "2; give it the slope and the intercept from the grey value to g/cm³"
+            )
+        return np.where(rho > 0, np.maximum(self.a + self.b * rho**self.c, 0), 0)
 
     def __str__(self) -> str:
-        return f"E = {self.a:g} + {self.b:g} rho^{self.c:g}, nu={self.nu:g}"
+        law = f"E = {f'{self.a:g} + ' * bool(self.a)}{self.b:g} rho^{self.c:g}, nu={self.nu:g}"
+        return f"{law} ({self.source})" if self.source else law
+
+
+_MORGAN = "wet apparent density; Morgan et al., J Biomech 36 (2003), 897"
+_KELLER = "ash density; Keller, J Biomech 27 (1994), 1159"
+# b in MPa, c, and the density in g/cm³ that they are for, with their source.
+BONE_LAWS = {
+    "morgan-vertebra": (4730, 1.56, _MORGAN),
+    "morgan-tibia": (15520, 1.93, _MORGAN),
+    "morgan-trochanter": (15010, 2.18, _MORGAN),
+    "morgan-femoral-neck": (6850, 1.49, _MORGAN),
+    "morgan-pooled": (8920, 1.83, _MORGAN),
+    "keller-femur": (10500, 2.29, _KELLER),
+}
 
 
 def _cubic(c11: float, c12: float, c44: float) -> np.ndarray:
@@ -358,40 +390,22 @@ def _check_poisson(nu: float) -> None:
 
 
 def _as_matrix(rotation: "Rotation") -> np.ndarray:
-    if not getattr(rotation, "single", False):
-        raise InputError("give one scipy.spatial.transform.Rotation")
-    return np.asarray(rotation.as_matrix())
+    """A rotation's matrix is taken too."""
+    turn = np.asarray(rotation.as_matrix() if hasattr(rotation, "as_matrix") else rotation)
+    if turn.shape != (3, 3) or abs(turn @ turn.T - np.eye(3)).max() > 1e-5:
+        raise InputError("this is no single rotation; give one scipy.spatial.transform.Rotation")
+    return turn
 
 
 VOID = Isotropic(E=0.0, nu=0.0)
-# Each way to give a material, by the constants that it needs.
-_KINDS: dict[tuple[str, ...], Callable[..., Material]] = {
-    ("E", "nu"): Isotropic,
-    ("K", "G"): Isotropic.from_moduli,
-    ("C11", "C12", "C44"): Cubic,
-    ("E_axial", "E_transverse", "nu_axial", "nu_transverse", "G_axial"): TransverselyIsotropic,
-    ("matrix",): Anisotropic,
-}
-_OPTIONAL = ("axis", "alpha", "density", "yield_stress", "hardening")
-CONSTANTS = (*(name for needed in _KINDS for name in needed), *_OPTIONAL)
+Phases = Mapping[Any, Material | PowerLaw] | Material | PowerLaw
 
 
-def elastic(**constants: Any) -> Material:
-    """The material that these keywords describe, as `Material.constants` gives them."""
-    for needed, kind in _KINDS.items():
-        if constants.keys() - set(_OPTIONAL) == set(needed):
-            known = inspect.signature(kind if isinstance(kind, type) else Isotropic).parameters
-            if unused := constants.keys() - {*needed, *known}:
-                raise InputError(f"a material with {needed[0]} takes no {min(unused)}; remove it")
-            return kind(**constants)
-    ways = "; or ".join(", ".join(needed) for needed in _KINDS)
-    raise InputError(f"{', '.join(constants) or 'nothing'} makes no elastic material; give {ways}")
-
-
-def assign(labels: Iterable[int], phases: Mapping[int, Any]) -> dict[int, Any]:
+def assign(labels: Iterable[int], phases: Phases) -> dict[int, Any]:
     """The material of each label. Label 0, if not named, is void; any other must be named."""
+    assert isinstance(phases, Mapping), "a measurement gets its materials by label"
     for label, material in phases.items():
-        if not isinstance(material, Isotropic):
+        if not isinstance(material, Material | PowerLaw):
             raise InputError(
                 f"label {label} has {material!r}, which is no material; give one as "
                 "voxprop.Isotropic(E=70, nu=0.33)"

@@ -1,6 +1,5 @@
 """A grid of voxels with their law and its parameters, and how a kernel finds those."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from voxprop.physics.elasticity.element import geometry_of
-from voxprop.physics.elasticity.laws import ISOTROPIC, Law, Values
+from voxprop.physics.elasticity.laws import ISOTROPIC, Law, Values, on_arrays
 from voxprop.runtime.simd import LANES, SHORT_TABLE, VECTOR, look_up
 
 # A `Medium`'s phases, its table by columns, and its fields in the shape (vectors, fields, 16).
@@ -22,16 +21,18 @@ class Constitution(NamedTuple):
     """A law, and a row of `table` for each phase. Phase 0 is void, and has zeros.
 
     `lame`, shape (2, phases), has lambda and mu of an isotropic solid that is at least as stiff as
-    each phase, scaled to about 1. The preconditioners see only those.
+    each phase, scaled to about 1. The preconditioners see only those, and the `excess`: the part
+    of each lambda that does not act on the hourglass modes.
     """
 
     law: Law
     table: np.ndarray
     lame: np.ndarray
+    excess: np.ndarray | float = 0.0
 
     @staticmethod
     def isotropic(lame: np.ndarray) -> "Constitution":
-        return Constitution(ISOTROPIC, np.transpose(lame), np.asarray(lame))
+        return Constitution(ISOTROPIC, np.insert(lame, 2, 0, 0).T, np.asarray(lame))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +73,21 @@ class Medium:
     @property
     def reference(self) -> tuple[float, float]:
         """Lamé's constants of a homogeneous medium that is at least as stiff as any phase."""
+        return _bounding(*self.materials.lame)
+
+    @property
+    def homogeneous(self) -> np.ndarray:
+        """For `green`: the `reference` without its excess, the blend, and that excess."""
         lam, mu = self.materials.lame
-        return float((lam + 2 / 3 * mu).max() - 2 / 3 * mu.max()), float(mu.max())
+        rest = _bounding(lam - self.materials.excess, mu)
+        return np.array([*rest, self.blend, self.reference[0] - rest[0]], np.float32)
 
     def stress(self, strain: Values, where: Any) -> Values:
         """The law on arrays: the stress in the voxels `where`, under their `strain`."""
         table = self.materials.table.T.astype(np.float32)
         given = () if self.fields is None else tuple(field[where] for field in self.fields)
         parameters = *given, *(column[self.phase[where]] for column in table[len(given) :])
-        return tuple(inspect.unwrap(self.materials.law.stress)(strain, parameters))
+        return tuple(on_arrays(self.materials.law.stress)(strain, parameters))
 
     def packed(self, arrange: Callable[[np.ndarray, np.dtype], np.ndarray]) -> Packed:
         """For `parameters_at`. `arrange` lists a value of each voxel as a traversal visits them."""
@@ -93,6 +100,10 @@ class Medium:
         for number, field in enumerate(given):
             fields[:, number] = arrange(field, fields.dtype).reshape(-1, LANES)
         return phase, table, fields
+
+
+def _bounding(lam: np.ndarray, mu: np.ndarray) -> tuple[float, float]:
+    return float((lam + 2 / 3 * mu).max() - 2 / 3 * mu.max()), float(mu.max())
 
 
 @intrinsic

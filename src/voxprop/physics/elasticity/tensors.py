@@ -13,6 +13,10 @@ MANDEL = np.sqrt(np.outer(1.0 + (_I != _J), 1.0 + (_I != _J)))
 # The nine terms, and their transposes, that a body with three planes of symmetry has.
 ORTHOTROPIC = np.eye(6, dtype=bool) | np.outer(_I == _J, _I == _J)
 
+# The stiffness of a unit bulk modulus, and that of a unit shear modulus.
+SWELLING = np.outer(_I == _J, _I == _J) * 1.0
+SHEARING = np.diag(1.0 + (_I == _J)) - 2 / 3 * SWELLING
+
 # The 48 turns and mirrors of the cube, the identity first.
 CUBE = np.array(
     [
@@ -43,6 +47,24 @@ def turn_volume(labels: np.ndarray, operation: np.ndarray) -> np.ndarray:
     """The volume after one of the operations in `CUBE`. `rotate` gives its stiffness."""
     mirrored = tuple(np.flatnonzero(operation.sum(1) < 0).tolist())
     return np.flip(labels.transpose(abs(operation).argmax(1)), mirrored)
+
+
+def voigt_average(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bulk and the shear modulus of the mean over all orientations, for shapes (..., 6, 6)."""
+    bulk = (matrix * SWELLING).sum((-2, -1)) / 9
+    return bulk, (np.einsum("...ii", matrix * MANDEL) - 3 * bulk) / 10
+
+
+def isotropic_bounds(matrices: np.ndarray) -> np.ndarray:
+    """Lamé's constants of a softer and of a stiffer isotropic solid: shape (2, 2, matrices).
+
+    They are the closest multiples of `voigt_average`, and hold in every orientation.
+    """
+    bulk, shear = voigt_average(matrices)
+    mean = np.multiply.outer(bulk, SWELLING) + np.multiply.outer(shear, SHEARING)
+    root = np.linalg.inv(np.linalg.cholesky(mean))
+    ratios = np.linalg.eigvalsh(root @ matrices @ root.mT)
+    return ratios.T[[0, -1], None] * [bulk - 2 / 3 * shear, shear]
 
 
 def relative_error(matrix: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -5,12 +5,14 @@ Up to version 6 the geometry is a group beside the cell data. In DREAM3D-NX it i
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.volume.fields import Grains
 from voxprop.volume.readers import hdf5
 from voxprop.volume.spacing import as_edges
 from voxprop.volume.stored import Choices, Spacing, Stored, choose, one_layer
@@ -31,4 +33,23 @@ def opened(path: Path, choices: Choices) -> Iterator[Stored]:
                 )
             return as_edges([float(str(edge)) for edge in np.ravel(edges)[::-1]]), None
 
-        yield one_layer(Stored(image.shape, image.dtype, "zyxc", image.__getitem__, spacing), None)
+        stored = Stored(image.shape, image.dtype, "zyxc", image.__getitem__, spacing)
+        yield replace(one_layer(stored, None), grains=_grains(image))
+
+
+def _grains(image: h5py.Dataset) -> Grains | None:
+    """Feature IDs have a row of Euler angles each, in a group beside that of the cells."""
+    if not image.name.lower().endswith(("featureids", "grainids")):
+        return None
+    groups = [group for group in image.parent.parent.values() if isinstance(group, h5py.Group)]
+    tables = [
+        (group, group[name])
+        for name in ("AvgEulerAngles", "EulerAngles")
+        for group in groups
+        if name in group and group[name].shape[1:] == (3,)
+    ]
+    if not tables:
+        return None
+    group, angles = tables[0]
+    phases = hdf5.checked(group["Phases"])[1:] if "Phases" in group else None
+    return Grains.of(np.arange(1, len(angles)), hdf5.checked(angles)[1:], phases)

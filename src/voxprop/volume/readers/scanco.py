@@ -47,7 +47,7 @@ def opened(path: Path, choices: Choices) -> Iterator[Stored]:
         edges = [float(f"{edge:.7g}") for edge in header["element_size"][::-1]]
         return (as_edges(edges), "mm") if any(edges) else None
 
-    metadata = {}
+    metadata, line = {}, None
     if any(margins):
         inner = ",".join(f"{m}:{size - m}" for m, size in zip(margins, shape[::-1], strict=True))
         metadata["margin"] = f"by the header's offset, only the box {inner} holds valid data"
@@ -55,7 +55,7 @@ def opened(path: Path, choices: Choices) -> Iterator[Stored]:
         with suppress(ValueError):  # the log has no calibration
             line = Calibration(*py_aimio.get_aim_density_equation(header["processing_log"]))
             metadata["calibration"] = f"the stored values count; the density is {line} mg HA/cm3"
-    yield Stored(shape, dtype, "zyx", read, spacing, whole=True, metadata=metadata)
+    yield Stored(shape, dtype, "zyx", read, spacing, whole=True, metadata=metadata, density=line)
 
 
 def _type_and_length(path: Path) -> tuple[int | None, int]:

@@ -13,7 +13,7 @@ import numpy as np
 from voxprop.errors import BreakdownError
 from voxprop.physics.elasticity.cell import Cell
 from voxprop.physics.elasticity.materials import Isotropic
-from voxprop.physics.elasticity.medium import Constitution, Medium
+from voxprop.physics.elasticity.medium import Medium
 from voxprop.physics.elasticity.solids import ELEMENTS, Moduli
 from voxprop.physics.linalg.cg import Iteration
 from voxprop.runtime.threads import ThreadPool
@@ -25,12 +25,12 @@ class VariableCell:
     """A periodic cell of cubic voxels. Each solve starts from the solutions of the last."""
 
     def __init__(self, shape: tuple[int, ...], solid: Isotropic, pool: ThreadPool) -> None:
-        moduli, phase = Moduli.of([solid]), np.ones(shape, np.uint8)
+        moduli, phase = Moduli.of([solid], "blended"), np.ones(shape, np.uint8)
         self._medium = Medium(phase, moduli.materials, (1, 1, 1), ELEMENTS["blended"])
         self._cell = Cell(self._medium, pool)
         # What a voxel adds to the stiffness is its energy in this medium.
-        scaled = Constitution.isotropic(moduli.lame * (moduli.unit / phase.size))
-        self._shares = replace(self._medium, materials=scaled)
+        table = moduli.materials.table * (moduli.unit / phase.size)
+        self._shares = replace(self._medium, materials=moduli.materials._replace(table=table))
 
     def solve(self, weights: np.ndarray, tol: float, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """Solve the cell in which each voxel is `weights` times as stiff as the solid.
@@ -45,7 +45,7 @@ class VariableCell:
             Of the stiffness by each weight.
         """
         weights = weights.astype(np.float32)
-        lame = np.multiply.outer(self._medium.materials.table[1], weights)
+        lame = np.multiply.outer(np.trim_zeros(self._medium.materials.table[1], "b"), weights)
         self._cell.change_medium(replace(self._medium, fields=lame))
         for case in self._cell.cases:
             self._cell.select(case)

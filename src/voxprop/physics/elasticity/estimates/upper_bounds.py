@@ -52,7 +52,8 @@ class Unsolved:
         element: str,
     ) -> "Unsolved":
         phase, solids = solid_phases(labels, materials, ThreadPool(1))
-        return cls(phase, Moduli.of(solids), voxel_size, periodic, ELEMENTS[element], solids)
+        moduli = Moduli.of(solids, element)
+        return cls(phase, moduli, voxel_size, periodic, ELEMENTS[element], solids)
 
     @property
     def is_small(self) -> bool:

@@ -44,8 +44,7 @@ class Plane:
 
     def __init__(self, medium: Medium, boundary: Boundary, pool: ThreadPool) -> None:
         shape, kind = medium.phase.shape, PeriodicInverse if boundary.periodic else HeldInverse
-        reference = np.array([*medium.reference, medium.blend], np.float32)
-        self._inverse, self._pool = kind(shape, medium.edges, reference, pool), pool
+        self._inverse, self._pool = kind(shape, medium.edges, medium.homogeneous, pool), pool
         nx, _, self._nz = node_counts(shape, boundary.periodic)
         self._moved = aligned_zeros((pool.size, ROWS, *field_shape(shape, boundary.periodic)[1:]))
         self._scratch = aligned_zeros((pool.size, 12, whole_vectors(self._nz) + LANES))

@@ -132,7 +132,7 @@ class HeldInverse:
 
     def _element(self) -> np.ndarray:
         """By wave, the matrix of a row of elements: shape (4, 4, waves), near nodes first."""
-        (lam, mu, blend), (hx, _, hz) = self._medium.tolist(), self._edges
+        (lam, mu, blend, excess), (hx, _, hz) = self._medium.tolist(), self._edges
         half_step = np.pi / 2 * np.arange(len(self._weights)) / self._n
         sin, cos = np.sin(half_step), np.cos(half_step)
         # Gradients by component, as multiples of a cosine or a sine along z.
@@ -144,7 +144,7 @@ class HeldInverse:
                 twist[component, odd::2] = np.outer([-1, 1], sin * (blend / 3) ** 0.5)
         stiff = lam + 2 * mu
         terms = [
-            (lam, along_x[0] + along_z[2]),
+            (lam + excess, along_x[0] + along_z[2]),
             (2 * mu, along_x[0]),
             (2 * mu, along_z[2]),
             (mu, along_z[0] + along_x[2]),

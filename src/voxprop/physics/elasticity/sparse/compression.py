@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from voxprop.morphology.connectivity import spanning
 from voxprop.physics.devices import CPU, require_room
 from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.load_cases import Boundary, LoadCase
-from voxprop.physics.elasticity.materials import Isotropic
-from voxprop.physics.elasticity.medium import Medium
-from voxprop.physics.elasticity.solids import ELEMENTS, Moduli, Settings, solid_phases, too_soft
+from voxprop.physics.elasticity.solids import Settings, Solid, too_soft
 from voxprop.physics.elasticity.sparse.cell import Sizes, SparseCell
+from voxprop.physics.elasticity.tensors import voigt_average
 from voxprop.physics.linalg.cg import MAX_STEPS, Ritz, Spectrum, conjugate_gradients
 from voxprop.runtime.progress import converged_share
 from voxprop.runtime.threads import ThreadPool
@@ -79,19 +78,13 @@ def platen_case(axis: int, bonded: bool) -> LoadCase:
 
 def between_platens(
     volume: Volume,
-    materials: Mapping[int, Isotropic],
+    materials: Mapping[int, Any],
     test: PlatenTest,
     settings: Settings,
     pool: ThreadPool,
 ) -> Compressed:
     """`materials` has each label of the sample."""
-    labels, mask = volume.labels, volume.mask
-    if mask is not None:
-        labels = np.where(mask, labels, labels[mask][0])
-    phase, solids = solid_phases(labels, materials, pool)
-    del labels
-    if mask is not None:
-        phase *= mask
+    phase = (solid := Solid.of(volume, materials, pool)).phase
     # The pieces that touch both platens, joined as `joined_pieces` are. The others only move along.
     joining = partial(spanning, axis=test.axis, corners=True, pool=pool)
     loaded = joining(pool.image(np.bool_, phase))
@@ -102,14 +95,14 @@ def between_platens(
     with_fields = needed / 4 + FIELD_BYTES * phase.size
     require_room(CPU, phase.shape, max(needed, test.fields * with_fields), 0)
 
-    moduli = Moduli.of(solids)
+    medium, moduli = solid.medium(volume.voxel_size, settings.element)
     if not moduli.bearing[1:].all() and not joining(moduli.bearing[phase]).any():
         raise too_soft()
-    solid_labels = [label for label, material in materials.items() if material.E]
+    solid_labels = sorted(label for label, material in materials.items() if not material.is_void)
 
-    medium = Medium(phase, moduli.materials, volume.voxel_size, ELEMENTS[settings.element])
     cell = SparseCell(medium, pool, [platen_case(test.axis, test.bonded)])
-    specimen = _Specimen(cell, moduli, volume.labels, solid_labels, test)
+    del medium
+    specimen = _Specimen(cell, solid, moduli.unit, volume.labels, solid_labels, test)
     least = MECHANISM * moduli.softest * cell.count / loaded.size
     spectrum = Spectrum(moduli.softest, voids=True, multigrid=True)
     checks, steps = _solve(cell, specimen, spectrum, least, settings)
@@ -152,25 +145,30 @@ class _Specimen:
     def __init__(
         self,
         cell: SparseCell,
-        moduli: Moduli,
+        solid: Solid,
+        unit: float,
         labels: np.ndarray,
         solid_labels: Sequence[int],
         test: PlatenTest,
     ) -> None:
-        self._cell, self._test, self._unit, self._shape = cell, test, moduli.unit, labels.shape
-        lam, mu = moduli.lame[:, 1:]
-        self._young = np.r_[np.float32(0), mu * (3 * lam + 2 * mu) / (lam + mu)]
-        # For each batch and platen: the elements on it, and which of them have each label.
+        self._cell, self._test, self._unit, self._shape = cell, test, unit, labels.shape
+        self._young = np.r_[0, _young_moduli(solid.materials) / unit].astype(np.float32)
+        self._shares = solid.grading.share[solid.phase > 0] if solid.grading else None
+        # For each batch and platen: the elements on it, and each one's place in `solid_labels`.
         self._ends: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
+        self._labels = len(solid_labels)
 
         def find_ends(elements: slice) -> float:
             places, ends = cell.places(elements), self._ends.setdefault(elements.start, [])
             for end in 0, labels.shape[test.axis] - 1:
                 at = np.flatnonzero(places[test.axis] == end)
-                ends.append((at, np.equal.outer(solid_labels, labels[*places[:, at]])))
+                ends.append((at, np.searchsorted(solid_labels, labels[*places[:, at]])))
             return float(self._young.take(cell.phases[elements]).min())
 
-        self._softest = min(cell.in_batches(find_ends)) * cell.count / labels.size
+        softest = min(cell.in_batches(find_ends))
+        if solid.grading:
+            softest = _young_moduli(solid.grading.typical).min() / unit
+        self._softest = softest * cell.count / labels.size
 
     def check(self, energy: float, energy_error: float) -> _Check:
         """A voxel presses on a platen with its area times the normal stress at its centre."""
@@ -179,7 +177,7 @@ class _Specimen:
         def measure(elements: slice, strain: np.ndarray, stress: np.ndarray) -> list[np.ndarray]:
             effective[elements] = self._effective(elements, strain, stress)
             normal, ends = stress[self._test.axis], self._ends[elements.start]
-            return [has_label @ normal[at].astype(float) for at, has_label in ends]
+            return [np.bincount(label, normal[at], self._labels) for at, label in ends]
 
         forces = np.sum(self._cell.at_centres(measure), 0)
         failing = self._upper_quantile(effective)
@@ -202,7 +200,8 @@ class _Specimen:
     def _effective(self, elements: slice, strain: np.ndarray, stress: np.ndarray) -> np.ndarray:
         """sqrt(2 U / E), where U is the strain energy density."""
         work = np.maximum(np.einsum("kn,kn->n", stress, strain), 0)
-        return np.sqrt(work / self._young.take(self._cell.phases[elements]))
+        young = self._young.take(self._cell.phases[elements])
+        return np.sqrt(work / (young if self._shares is None else young * self._shares[elements]))
 
     def _upper_quantile(self, values: np.ndarray) -> float:
         """NumPy's quantile, from one partition in place. Its own takes several times as long."""
@@ -210,6 +209,12 @@ class _Specimen:
         values.partition(rank := int(below))
         above = values[min(rank + 1, len(values) - 1) :].min()
         return float(values[rank] + share * (above - values[rank]))
+
+
+def _young_moduli(solids: Sequence[Any]) -> np.ndarray:
+    """An anisotropic solid has that of its mean over all orientations."""
+    bulk, shear = voigt_average(np.array([solid.matrix for solid in solids]))
+    return 9 * bulk * shear / (3 * bulk + shear)
 
 
 def _solve(
