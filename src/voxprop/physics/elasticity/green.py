@@ -58,11 +58,11 @@ def apply_inverse(
     """Turn forces into displacements in place, and put their product in `energy[ky]`.
 
     `spectrum`, shape (rows, 3, nx, pitch), holds the waves from ky = `first` on. `medium` is
-    lambda, mu and the element's blend.
+    lambda, mu, the element's blend, and a further lambda that acts only at the elements' centres.
     """
     rows, _, nx, pitch = spectrum.shape
     along_x, along_y, along_z = waves
-    lam_mu, mu, blend = medium[0] + medium[1], medium[1], medium[2]
+    lam_mu, mu, blend, excess = medium[0] + medium[1], medium[1], medium[2], medium[3]
     for row in range(rows):
         ky = first + row
         dd_y, d_y, mean_y, slope_y = along_y[0, ky], along_y[1, ky], along_y[2, ky], along_y[3, ky]
@@ -85,14 +85,22 @@ def apply_inverse(
                 diagonal = mu * (xx + yy + zz) + 1e-30  # the mean wave has no force: 0 / tiny
                 xy = (mean_z + slope_z) * (lam_mu * d_x * d_y)
                 xz, yz = d_z * (lam_mu * d_x * mass_y), d_z * (lam_mu * d_y * mass_x)
+                xx, yy, zz = diagonal + lam_mu * xx, diagonal + lam_mu * yy, diagonal + lam_mu * zz
+                if excess:
+                    xx += mean_z * (excess * dd_x * mean_y)
+                    yy += mean_z * (excess * dd_y * mean_x)
+                    zz += dd_z * (excess * mean_x * mean_y)
+                    xy += mean_z * (excess * d_x * d_y)
+                    xz += d_z * (excess * d_x * mean_y)
+                    yz += d_z * (excess * d_y * mean_x)
 
                 # L D L^T: unlike cofactors, it stays accurate near nu = 0.5.
-                over_x = 1 / (diagonal + lam_mu * xx)
+                over_x = 1 / xx
                 l_xy, l_xz = xy * over_x, xz * over_x
-                over_y = 1 / (diagonal + lam_mu * yy - l_xy * xy)
+                over_y = 1 / (yy - l_xy * xy)
                 yz -= l_xy * xz
                 l_yz = yz * over_y
-                over_z = 1 / (diagonal + lam_mu * zz - l_xz * xz - l_yz * yz)
+                over_z = 1 / (zz - l_xz * xz - l_yz * yz)
 
                 at, step = (3 * row * nx + kx) * pitch + z, nx * pitch
                 f_x = load(spectrum, at)

@@ -52,7 +52,7 @@ class Grid:
 
     def __init__(self, medium: Medium, boundary: Boundary, pool: ThreadPool) -> None:
         self._shape, self._edges, self._pool = medium.phase.shape, medium.edges, pool
-        self._reference = np.array([*medium.reference, medium.blend], np.float32)
+        self._reference = medium.homogeneous
         nx, ny, self._nz = node_counts(self._shape, boundary.periodic)
         strip, pitch = math.ceil(ny / math.ceil(ny * self._nz / STRIP)), whole_vectors(self._nz + 2)
         self._scratch = aligned_zeros((pool.size, 6 * strip + 24, whole_vectors(self._nz) + LANES))

@@ -77,7 +77,7 @@ class SparseCell:
         packed = medium.packed(listed)
         self._operator = mesh.corners, medium.materials.law, packed, medium.geometry
         self.phases = packed[0]  # of each element
-        moments = voxel_moments(medium.materials.lame, medium.blend)
+        moments = voxel_moments(medium.materials.lame, medium.blend, medium.materials.excess)
         rows = tabulated(self.phases.shape, np.uint32, lambda a, b: self.phases[a:b], pool)
         self._coarse = Level(mesh, moments, rows, None, pool)
         del rows
@@ -243,11 +243,12 @@ def _free_components(boundary: Boundary) -> np.ndarray:
 def _bounding_diagonals(moments: np.ndarray, edges: np.ndarray, pool: ThreadPool) -> np.ndarray:
     """For each phase, the least multiple of its element's diagonal that bounds the matrix."""
     voxel = voxel_mesh(np.ones((1, 1, 1), bool), edges, False, pool)
+    moments, rows = np.unique(moments, return_inverse=True, axis=0)  # grains share their bound
     bounds = np.zeros((len(moments), 4), np.float32)
     one = np.zeros((len(voxel.corners), *moments.shape[1:]), np.float32)
-    for number in range(1, len(moments)):
+    for number in np.flatnonzero(moments.any((1, 2, 3, 4))):
         one[0] = moments[number]
         matrix = assemble(voxel, one).to_scipy().toarray()
         root = np.sqrt(matrix.diagonal())
         bounds[number, :3] = root[:3] ** 2 * np.linalg.eigvalsh(matrix / np.outer(root, root))[-1]
-    return bounds
+    return bounds[rows]

@@ -37,12 +37,16 @@ class Matrix(NamedTuple):
         return (lower + lower.T + middle).tocsr()
 
 
-def voxel_moments(moduli: np.ndarray, blend: float) -> np.ndarray:
-    """Those of a voxel of each phase, from its Lamé constants, shape (2, phases)."""
+def voxel_moments(moduli: np.ndarray, blend: float, excess: np.ndarray | float = 0) -> np.ndarray:
+    """Those of a voxel of each phase, from its Lamé constants, shape (2, phases).
+
+    The `excess` of each lambda is integrated at the centre alone.
+    """
     along = np.array([1 / 3, 1 / 6, 1 / 3])
     unit = blend * np.einsum("i,j,k", along, along, along) + (1 - blend) / 64
     moments = np.zeros((moduli.shape[1], 2, 3, 3, 4), np.float32)
     moments[..., :3] = np.multiply.outer(moduli.T, unit)
+    moments[:, 0, ..., :3] += np.multiply.outer(excess, 1 / 64 - unit)
     return moments
 
 
