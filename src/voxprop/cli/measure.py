@@ -11,6 +11,7 @@ from typing import Any
 from voxprop.cli.flags import as_flags
 from voxprop.cli.options import (
     add_json_argument,
+    add_orientation_arguments,
     add_scheduler_argument,
     add_volume_arguments,
     check_output,
@@ -38,6 +39,8 @@ def add_arguments(
         if option.help:
             changed = (changes or {}).get(keyword, {})
             add_option(parser, keyword, option, measured.defaults[keyword], **changed)
+    if "phases" in measured.options:
+        add_orientation_arguments(parser)
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="OUT.csv", help="write a table, a row for each FILE")
     add_scheduler_argument(parser)

@@ -15,6 +15,7 @@ from voxprop.errors import ConvergenceError, InputError, require_tolerance
 from voxprop.physics.phases import each_label
 from voxprop.properties.cores import AlongCore, Core, measure_core
 from voxprop.properties.options import COMMON, Materials, Option
+from voxprop.properties.phases import on_labels, reading_for
 from voxprop.properties.result import Origin, Result
 from voxprop.properties.sample import box_in_place_of, find_sample, is_box_inside, with_even_ends
 from voxprop.properties.specimen import Use
@@ -103,17 +104,19 @@ class Property:
         file = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         with naming(file):
             options = self.checked(options)
+        reading = {**(reading or {}), **reading_for(options)}
         most = self.most_bytes_per_voxel
         most = most(options) if callable(most) else most
         if file is None:
-            given = {key: value for key, value in (reading or {}).items() if key in _IN_MEMORY}
+            given = {key: value for key, value in reading.items() if key in _IN_MEMORY}
             volume = in_memory(cast(Volume, source), **given)
         else:
             need = self.bytes_per_voxel
             need = need(options) if callable(need) else need
             with recommending_for(most):
-                volume = load(file, **(reading or {}), bytes_per_voxel=need)
+                volume = load(file, **reading, bytes_per_voxel=need)
         with naming(file), recommending_for(most):
+            volume, options = on_labels(volume, options)
             volume = self.sample(volume, options)
             if fields and self.for_fields:
                 options = {**options, **self.for_fields(volume, options)}
@@ -153,9 +156,7 @@ class Property:
         if "materials" in options:
             kind = self.options["phases"].gather
             assert isinstance(kind, Materials)
-            options["phases"] = {
-                int(n): kind.make(**m) for n, m in options.pop("materials").items()
-            }
+            options["phases"] = kind.stored(options.pop("materials"))
         targets = self.measure(volume, {"threads": 1, **options}).targets()
         values = np.array(list(targets.values()), float)
         return Targets(tuple(targets), np.where(np.isfinite(values), values, np.nan))
