@@ -34,8 +34,8 @@ def require_room(device: str, shape: Sequence[int], on_host: float, on_device: f
     if device == CPU:
         return require_memory(shape, (on_host + on_device) / voxels, remedy)
     free, size = free_on(device), " x ".join(map(str, shape))
-    fitting = min(0.9 * free * voxels / max(on_device, 1), MOST_VOXELS)
-    part = " x ".join(map(str, largest_part(shape, fitting)))
+    each = max(on_device / voxels, free / MOST_VOXELS, 1)
+    part = " x ".join(map(str, largest_part(shape, 0.9 * free, each)))
     if on_device > free:
         raise InputError(
             f"{size} voxels need {on_device / 1e9:,.1f} GB on {device} and {free / 1e9:,.1f} GB "

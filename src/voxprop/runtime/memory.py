@@ -53,7 +53,7 @@ def require_memory(shape: Sequence[int], bytes_per_voxel: float, remedy: str) ->
         raise ShareExceeded(math.ceil(needed))
     if needed > free:
         room = _USABLE * (free - min(_LIBRARIES, free / 3))
-        part = largest_part(shape, room / max(bytes_per_voxel, _most.get()))
+        part = largest_part(shape, room, bytes_per_voxel)
         raise InputError(
             f"{' x '.join(map(str, shape))} voxels need {needed / 1e9:,.1f} GB of memory and "
             f"{free / 1e9:,.1f} GB is free, enough for {' x '.join(map(str, part))}; {remedy}"
@@ -74,8 +74,9 @@ def recommending_for(bytes_per_voxel: float) -> Iterator[None]:
         _most.reset(token)
 
 
-def largest_part(shape: Sequence[int], voxels: float) -> list[int]:
+def largest_part(shape: Sequence[int], room: float, bytes_per_voxel: float) -> list[int]:
     """The box within `shape` that is closest to a cube, with room for a solver's ghost layers."""
+    voxels = room / max(bytes_per_voxel, _most.get())
 
     def padded(edge: int) -> int:
         return math.prod(min(size, edge) + 2 * (size > 1) for size in shape)

@@ -7,10 +7,12 @@ memory (Ladecký et al., arXiv:2203.02962, for the preconditioner).
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from voxprop.runtime.jit import kernel
+from voxprop.physics.elasticity.laws import Values
+from voxprop.runtime.jit import inlined, kernel
 from voxprop.runtime.simd import LANES, load, splat, store, total
 
 Waves = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -51,6 +53,56 @@ def wave_tables(shape: tuple[int, ...], edges: np.ndarray, pitch: int) -> Waves:
     return x.astype(np.float32), y.astype(np.float32), z.astype(np.float32)
 
 
+@inlined
+def factors_at(table: np.ndarray, wave: int) -> Values:
+    return table[0, wave], table[1, wave], table[2, wave], table[3, wave]
+
+
+@inlined
+def wave_stiffness(x: Values, y: Values, z: Values, medium: Values) -> Values:
+    """In Voigt order, from the wave's factors along each axis and `apply_inverse`'s `medium`."""
+    (dd_x, d_x, mean_x, slope_x), (dd_y, d_y, mean_y, slope_y) = x, y
+    lam_mu, mu, blend, excess = medium[0] + medium[1], medium[1], medium[2], medium[3]
+    dd_z, d_z, mean_z, slope_z = z[0], z[1], z[2], z[3] * blend
+    mass_x, mass_y = mean_x + blend * slope_x, mean_y + blend * slope_y
+    xx = dd_x * (mass_y * mean_z + (mean_y + slope_y) * slope_z)
+    yy = dd_y * (mass_x * mean_z + (mean_x + slope_x) * slope_z)
+    zz = dd_z * (mass_x * mean_y + (mean_x + slope_x) * slope_y * blend)
+    diagonal = mu * (xx + yy + zz) + np.float32(1e-30)  # the mean wave has no force: 0 / tiny
+    xy = (mean_z + slope_z) * (lam_mu * d_x * d_y)
+    xz, yz = d_z * (lam_mu * d_x * mass_y), d_z * (lam_mu * d_y * mass_x)
+    xx, yy, zz = diagonal + lam_mu * xx, diagonal + lam_mu * yy, diagonal + lam_mu * zz
+    if excess:
+        xx += mean_z * (excess * dd_x * mean_y)
+        yy += mean_z * (excess * dd_y * mean_x)
+        zz += dd_z * (excess * mean_x * mean_y)
+        xy += mean_z * (excess * d_x * d_y)
+        xz += d_z * (excess * d_x * mean_y)
+        yz += d_z * (excess * d_y * mean_x)
+    return xx, yy, zz, yz, xz, xy
+
+
+@inlined
+def solved(matrix: Values, force: Values, scale: Any) -> Values:
+    """The displacement under `scale` times a force, and its product with the force.
+
+    It is by L D L^T, which, unlike cofactors, stays accurate near nu = 0.5.
+    """
+    (xx, yy, zz, yz, xz, xy), one = matrix, np.float32(1)
+    over_x = one / xx
+    l_xy, l_xz = xy * over_x, xz * over_x
+    over_y = one / (yy - l_xy * xy)
+    yz -= l_xy * xz
+    l_yz = yz * over_y
+    over_z = one / (zz - l_xz * xz - l_yz * yz)
+    f_x, f_y = force[0], force[1] - l_xy * force[0]
+    f_z = force[2] - l_xz * f_x - l_yz * f_y
+    u, v, w = f_x * scale * over_x, f_y * scale * over_y, f_z * scale * over_z
+    work = f_x * u + f_y * v + f_z * w
+    v -= l_yz * w
+    return u - l_xy * v - l_xz * w, v, w, work
+
+
 @kernel
 def apply_inverse(
     first: int, waves: Waves, medium: np.ndarray, spectrum: np.ndarray, energy: np.ndarray
@@ -62,55 +114,26 @@ def apply_inverse(
     """
     rows, _, nx, pitch = spectrum.shape
     along_x, along_y, along_z = waves
-    lam_mu, mu, blend, excess = medium[0] + medium[1], medium[1], medium[2], medium[3]
+    constants = medium[0], medium[1], medium[2], medium[3]
     for row in range(rows):
         ky = first + row
-        dd_y, d_y, mean_y, slope_y = along_y[0, ky], along_y[1, ky], along_y[2, ky], along_y[3, ky]
-        in_plane = 0.0
+        of_y, in_plane = factors_at(along_y, ky), 0.0
         for kx in range(nx):
-            dd_x, d_x = along_x[0, kx], along_x[1, kx]
-            mean_x, slope_x = along_x[2, kx], along_x[3, kx]
-            mass_x, mass_y = mean_x + blend * slope_x, mean_y + blend * slope_y
-            if dd_x == 0 and dd_y == 0:
+            of_x = factors_at(along_x, kx)
+            if of_x[0] == 0 and of_y[0] == 0:
                 for z in range(pitch):
                     if along_z[0, z] == 0:
                         spectrum[row, :, kx, z] = 0
             in_row = splat(0)
             for z in range(0, pitch, LANES):
                 dd_z, d_z = load(along_z, z), load(along_z, pitch + z)
-                mean_z, slope_z = load(along_z, 2 * pitch + z), load(along_z, 3 * pitch + z) * blend
-                xx = dd_x * (mass_y * mean_z + (mean_y + slope_y) * slope_z)
-                yy = dd_y * (mass_x * mean_z + (mean_x + slope_x) * slope_z)
-                zz = dd_z * (mass_x * mean_y + (mean_x + slope_x) * slope_y * blend)
-                diagonal = mu * (xx + yy + zz) + 1e-30  # the mean wave has no force: 0 / tiny
-                xy = (mean_z + slope_z) * (lam_mu * d_x * d_y)
-                xz, yz = d_z * (lam_mu * d_x * mass_y), d_z * (lam_mu * d_y * mass_x)
-                xx, yy, zz = diagonal + lam_mu * xx, diagonal + lam_mu * yy, diagonal + lam_mu * zz
-                if excess:
-                    xx += mean_z * (excess * dd_x * mean_y)
-                    yy += mean_z * (excess * dd_y * mean_x)
-                    zz += dd_z * (excess * mean_x * mean_y)
-                    xy += mean_z * (excess * d_x * d_y)
-                    xz += d_z * (excess * d_x * mean_y)
-                    yz += d_z * (excess * d_y * mean_x)
-
-                # L D L^T: unlike cofactors, it stays accurate near nu = 0.5.
-                over_x = 1 / xx
-                l_xy, l_xz = xy * over_x, xz * over_x
-                over_y = 1 / (yy - l_xy * xy)
-                yz -= l_xy * xz
-                l_yz = yz * over_y
-                over_z = 1 / (zz - l_xz * xz - l_yz * yz)
-
+                of_z = dd_z, d_z, load(along_z, 2 * pitch + z), load(along_z, 3 * pitch + z)
                 at, step = (3 * row * nx + kx) * pitch + z, nx * pitch
-                f_x = load(spectrum, at)
-                f_y = load(spectrum, at + step) - l_xy * f_x
-                f_z = load(spectrum, at + 2 * step) - l_xz * f_x - l_yz * f_y
-                scale = load(along_z, 4 * pitch + z)
-                u, v, w = f_x * scale * over_x, f_y * scale * over_y, f_z * scale * over_z
-                in_row += load(along_z, 5 * pitch + z) * (f_x * u + f_y * v + f_z * w)
-                v -= l_yz * w
-                store(spectrum, at, u - l_xy * v - l_xz * w)
+                force = load(spectrum, at), load(spectrum, at + step), load(spectrum, at + 2 * step)
+                matrix = wave_stiffness(of_x, of_y, of_z, constants)
+                u, v, w, work = solved(matrix, force, load(along_z, 4 * pitch + z))
+                in_row += load(along_z, 5 * pitch + z) * work
+                store(spectrum, at, u)
                 store(spectrum, at + step, v)
                 store(spectrum, at + 2 * step, w)
             in_plane += total(in_row)

@@ -6,6 +6,7 @@ Its rounding errors are independent, and cancel as the root of the number of nod
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +25,7 @@ class LeanCell:
 
     def __init__(self, medium: Medium, pool: ThreadPool, cases: Sequence[LoadCase]) -> None:
         self.cases, self._pool, self._shape = cases, pool, medium.phase.shape
-        most_general = min(cases, key=lambda case: fits_plane(medium, [case]))
-        self._cell = cell = Cell(medium, pool, [most_general])
+        self._cell = cell = self._of_one_case(medium)
         self.recompute_residual, self.precondition = cell.recompute_residual, cell.precondition
         self.update_direction, self.step = cell.update_direction, cell.step
         self.mean_stress = cell.mean_stress
@@ -41,8 +41,7 @@ class LeanCell:
             self.energies()
             boundary = self.cases[self._case].boundary
             if sum(other.boundary == boundary for other in self.cases) > 1:
-                moved = self._cell.displacement(np.ones(1)).swapaxes(0, 1)
-                self._rounded[self._case] = _Rounded(moved, self._pool)
+                self._rounded[self._case] = self._in_bytes(self._cell.displacement(np.ones(1)))
         self._case = number
         self._cell.replace(case)
 
@@ -60,6 +59,13 @@ class LeanCell:
     def displacement(self, weights: np.ndarray) -> np.ndarray:
         assert np.flatnonzero(weights).tolist() == [self._case]
         return self._cell.displacement(weights[weights != 0])
+
+    def _of_one_case(self, medium: Medium) -> Any:
+        most_general = min(self.cases, key=lambda case: fits_plane(medium, [case]))
+        return Cell(medium, self._pool, [most_general])
+
+    def _in_bytes(self, moved: np.ndarray) -> Any:
+        return _Rounded(moved.swapaxes(0, 1), self._pool)
 
 
 class _Rounded:

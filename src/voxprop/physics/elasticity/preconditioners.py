@@ -44,6 +44,28 @@ class Choice(NamedTuple):
     lean: bool = False
 
 
+class Costs:
+    """What the two preconditioners take on a device. These are the CPU's."""
+
+    device = CPU
+
+    def free_bytes(self) -> float:
+        return memory.free_memory()
+
+    def prefers_lean(self, shape: Sequence[int], periodic: bool) -> bool:
+        return math.prod(shape) > LARGE and not periodic and min(shape) > 1
+
+    def fft_bytes(self, shape: Sequence[int], periodic: bool, fields: int, lean: bool) -> float:
+        return fft_bytes(shape, periodic, fields, lean)
+
+    def multigrid_bytes(self, sizes: Sizes, cases: int) -> float:
+        return sizes.bytes_needed(cases)
+
+    def cycle(self, sizes: Sizes, voxels: int, periodic: bool) -> float:
+        """The time of a step of the multigrid, in steps of the FFT."""
+        return (2.5 * sizes.nodes + 6.5 * sizes.coarse + 30_000) / (voxels + 5000)
+
+
 def choose_preconditioner(
     phase: np.ndarray,
     moduli: Moduli,
@@ -52,29 +74,34 @@ def choose_preconditioner(
     tol: float,
     with_fields: int,
     shape: Sequence[int],
+    costs: Costs | None = None,
+    parameters: np.ndarray | None = None,
 ) -> Choice:
     """The one that should be quicker or, if only the other fits in the memory, that one.
 
     `phase` numbers the columns of `moduli`, and has no loose pieces. Refuses if neither fits, and
-    then names `shape`, which is the volume's before its axes were reordered.
+    then names `shape`, which is the volume's before its axes were reordered. `parameters` are
+    the medium's `fields`, which a cell copies.
     """
-    free, choice = memory.free_memory(), Choice(FFT)
-    is_large_scan = phase.size > LARGE and not periodic and min(phase.shape) > 1
-    lean = not with_fields and (is_large_scan or fft_bytes(phase.shape, periodic, 0) > free)
-    needs = {FFT: fft_bytes(phase.shape, periodic, with_fields, lean)}
+    costs, choice = costs or Costs(), Choice(FFT)
+    free, copied = costs.free_bytes(), 0 if parameters is None else 4 * parameters.size
+    whole = costs.fft_bytes(phase.shape, periodic, 0, False) + copied
+    lean = not with_fields and (costs.prefers_lean(phase.shape, periodic) or whole > free)
+    needs = {FFT: costs.fft_bytes(phase.shape, periodic, with_fields, lean) + copied}
     if min(phase.shape) > 1 and not phase.all():
         sizes = Sizes.of(phase > 0, edges)
         box = 6 if periodic else SPARSE_SCAN_BYTES
-        needs[MULTIGRID] = sizes.bytes_needed(6) + box * phase.size
-        choice = _quicker(sizes, phase.size, moduli, max(edges) / min(edges), periodic, tol)
+        cycle, sparsity = costs.cycle(sizes, phase.size, periodic), phase.size / sizes.elements
+        needs[MULTIGRID] = costs.multigrid_bytes(sizes, 6) + box * phase.size + copied / sparsity
+        choice = _quicker(cycle, sparsity, moduli, max(edges) / min(edges), periodic, tol)
     if max(needs.values()) > free:
         choice = Choice(min(needs, key=needs.__getitem__))
-    require_room(CPU, shape, needs[choice.first], 0)
+    require_room(costs.device, shape, 0, needs[choice.first])
     return choice._replace(lean=lean)
 
 
 def _quicker(
-    sizes: Sizes, voxels: int, moduli: Moduli, flatness: float, periodic: bool, tol: float
+    cycle: float, sparsity: float, moduli: Moduli, flatness: float, periodic: bool, tol: float
 ) -> Choice:
     """From costs of a load case, in steps of the FFT, that were fitted to foams and lattices.
 
@@ -82,9 +109,8 @@ def _quicker(
     slender, so only its least is estimated, and the first steps show the rest.
     """
     lam, mu = moduli.lame[:, moduli.bearing]
-    cycle = (2.5 * sizes.nodes + 6.5 * sizes.coarse + 30_000) / (voxels + 5000)
     multigrid = 8 * cycle * math.sqrt(max(1.0, float((lam / mu).max()) / 2))
-    fft = 5 * voxels / sizes.elements * flatness**0.4 * (1 if periodic else 2.5)
+    fft = 5 * sparsity * flatness**0.4 * (1 if periodic else 2.5)
     if multigrid < fft:
         return Choice(MULTIGRID)
     return Choice(FFT, 1.2 * multigrid / moduli.softest**0.25 * max(1.0, -math.log10(tol) / 3))

@@ -1,9 +1,10 @@
 """The elastic cell of a sparse solid: its fields, and the operations of conjugate gradients."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -51,7 +52,39 @@ class Sizes(NamedTuple):
         return (200 + 16 * cases) * self.nodes + 620 * self.coarse
 
 
-class SparseCell:
+class Cycled(ABC):
+    """What a cell does around its multigrid cycle, on any device.
+
+    `recompute_residual` sets `_energy` to its result, and `_in_springs` to zero.
+    """
+
+    _coarse: Any
+    _voxels: int
+    _energy = _in_springs = 0.0
+
+    @abstractmethod
+    def recompute_residual(self) -> float: ...
+
+    @abstractmethod
+    def _cycle(self) -> float: ...
+
+    def precondition(self) -> float:
+        """One cycle under the residual r, giving z. Returns r·z, or raises `Stagnation`.
+
+        Rounding leaves a small net force on a part that is free to move, which only the cycle's
+        springs resist. Conjugate gradients diverge once the springs' shares of r·z add up to 1.
+        """
+        product = self._cycle()
+        if 0 < product <= ROUNDED * self._energy:
+            self._in_springs += self._coarse.spring_energy() / self._voxels / product
+            if self._in_springs > 0.3:
+                if product <= ROUNDED * self.recompute_residual():
+                    raise Stagnation(product)
+                return self._cycle()
+        return product
+
+
+class SparseCell(Cycled):
     """An `AnyCell` with elements in the solid alone, and a multigrid cycle as its preconditioner.
 
     It takes the arguments of `cell.Cell`, and its energies are as there. Phase 0 has no elements,
@@ -81,14 +114,13 @@ class SparseCell:
         rows = tabulated(self.phases.shape, np.uint32, lambda a, b: self.phases[a:b], pool)
         self._coarse = Level(mesh, moments, rows, None, pool)
         del rows
-        self._diagonals = _bounding_diagonals(moments, medium.edges, pool) / np.float32(DAMPING)
+        self._diagonals = bounding_diagonals(moments, medium.edges, pool) / np.float32(DAMPING)
 
         nodes = len(mesh.places)
         self._solutions = [_nodal_zeros(nodes) for _ in cases]
         self._residual, self._direction, self._forces = (_nodal_zeros(nodes) for _ in range(3))
         self._correction, self._inverse = _nodal_zeros(nodes), _nodal_zeros(nodes)
         self._case, self._free = 0, np.empty(0)
-        self._energy = self._in_springs = 0.0
 
     def select(self, case: LoadCase) -> None:
         """Turn to a load case. Its solution is as it was left: at first, a uniform strain."""
@@ -101,21 +133,6 @@ class SparseCell:
         arrays = self._solutions[self._case], self._residual, self.cases[self._case].strain
         self._energy, self._in_springs = self._sweep(*arrays), 0.0
         return self._energy
-
-    def precondition(self) -> float:
-        """One cycle under the residual r, giving z. Returns r·z, or raises `Stagnation`.
-
-        Rounding leaves a small net force on a part that is free to move, which only the cycle's
-        springs resist. Conjugate gradients diverge once the springs' shares of r·z add up to 1.
-        """
-        product = self._cycle()
-        if 0 < product <= ROUNDED * self._energy:
-            self._in_springs += self._coarse.spring_energy() / self._voxels / product
-            if self._in_springs > 0.3:
-                if product <= ROUNDED * self.recompute_residual():
-                    raise Stagnation(product)
-                return self._cycle()
-        return product
 
     def update_direction(self, beta: float) -> float:
         """Set the search direction p = z + beta p, and return p·Kp."""
@@ -211,7 +228,7 @@ class SparseCell:
 
     def _hold_faces(self) -> None:
         """Give the preconditioner the load case's Dirichlet conditions."""
-        free, mesh = _free_components(self.cases[self._case].boundary), self.mesh
+        free, mesh = free_components(self.cases[self._case].boundary), self.mesh
         if not np.array_equal(free, self._free):
             self._free = free
             mesh.nodes.clear(self._inverse)
@@ -232,7 +249,7 @@ def _nodal_zeros(nodes: int) -> np.ndarray:
     return aligned_zeros((whole_vectors(4 * nodes) // 4, 4))
 
 
-def _free_components(boundary: Boundary) -> np.ndarray:
+def free_components(boundary: Boundary) -> np.ndarray:
     """For each code of `Mesh.faces`, 1 for each component that may move: shape (8, 4)."""
     on = np.arange(8)[:, None] >> np.arange(3) & 1
     free = np.zeros((8, 4), np.float32)
@@ -240,7 +257,7 @@ def _free_components(boundary: Boundary) -> np.ndarray:
     return free
 
 
-def _bounding_diagonals(moments: np.ndarray, edges: np.ndarray, pool: ThreadPool) -> np.ndarray:
+def bounding_diagonals(moments: np.ndarray, edges: np.ndarray, pool: ThreadPool) -> np.ndarray:
     """For each phase, the least multiple of its element's diagonal that bounds the matrix."""
     voxel = voxel_mesh(np.ones((1, 1, 1), bool), edges, False, pool)
     moments, rows = np.unique(moments, return_inverse=True, axis=0)  # grains share their bound

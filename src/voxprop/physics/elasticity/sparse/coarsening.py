@@ -43,14 +43,7 @@ class Coarsened(NamedTuple):
 
 
 def coarsen(mesh: Mesh, pool: ThreadPool) -> Coarsened:
-    kept = _kept_planes(mesh.widths)
-    below = np.zeros((3, max(map(len, mesh.widths)) + 1), np.uint32)
-    shares, widths = np.zeros(below.shape), []
-    for axis, planes in enumerate(kept):
-        at = np.cumsum([0, *mesh.widths[axis]])
-        position = np.interp(at, at[planes], np.arange(len(planes)))
-        shares[axis, : len(at)], below[axis, : len(at)] = np.modf(position)
-        widths.append(np.diff(at[planes]))
+    below, shares, widths = coarse_planes(mesh.widths)
     between = (shares > 0).astype(np.uint8)
 
     first, bounds = np.zeros(len(mesh.places) + 1, np.uint32), mesh.nodes.bounds
@@ -61,7 +54,7 @@ def coarsen(mesh: Mesh, pool: ThreadPool) -> Coarsened:
 
     mesh.nodes.run(shift)
     parents = tabulated((links[-1],), np.uint32, partial(np.arange, dtype=np.uint32), pool)
-    mesh.elements.run(_join_links, mesh.corners, mesh.places, between, first, _JOINS, parents)
+    mesh.elements.run(_join_links, mesh.corners, mesh.places, between, first, JOINS, parents)
     sizes = np.array([len(along) + (not mesh.periodic) for along in widths])
     weights = np.empty(len(parents), np.float32)
     found = mesh.nodes.run(_find_roots, mesh.places, below, shares, sizes, first, parents, weights)
@@ -69,7 +62,7 @@ def coarsen(mesh: Mesh, pool: ThreadPool) -> Coarsened:
 
     corners, twin = np.empty_like(mesh.corners), np.empty(len(mesh.corners), np.uint32)
     lists = np.full(len(places), NONE, np.uint32), np.empty_like(twin)
-    arrays = mesh.corners, mesh.places, between, first, _OWN, parents, *lists, corners, twin
+    arrays = mesh.corners, mesh.places, between, first, OWN, parents, *lists, corners, twin
     mesh.elements.run(_find_twins, *arrays)
     own = mesh.elements.run(lambda a, b: a + np.flatnonzero(twin[a:b] == np.arange(a, b)))
     distinct, number = np.concatenate(own), np.empty_like(twin)
@@ -82,6 +75,18 @@ def coarsen(mesh: Mesh, pool: ThreadPool) -> Coarsened:
     merged_into = tabulated(twin.shape, np.uint32, lambda a, b: number.take(twin[a:b]), pool)
     coarse = coloured_mesh(kept_corners, places, faces, widths, mesh.periodic, pool)
     return Coarsened(coarse, Interpolation(first, parents, weights), merged_into, shares)
+
+
+def coarse_planes(fine: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """From a mesh's widths: each plane's coarse cell, its `shares`, and the coarse widths."""
+    below = np.zeros((3, max(map(len, fine)) + 1), np.uint32)
+    shares, widths = np.zeros(below.shape), []
+    for axis, planes in enumerate(_kept_planes(fine)):
+        at = np.cumsum([0, *fine[axis]])
+        position = np.interp(at, at[planes], np.arange(len(planes)))
+        shares[axis, : len(at)], below[axis, : len(at)] = np.modf(position)
+        widths.append(np.diff(at[planes]))
+    return below, shares, widths
 
 
 def _number_nodes(
@@ -147,11 +152,11 @@ def _link_tables() -> tuple[np.ndarray, np.ndarray]:
     return own, joins
 
 
-_OWN, _JOINS = _link_tables()
+OWN, JOINS = _link_tables()
 
 
 @inlined
-def _kind(between: np.ndarray, places: np.ndarray, node: int) -> int:
+def kind_of(between: np.ndarray, places: np.ndarray, node: int) -> int:
     kind = 0
     for axis in range(3):
         plane = places[node, axis]
@@ -193,7 +198,7 @@ def _join_links(
 ) -> None:
     """Union-find over the links. Each set becomes a coarse node; its lowest link is its root."""
     for element in range(start, stop):
-        kind = _kind(between, places, corners[element, 0])
+        kind = kind_of(between, places, corners[element, 0])
         for row in range(joins.shape[1]):
             a = parents[first[corners[element, joins[kind, row, 0]]] + joins[kind, row, 1]]
             b = parents[first[corners[element, joins[kind, row, 2]]] + joins[kind, row, 3]]
@@ -274,7 +279,7 @@ def _find_twins(
     `latest` and `earlier` chain the distinct ones that share their first corner.
     """
     for element in range(start, stop):
-        kind = _kind(between, places, corners[element, 0])
+        kind = kind_of(between, places, corners[element, 0])
         for c in range(8):
             coarse[element, c] = parents[first[corners[element, c]] + own[kind, c]]
         other = latest[coarse[element, 0]]

@@ -50,18 +50,22 @@ def voxel_moments(moduli: np.ndarray, blend: float, excess: np.ndarray | float =
     return moments
 
 
-def merged_moments(
-    mesh: Mesh, step: Coarsened, moments: np.ndarray, rows: np.ndarray
-) -> np.ndarray:
-    """Those of the coarser mesh. Each element of `mesh` has one of the `rows` of `moments`."""
-    s, t = step.shares[:, :-1], np.where(step.shares[:, 1:] > 0, step.shares[:, 1:], 1)
-    # The coarse cell's three polynomials, in each fine cell's own.
+def moment_shifts(shares: np.ndarray) -> np.ndarray:
+    """The coarse cell's polynomials in each fine cell's own: shape (axis, cell, fine, coarse)."""
+    s, t = shares[:, :-1], np.where(shares[:, 1:] > 0, shares[:, 1:], 1)
     table = [
         [(1 - s) ** 2, s * (1 - s), s * s, 0 * s],
         [2 * (1 - s) * (1 - t), s * (1 - t) + t * (1 - s), 2 * s * t, 0 * s],
         [(1 - t) ** 2, t * (1 - t), t * t, 0 * s],
     ]
-    shifts = np.ascontiguousarray(np.transpose(table, (2, 3, 0, 1)), np.float32)
+    return np.ascontiguousarray(np.transpose(table, (2, 3, 0, 1)), np.float32)
+
+
+def merged_moments(
+    mesh: Mesh, step: Coarsened, moments: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """Those of the coarser mesh. Each element of `mesh` has one of the `rows` of `moments`."""
+    shifts = moment_shifts(step.shares)
     merged = np.zeros((len(step.mesh.corners), *moments.shape[1:]), np.float32)
     arrays = mesh.corners, mesh.places, shifts, moments, rows, step.merged_into, merged
     mesh.elements.run(_add_moments, *arrays)
@@ -127,7 +131,7 @@ def assemble(mesh: Mesh, moments: np.ndarray) -> Matrix:
             columns = np.empty(first[-1], np.uint32)
     blocks, diagonal = np.zeros((len(columns) + 1, 3, 3), np.float32), np.zeros((nodes, 3, 3))
     matrix = Matrix(first, columns, blocks, diagonal)
-    arrays = mesh.corners, mesh.places, *mesh.widths, moments, turn, _INTEGRALS, *matrix
+    arrays = mesh.corners, mesh.places, *mesh.widths, moments, turn, INTEGRALS, *matrix
     mesh.elements.run(_add_elements, *arrays)
     return matrix
 
@@ -184,7 +188,7 @@ def _integral_table() -> np.ndarray:
     return table.astype(np.uint8)
 
 
-_INTEGRALS = _integral_table()
+INTEGRALS = _integral_table()
 
 
 @inlined
