@@ -1,11 +1,28 @@
 """Connected pieces of a mask on the card. Only tables by piece, and faces, come to the host."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.ndimage import generate_binary_structure
 
 from voxprop.morphology.connectivity import Pieces, pieces_from
 from voxprop.physics.gpu.device import Array, ndimage, on_host, xp
-from voxprop.runtime.threads import SERIAL
+from voxprop.runtime.threads import ThreadPool
+
+
+class _Whole(ThreadPool):
+    """Takes an image as one slab, since the card shares out the voxels itself."""
+
+    def by_slab(self, function: Callable[..., Any], *arrays: Array) -> list[Any]:
+        return [function(*arrays)]
+
+    def image(self, function: Callable[..., Any], *arrays: Array, dtype: DTypeLike = bool) -> Array:
+        return xp.ascontiguousarray(function(*arrays), dtype)
+
+
+WHOLE = _Whole(1)
 
 
 def pieces(mask: Array, periodic: bool = True, corners: bool = False) -> Pieces:
@@ -18,7 +35,7 @@ def pieces(mask: Array, periodic: bool = True, corners: bool = False) -> Pieces:
 
 
 class _Labels:
-    pool = SERIAL
+    pool = WHOLE
 
     def __init__(self, mask: Array, corners: bool) -> None:
         self._labels, count = ndimage.label(mask, generate_binary_structure(3, 3 if corners else 1))

@@ -6,6 +6,7 @@ within `running`. A Python float makes a kernel's arithmetic double, so kernels 
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from importlib import import_module
 from types import FunctionType
 from typing import Any
@@ -23,14 +24,13 @@ f32 = np.float32
 vars(np).setdefault("row_stack", np.vstack)  # numba-cuda 0.30 needs it, and NumPy 2.5 has none
 # By name, which `runtime.code.fingerprint` does not follow. So labels depend on the source of this
 # package, and not on whether the machine that reads them has CuPy.
-cuda: Any = import_module("numba.cuda")
 _config: Any = numba.config
-_config.CUDA_LOW_OCCUPANCY_WARNINGS = _config.CUDA_ARRAY_INTERFACE_SYNC = 0
 SIMULATED = bool(_config.ENABLE_CUDASIM)
 xp: Any = import_module("numpy" if SIMULATED else "cupy")
 fft: Any = import_module("scipy.fft" if SIMULATED else "cupyx.scipy.fft")
 ndimage: Any = import_module("scipy.ndimage" if SIMULATED else "cupyx.scipy.ndimage")
-sparse: Any = import_module("scipy.sparse" if SIMULATED else "cupyx.scipy.sparse")
+cuda: Any = import_module("numba.cuda")
+_config.CUDA_LOW_OCCUPANCY_WARNINGS = _config.CUDA_ARRAY_INTERFACE_SYNC = 0
 
 WIDTH = 8 if SIMULATED else 256  # the threads of a block
 device_function = cuda.jit(device=True)  # for what uses `cuda`; all else is `runtime.jit.inlined`
@@ -42,7 +42,6 @@ class Kernel:
     def __init__(self, function: Any) -> None:
         self.function = function
         self._variants: dict[str, Kernel] = {}
-        self._dispatcher: Any = None
 
     def given(self, name: str, **constants: Any) -> "Kernel":
         """The kernel with other values of some globals, such as a law, which no launch can pass.
@@ -56,11 +55,12 @@ class Kernel:
             self._variants[name] = Kernel(new)
         return self._variants[name]
 
+    @cached_property
+    def dispatcher(self) -> Any:
+        return (cuda.jit if SIMULATED else compiled(cuda.jit, fastmath=True))(self.function)
+
     def __getitem__(self, configuration: tuple[Any, ...]) -> Launch:
-        if self._dispatcher is None:
-            jit = cuda.jit if SIMULATED else compiled(cuda.jit, fastmath=True)
-            self._dispatcher = jit(self.function)
-        return self._dispatcher[configuration]
+        return self.dispatcher[configuration]
 
 
 class _Card:
@@ -100,8 +100,7 @@ def running(name: str) -> Iterator[None]:
         if SIMULATED:
             yield
             return
-        with xp.cuda.Device(number):
-            cuda.select_device(number)
+        with xp.cuda.Device(number), cuda.gpus[number]:
             if _Card.stream is None:
                 _Card.stream = xp.cuda.Stream(non_blocking=True)
                 _Card.numba_stream = cuda.external_stream(_Card.stream.ptr)
@@ -122,6 +121,8 @@ def free_memory() -> int:
     """In bytes, with those that CuPy's pool keeps from earlier solves for the next."""
     if SIMULATED:
         return 2**30
+    if (plans := xp.fft.config.get_plan_cache()).get_curr_memsize() > 2**28:
+        plans.clear()  # cuFFT's, whose work areas are as large as a component of a field
     return xp.cuda.runtime.memGetInfo()[0] + xp.get_default_memory_pool().free_bytes()
 
 
