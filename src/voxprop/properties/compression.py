@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.physics.devices import running_on
 from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.materials import Isotropic, Phases, PowerLaw, assign
 from voxprop.physics.phases import phase_mask
@@ -15,7 +16,7 @@ from voxprop.properties.base import measurement
 from voxprop.properties.display import FieldSlices, Picture, Table
 from voxprop.properties.options import Option
 from voxprop.properties.platens import is_part, require_contact
-from voxprop.properties.result import Result, absent_notes
+from voxprop.properties.result import Result, absent_notes, solver_rows
 from voxprop.properties.stiffness import ELASTIC, vtk_fields
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume import Volume
@@ -51,6 +52,8 @@ class Compression(Result):
         `load_share`. It is within `tol` unless rounding prevents that. `error` is the force's.
     steps : int
         The iterations.
+    device : str
+        What solved.
     fields, effective_strain : ElasticFields, ndarray of shape (x, y, z)
         Under the test's strain, or None. The stress is in the unit of E.
     """
@@ -65,6 +68,7 @@ class Compression(Result):
     load_share: dict[str, dict[int, float]]
     failure_load_error: float
     steps: int
+    device: str
     fields: ElasticFields | None
     effective_strain: np.ndarray | None
 
@@ -86,7 +90,7 @@ class Compression(Result):
             "failure": f"when {100 * asked['critical_volume']:g}% of the loaded solid passes an "
             f"effective strain of {asked['critical_strain']:g} (Pistoia), "
             f"solved to {self.failure_load_error:.1e}",
-            "solver": f"{self.element} elements, multigrid, {self.steps} steps",
+            **solver_rows(self, f"{self.element} elements, multigrid", self.steps),
         }
 
     def tables(self) -> list[Table]:
@@ -119,6 +123,7 @@ class Compression(Result):
             "load_share": self.load_share,
             "failure_load_error": self.failure_load_error,
             "steps": self.steps,
+            "device": self.device,
         }
 
     def headline(self) -> dict[str, float]:
@@ -211,6 +216,7 @@ def compress(
     voxel_size: str | None = None,
     tol: float = 1e-3,
     threads: int | None = None,
+    device: str = "cpu",
     fields: bool = False,
     progress: Progress | None = None,
 ) -> Compression:
@@ -239,7 +245,7 @@ def compress(
         Such as "60.7um". It is needed unless the volume has one with a unit.
     tol : float
         The relative distance to the converged force and failure load of this grid.
-    threads, progress
+    threads, device, progress
         As for `stiffness`.
     fields : bool
         Keep the stress and strain in each voxel.
@@ -282,8 +288,8 @@ def compress(
         part = is_part(bearing, volume.mask, along)
         del bearing
     test = PlatenTest(along, platens == "bonded", critical_volume, bool(fields))
-    settings = Settings(element, tol, threads or 1, part_of(progress))
-    with settings.pool(volume.labels.size) as pool:
+    settings = Settings(element, tol, threads or 1, part_of(progress), device)
+    with running_on(device), settings.pool(volume.labels.size) as pool:
         solved = between_platens(volume, materials, test, settings, pool)
 
     edges = [edge * METRES[str(volume.unit)] / METRES["mm"] for edge in volume.voxel_size]
@@ -345,6 +351,7 @@ def compress(
         load_share=solved.load_share,
         failure_load_error=solved.failure_error,
         steps=solved.steps,
+        device=device,
         fields=solved.fields,
         effective_strain=solved.effective_strain,
     )

@@ -250,7 +250,7 @@ def _check(options: Options) -> None:
 def _most_bytes(options: Options) -> float:
     if options["scheme"] != "fem":
         return 420
-    return 220 if options["load"] or options["device"] != "cpu" else 90
+    return 220 if options["load"] else 90 if options["device"] == "cpu" else 100
 
 
 def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
@@ -289,7 +289,7 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
         choices=("auto", *VOIGT),
     ),
     # The least that the solver takes on the host. It makes the exact check itself.
-    bytes_per_voxel=lambda options: 10 if options["device"] != "torch-cpu" else 140,
+    bytes_per_voxel=10,
     check=_check,
     along_core=_of_core,
     use="mechanics",
@@ -332,8 +332,8 @@ def stiffness(
         tensor in the Frobenius norm.
     threads : int, optional
         The default is all cores.
-    device : {"cpu", "cuda", "cuda:N", "torch-cpu"}
-        `torch-cpu` runs the GPU's code on the host.
+    device : {"cpu", "cuda", "cuda:N"}
+        Where to solve.
     progress : callable, optional
         Is called with the share of the work that is done.
     load : {"auto", "xx", "yy", "zz", "yz", "xz", "xy"}, optional

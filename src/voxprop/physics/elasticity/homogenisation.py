@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.morphology.connectivity import Pieces, pieces
+from voxprop.morphology.connectivity import Pieces
 from voxprop.morphology.faces import joining_faces
 from voxprop.morphology.sections import smallest_cell
 from voxprop.physics import scan
@@ -17,31 +17,25 @@ from voxprop.physics.boundary import choose_boundary, without_repeats
 from voxprop.physics.devices import CPU, require_room, running_on
 from voxprop.physics.elasticity import fields as elastic_fields
 from voxprop.physics.elasticity import lagrangian
-from voxprop.physics.elasticity.averages import Average
+from voxprop.physics.elasticity.backend import Backend, backend_on
 from voxprop.physics.elasticity.bounds import mixture, voigt_reuss_tensors
-from voxprop.physics.elasticity.cell import Cell
-from voxprop.physics.elasticity.contacts import joined_pieces
 from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.graded import is_graded
-from voxprop.physics.elasticity.lean_cell import LeanCell
-from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase, cases_spanning
+from voxprop.physics.elasticity.load_cases import LoadCase, cases_spanning
 from voxprop.physics.elasticity.materials import TransverselyIsotropic
 from voxprop.physics.elasticity.medium import Medium
 from voxprop.physics.elasticity.plane.grid import with_free_prism
 from voxprop.physics.elasticity.preconditioners import (
-    FFT,
     MULTIGRID,
+    PIECES_BYTES,
     Choice,
     choose_preconditioner,
-    fft_bytes,
     least_bytes,
 )
 from voxprop.physics.elasticity.solids import Moduli, Settings, Solid, too_soft
 from voxprop.physics.elasticity.solves import AnyCell, Scan, SlowConvergence, Solution, solve
-from voxprop.physics.elasticity.sparse.cell import SparseCell
 from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, rotate
 from voxprop.physics.linalg.cg import Spectrum
-from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
 
 
@@ -64,13 +58,14 @@ class Homogenised:
 
 @dataclass(frozen=True, eq=False)
 class _Sample:
-    """A solid without loose pieces.
+    """A solid, and on the device its `phase` without loose pieces.
 
     `supported` projects on the mean stresses that it can carry, and it is `coherent` if all its
     pieces span the same axes. `bounds` has Reuss's stiffness and Voigt's.
     """
 
     solid: Solid
+    phase: np.ndarray
     voxel_size: Sequence[float]
     boundary: str
     supported: np.ndarray
@@ -88,19 +83,19 @@ def homogenise(
     """`materials` has each label of the volume. `boundary` and `load` are as for `stiffness`."""
     cell, boundary, notes = _cell_of(volume, materials, boundary)
     labels, periodic = cell.labels, boundary == "periodic"
-    _check_memory(volume.labels.shape if load else labels.shape, periodic, load, settings)
+    _check_memory(volume.labels.shape if load else labels.shape, load, settings)
 
     supported, coherent = np.eye(6), True
-    with settings.pool(labels.size) as pool:
-        solid = Solid.of(cell, materials, pool)
-        phase, solids = solid.phase, solid.materials
+    with running_on(settings.device), settings.pool(labels.size) as pool:
+        solid, backend = Solid.of(cell, materials, pool), backend_on(settings.device, pool)
+        phase, solids = backend.put(solid.phase), solid.materials
         if porous := not phase.all():
-            found = joined_pieces(phase > 0, periodic, pool)
+            found = backend.pieces(phase > 0, periodic)
             supported = _supported(found, volume.voxel_size)
             coherent = len({span.tobytes() for span in found.spans.values()}) == 1
             phase *= found.percolating()  # loose pieces carry nothing, and would cost steps
             del found
-            notes += _contact_note(pieces(phase > 0, periodic, pool=pool), supported)
+            notes += _contact_note(backend.pieces(phase > 0, periodic, corners=False), supported)
 
     load = load and _supported_load(load, supported)
     stress, fields = np.eye(6)[VOIGT.index(load)] if load else None, None
@@ -115,10 +110,11 @@ def homogenise(
             fields = ElasticFields(stress.astype(np.float32), strain.astype(np.float32))
     elif settings.scheme == "fem":
         bounds = voigt_reuss_tensors(*mixture(volume, fractions, materials))
-        sample = _Sample(solid, volume.voxel_size, boundary, supported, coherent, bounds)
-        with running_on(settings.device, settings.threads), settings.pool(phase.size) as pool:
+        sample = _Sample(solid, phase, volume.voxel_size, boundary, supported, coherent, bounds)
+        with running_on(settings.device), settings.pool(phase.size) as pool:
+            backend = backend_on(settings.device, pool)
             solution, fields, preconditioner, separate = _finite_elements(
-                sample, stress, volume.labels.size * bool(load), settings, pool
+                sample, stress, volume.labels.size * bool(load), settings, backend
             )
         notes += (scan.SEPARATE_PIECES,) * separate
     elif solid.has_fields or not solid.is_isotropic:
@@ -178,16 +174,6 @@ def _tiled(field: np.ndarray, cell: Sequence[int], copies: Sequence[int]) -> np.
     return np.tile(field, copies) if max(copies) > 1 else field
 
 
-def cell_on(
-    device: str, medium: Medium, pool: ThreadPool, cases: Sequence[LoadCase] = UNIT_STRAINS
-) -> AnyCell:
-    if device == CPU:
-        return Cell(medium, pool, cases)
-    from voxprop.physics.pytorch.cell import TensorCell
-
-    return TensorCell(medium, device, cases)
-
-
 def _supported(found: Pieces, voxel_size: Sequence[float] = (1, 1, 1)) -> np.ndarray:
     """The projector on the mean stresses that the pieces can carry."""
     return carried_stresses(span * voxel_size for span in found.spans.values())
@@ -218,25 +204,13 @@ def _supported_load(load: str, supported: np.ndarray) -> str | None:
     return load
 
 
-def _check_memory(
-    shape: Sequence[int], periodic: bool, load: str | None, settings: Settings
-) -> None:
-    """The elements on the cpu are checked again, once the solid and its solver are known."""
+def _check_memory(shape: Sequence[int], load: str | None, settings: Settings) -> None:
+    """The elements are checked again, once the solid and its solver are known."""
     voxels, device = math.prod(shape), settings.device
-    cell = np.take(shape, _turned(shape)).tolist()
-    on_host, in_tensors = least_bytes(voxels, voxels * bool(load)), 0
+    on_host = least_bytes(voxels, voxels * bool(load))
     if settings.scheme != "fem":
         on_host = lagrangian.BYTES_A_VOXEL * voxels
-    elif device != CPU:
-        from voxprop.physics.pytorch.cell import bytes_needed as tensor_bytes
-
-        # The fields are made on the host, and take about as much as a cell there.
-        # Without them the peak is in finding the pieces, whose seams matter on a thin volume.
-        on_host = fft_bytes(cell, periodic, voxels)
-        cell = [2 * n if n > 1 and not periodic else n for n in cell]
-        on_host = on_host if load else math.prod(cell) * (24 + 80 / min(cell))
-        in_tensors = tensor_bytes(cell)
-    require_room(device, shape, on_host, in_tensors)
+    require_room(device, shape, on_host, PIECES_BYTES * voxels * (device != CPU))
 
 
 def _turned(shape: Sequence[int]) -> list[int]:
@@ -250,7 +224,7 @@ def _finite_elements(
     stress: np.ndarray | None,
     field_voxels: int,
     settings: Settings,
-    pool: ThreadPool,
+    backend: Backend,
 ) -> tuple[Solution, ElasticFields | None, str, bool]:
     """The solution, the fields under the mean `stress`, the preconditioner that gave them, and
     whether the sample is a scan of separate pieces.
@@ -258,29 +232,26 @@ def _finite_elements(
     order = _turned(shape := (solid := sample.solid).phase.shape)
     turn, periodic = np.eye(3)[order], sample.boundary == "periodic"
     medium, moduli = solid.medium(sample.voxel_size, settings.element, order)
+    medium = replace(medium, phase=sample.phase.transpose(order))
     phase, edges, supported = medium.phase, medium.voxel_size, rotate(sample.supported, turn)
 
     if not (all_bear := moduli.bearing[1:].all()):
-        by_bearing = _supported(joined_pieces(moduli.bearing[phase], periodic))
+        by_bearing = _supported(backend.pieces(backend.put(moduli.bearing)[phase], periodic))
         if np.trace(by_bearing) < np.trace(supported) - 0.5:
             raise too_soft()
-    choice, tol = Choice(FFT), settings.tol
-    if settings.device == CPU:
-        choice = choose_preconditioner(phase, moduli, edges, periodic, tol, field_voxels, shape)
+    choice = choose_preconditioner(
+        phase, moduli, edges, periodic, settings.tol, field_voxels, shape, backend, medium.fields
+    )
     spectrum = Spectrum(moduli.softest, voids=bool(solid.grading) or not (all_bear and phase.all()))
 
     window, regions = [np.ones(size) for size in phase.shape], None
     if not periodic:
         turned = replace(sample, supported=supported, bounds=rotate(sample.bounds, turn))
-        regions = _regions(turned, medium, moduli, pool)
+        regions = _regions(turned, medium, moduli, backend)
         window = list(regions.interior.window) if regions.of_interior else window
 
     def cell_for(cases: Sequence[LoadCase]) -> AnyCell:
-        if choice.first == MULTIGRID:
-            return SparseCell(medium, pool, cases)
-        if choice.lean:
-            return LeanCell(medium, pool, cases)
-        return cell_on(settings.device, medium, pool, cases)
+        return backend.cell(medium, cases, choice)
 
     cases = cases_spanning(supported, periodic)
     if solid.is_isotropic:
@@ -296,9 +267,10 @@ def _finite_elements(
     if stress is not None:
         weights = elastic_fields.case_weights(cell, window, bond(turn) @ stress)
         mean = weights @ [case.strain for case in cell.cases]
-        moved = cell.displacement(weights)[:, *(slice(n + 1) for n in phase.shape)].copy()
+        moved = backend.get(cell.displacement(weights))
+        moved = moved[:, *(slice(n + 1) for n in phase.shape)].copy()
         del cell
-        fields = elastic_fields.in_voxels(moved, mean, medium)
+        fields = elastic_fields.in_voxels(moved, mean, replace(medium, phase=backend.get(phase)))
         fields = elastic_fields.turned_back(fields, order, moduli.unit)
     steps = tuple(int(count) for count in bond(turn).T @ found.steps)
     found = replace(found, matrix=rotate(found.matrix, turn.T) * moduli.unit, steps=steps)
@@ -306,28 +278,29 @@ def _finite_elements(
     return found, fields, choice.first, separate
 
 
-def _regions(sample: _Sample, medium: Medium, moduli: Moduli, pool: ThreadPool) -> Scan:
+def _regions(sample: _Sample, medium: Medium, moduli: Moduli, backend: Backend) -> Scan:
     """The mean strain is that of the solid that carries every load, since the rest moves freely.
 
     That is the stiff phases if they form a backbone, and else all phases that can carry a load.
     """
-    phase, bounds = medium.phase, sample.bounds / moduli.unit
+    phase, bounds, pool = medium.phase, sample.bounds / moduli.unit, backend.pool
     spanned, stiff = _spanned(sample.supported), moduli.lame[1] > scan.PORE
     axes = [axis for axis in scan.measured_axes(phase.shape) if spanned[axis]]
     for bearing in [stiff] if (stiff == moduli.bearing).all() else [stiff, moduli.bearing]:
-        solid = phase if (all_solids := bearing[1:].all()) else bearing[phase].view(np.uint8)
+        all_solids = bearing[1:].all()
+        solid = phase if all_solids else backend.put(bearing.view(np.uint8))[phase]
         if (all_solids and sample.coherent) or solid.all():
             backbone: np.ndarray | None = solid
         else:
-            backbone = scan.backbone(joining_faces(joined_pieces(solid > 0, False, pool)), axes)
+            backbone = scan.backbone(joining_faces(backend.pieces(solid > 0, False)), axes, pool)
         if backbone is not None:
             break
-    solid, whole = np.ascontiguousarray(solid if backbone is None else backbone), None
+    solid, whole = backend.xp.ascontiguousarray(solid if backbone is None else backbone), None
     solid = solid.view(np.uint8) if solid.dtype == bool else solid
     if backbone is not None:
-        whole = Average(solid, [np.ones(n) for n in phase.shape], medium.edges, pool)
-        bounds[0] *= backbone.all()
-    interior = Average(solid, scan.windows(phase.shape, spanned), medium.edges, pool)
+        whole = backend.average(solid, [np.ones(n) for n in phase.shape], medium.edges, pool)
+        bounds[0] *= bool(backbone.all())
+    interior = backend.average(solid, scan.windows(phase.shape, spanned), medium.edges, pool)
     return Scan(whole, interior, sample.boundary == "interior", bounds)
 
 

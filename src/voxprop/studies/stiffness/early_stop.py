@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from voxprop.physics.devices import choose_device, running_on
+from voxprop.physics.elasticity.backend import backend_on
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
 from voxprop.physics.elasticity.estimates.coarse import mixed, take_steps
-from voxprop.physics.elasticity.homogenisation import cell_on
 from voxprop.physics.elasticity.materials import Isotropic, assign
 from voxprop.physics.elasticity.solids import ELEMENTS
 from voxprop.pipeline.labels import Labels
@@ -20,8 +20,8 @@ def compute(
     share, blend = (volume.labels != 0).astype("f4"), ELEMENTS["blended"]
     device = choose_device(device)
     medium = mixed(share, phases[1], phases[0], volume.voxel_size, blend)
-    with running_on(device, 1):
-        cell = cell_on(device, medium, ThreadPool(1))
+    with running_on(device):
+        cell = backend_on(device, ThreadPool(1)).cell(medium)
         take_steps(cell, steps)
         matrix = cell.energies() * phases[1].lame[1]
     return Labels(COMPONENTS, pack(matrix))

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from voxprop.morphology.connectivity import spanning
 from voxprop.physics.devices import CPU, require_room
+from voxprop.physics.elasticity.backend import Backend, backend_on
 from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.load_cases import Boundary, LoadCase
+from voxprop.physics.elasticity.preconditioners import PIECES_BYTES
 from voxprop.physics.elasticity.solids import Settings, Solid, too_soft
 from voxprop.physics.elasticity.sparse.cell import Sizes, SparseCell
 from voxprop.physics.elasticity.tensors import voigt_average
@@ -84,25 +84,35 @@ def between_platens(
     pool: ThreadPool,
 ) -> Compressed:
     """`materials` has each label of the sample."""
-    phase = (solid := Solid.of(volume, materials, pool)).phase
-    # The pieces that touch both platens, joined as `joined_pieces` are. The others only move along.
-    joining = partial(spanning, axis=test.axis, corners=True, pool=pool)
-    loaded = joining(pool.image(np.bool_, phase))
+    if settings.device != CPU:
+        require_room(settings.device, volume.labels.shape, 0, PIECES_BYTES * volume.labels.size)
+    solid, backend = Solid.of(volume, materials, pool), backend_on(settings.device, pool)
+    phase = backend.put(solid.phase)
+
+    def joining(mask: np.ndarray) -> np.ndarray:
+        """The pieces that touch both platens. The others only move along."""
+        return backend.pieces(mask, False).along([test.axis]).percolating()
+
+    loaded = backend.get(kept := joining(backend.pool.image(lambda part: part > 0, phase)))
     if not loaded.any():
         return Compressed(loaded)
-    phase *= loaded
-    needed = Sizes.of(loaded, volume.voxel_size).bytes_needed(1) + 4 * phase.size
-    with_fields = needed / 4 + FIELD_BYTES * phase.size
-    require_room(CPU, phase.shape, max(needed, test.fields * with_fields), 0)
+    phase *= kept
+    needed = backend.multigrid_bytes(Sizes.of(kept, volume.voxel_size), 1) + 4 * phase.size
+    with_fields = test.fields * FIELD_BYTES * phase.size
+    if settings.device == CPU:  # the fields are made once most of the cell is freed
+        with_fields = max(0, with_fields - 3 / 4 * needed)
+    require_room(settings.device, phase.shape, with_fields, needed)
 
     medium, moduli = solid.medium(volume.voxel_size, settings.element)
-    if not moduli.bearing[1:].all() and not joining(moduli.bearing[phase]).any():
+    if not moduli.bearing[1:].all() and not joining(backend.put(moduli.bearing)[phase]).any():
         raise too_soft()
     solid_labels = sorted(label for label, material in materials.items() if not material.is_void)
 
-    cell = SparseCell(medium, pool, [platen_case(test.axis, test.bonded)])
+    cell = backend.sparse(replace(medium, phase=phase), pool, [platen_case(test.axis, test.bonded)])
     del medium
-    specimen = _Specimen(cell, solid, moduli.unit, volume.labels, solid_labels, test)
+    specimen = _Specimen(
+        cell, solid, loaded, moduli.unit, volume.labels, solid_labels, test, backend
+    )
     least = MECHANISM * moduli.softest * cell.count / loaded.size
     spectrum = Spectrum(moduli.softest, voids=True, multigrid=True)
     checks, steps = _solve(cell, specimen, spectrum, least, settings)
@@ -146,14 +156,17 @@ class _Specimen:
         self,
         cell: SparseCell,
         solid: Solid,
+        loaded: np.ndarray,
         unit: float,
         labels: np.ndarray,
         solid_labels: Sequence[int],
         test: PlatenTest,
+        backend: Backend,
     ) -> None:
+        self._backend, put, get = backend, backend.put, backend.get
         self._cell, self._test, self._unit, self._shape = cell, test, unit, labels.shape
-        self._young = np.r_[0, _young_moduli(solid.materials) / unit].astype(np.float32)
-        self._shares = solid.grading.share[solid.phase > 0] if solid.grading else None
+        self._young = put(np.r_[0, _young_moduli(solid.materials) / unit].astype(np.float32))
+        self._shares = put(solid.grading.share[loaded]) if solid.grading else None
         # For each batch and platen: the elements on it, and each one's place in `solid_labels`.
         self._ends: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
         self._labels = len(solid_labels)
@@ -162,7 +175,7 @@ class _Specimen:
             places, ends = cell.places(elements), self._ends.setdefault(elements.start, [])
             for end in 0, labels.shape[test.axis] - 1:
                 at = np.flatnonzero(places[test.axis] == end)
-                ends.append((at, np.searchsorted(solid_labels, labels[*places[:, at]])))
+                ends.append((at, np.searchsorted(solid_labels, labels[*get(places[:, at])])))
             return float(self._young.take(cell.phases[elements]).min())
 
         softest = min(cell.in_batches(find_ends))
@@ -172,12 +185,12 @@ class _Specimen:
 
     def check(self, energy: float, energy_error: float) -> _Check:
         """A voxel presses on a platen with its area times the normal stress at its centre."""
-        effective = np.empty(self._cell.count, np.float32)
+        effective, get = self._backend.xp.empty(self._cell.count, np.float32), self._backend.get
 
         def measure(elements: slice, strain: np.ndarray, stress: np.ndarray) -> list[np.ndarray]:
             effective[elements] = self._effective(elements, strain, stress)
             normal, ends = stress[self._test.axis], self._ends[elements.start]
-            return [np.bincount(label, normal[at], self._labels) for at, label in ends]
+            return [np.bincount(label, get(normal[at]), self._labels) for at, label in ends]
 
         forces = np.sum(self._cell.at_centres(measure), 0)
         failing = self._upper_quantile(effective)
@@ -190,16 +203,17 @@ class _Specimen:
         effective = np.zeros(self._shape, np.float32)
 
         def place(elements: slice, strain: np.ndarray, stress: np.ndarray) -> None:
-            at = tuple(self._cell.places(elements))
-            tensors.stress[at], tensors.strain[at] = stress.T * self._unit, strain.T
-            effective[at] = self._effective(elements, strain, stress)
+            get = self._backend.get
+            at = tuple(get(self._cell.places(elements)))
+            tensors.stress[at], tensors.strain[at] = get(stress).T * self._unit, get(strain).T
+            effective[at] = get(self._effective(elements, strain, stress))
 
         self._cell.at_centres(place)
         return tensors, effective
 
     def _effective(self, elements: slice, strain: np.ndarray, stress: np.ndarray) -> np.ndarray:
         """sqrt(2 U / E), where U is the strain energy density."""
-        work = np.maximum(np.einsum("kn,kn->n", stress, strain), 0)
+        work = np.maximum((stress * strain).sum(0), 0)
         young = self._young.take(self._cell.phases[elements])
         return np.sqrt(work / (young if self._shares is None else young * self._shares[elements]))
 
