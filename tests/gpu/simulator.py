@@ -31,7 +31,7 @@ class OutOfMemoryError(MemoryError):
 
 class Card:
     """`used` and `peak` are in bytes, of which there is `room`. `waits` counts the values that the
-    host read back, and `uploaded` and `downloaded` their bytes."""
+    host read back, and `uploaded` and `downloaded` their bytes. If `idle`, kernels do nothing."""
 
     def __init__(self):
         self.used, self.graph, self.launches = 0, None, {}
@@ -39,6 +39,7 @@ class Card:
 
     def reset(self):
         self.peak, self.room = self.used, 2**30
+        self.idle = False
         self.waits = self.uploaded = self.downloaded = 0
 
     def allocate(self, values):
@@ -173,7 +174,7 @@ def _call(function, *inputs, **options):
             known.add(id(owner))
             CARD.allocate(owner)
             if name.startswith("empty"):
-                value.fill(np.nan if value.dtype.kind in "fc" else 113)
+                value.fill(0 if CARD.idle else np.nan if value.dtype.kind in "fc" else 113)
         return Array(value)
 
     return placed(result)
@@ -220,7 +221,8 @@ def _launch(kernel, configuration, *arguments):
     CARD.launches[function.__module__, function.__name__, function.__qualname__, types] = constants
     grid, block = simulated.normalize_kernel_dimensions(*configuration)
     assert min(grid) > 0 and max(grid[1:]) < 2**16, f"no card takes the grid {grid}"
-    CARD.run(partial(_run, function, grid, block, arguments))
+    if not CARD.idle:
+        CARD.run(partial(_run, function, grid, block, arguments))
 
 
 def _run(function, grid, block, arguments):
