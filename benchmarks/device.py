@@ -1,86 +1,162 @@
-"""The solvers on a device against the CPU's, in seconds of wall clock at equal accuracy.
+"""Checks and times every solver on a GPU, beside the CPU and TauFactor.
 
-    python benchmarks/device.py [--device cuda] [--size 128] [--threads N] [--repeats 3]
+    python benchmarks/device.py SCANS [--device cuda] [--threads N] [--alone]
 
-The volume is one RTP structure. The CPU runs at the default tolerance, and the device's is
-tightened until its error is at most a tenth larger. Errors are against the CPU's result at 1e-5.
-A time is the least of the repeats, after one run that plans the transforms, and includes the
-set-up on the host and all copies.
+SCANS holds berea.zip, bone_grey.zip and sofc.tif. Times are wall clock, from an array on the host
+to the result. The first table compares the devices, and compiles the kernels. The second has the
+large volumes, each solved once, and the goals for an H100 or H200. The status is 1 if two results
+differ by more than `tol`. Under NUMBA_ENABLE_CUDASIM=1, tiny volumes only check this script.
 """
 
 import argparse
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-import torch
 
 import voxprop
-from voxprop.physics.devices import choose_device
+from voxprop import Isotropic, Volume
+from voxprop.physics.devices import choose_device, running_on
 from voxprop.runtime.threads import thread_count
 
-ELASTIC = {0: voxprop.Isotropic(0.815, 0.39), 1: voxprop.Isotropic(81.5, 0.39)}
-WORK = {
-    "stiffness, periodic": partial(voxprop.stiffness, phases=ELASTIC, boundary="periodic"),
-    "stiffness, interior": partial(voxprop.stiffness, phases=ELASTIC, boundary="interior"),
-    "conductivity, periodic": partial(voxprop.conductivity, phases={1: 1}, boundary="periodic"),
-    "conductivity, interior": partial(voxprop.conductivity, phases={1: 1}, boundary="interior"),
-    "tortuosity": partial(voxprop.tortuosity, label=1),
-}
+TOL = 1e-3
+TWO = {0: Isotropic(0.815, 0.39), 1: Isotropic(81.5, 0.39)}
+QUARTZ, BONE = {1: Isotropic(95, 0.07)}, {1: Isotropic(6829, 0.3)}
+CRYSTAL = {1: voxprop.Cubic(168, 121, 75)}
+
+cell = partial(voxprop.stiffness, phases=TWO, boundary="periodic")
+scan = partial(voxprop.stiffness, phases=QUARTZ, boundary="mixed")
+compress = partial(voxprop.compress, phases=BONE, unit="MPa", voxel_size="20um")
+tortuosity = partial(voxprop.tortuosity, label=0)
+permeability = partial(voxprop.permeability, label=0, axes="x")
+conductivity = partial(voxprop.conductivity, phases={0: 1, 1: 20})
+electrode = partial(voxprop.electrode, pore=0, ni=1, ysz=2, voxel_size="36nm")
 
 
-def values_and_steps(result):
-    if isinstance(result, voxprop.Tortuosity):
-        return np.array([*result.factors.values()]), sum(result.steps.values())
-    return result.matrix, sum(result.steps)
+def volumes(folder, tiny):
+    """A unit cell and its refinement, a rock, a bone and its mirrored copies, and an electrode."""
+    if tiny:
+        labels = np.random.default_rng(0).integers(0, 3, (4, 3, 3), np.uint8)
+        labels[:, 0, 0], labels[:, 1, 1], labels[:, 2, 2] = 0, 1, 2
+        return *[np.uint8(labels > 0)] * 5, labels
+    unit = voxprop.generate("rtp", size=128, seed=0, index=0, porosity=(0.38, 0.38)).labels
+    rock = np.uint8(voxprop.load(folder / "berea.zip").labels > 0)
+    bone = np.uint8(voxprop.load(folder / "bone_grey.zip", threshold="otsu").labels > 0)
+    sofc = voxprop.load(folder / "sofc.tif").labels
+    sofc = np.searchsorted(np.unique(sofc), sofc).astype(np.uint8)
+    refined = unit.repeat(4, 0).repeat(4, 1).repeat(4, 2)
+    return unit, refined, rock, bone, np.pad(bone, (0, 200), "symmetric"), sofc
 
 
-def measured(solve, exact, allowed, repeats):
-    """The error, the steps and the seconds, at the loosest tolerance that is accurate enough."""
-    for tol in 1e-3, 5e-4, 2e-4, 1e-4, 1e-5:
-        values, steps = values_and_steps(solve(tol=tol))
-        if (error := np.linalg.norm(values - exact) / np.linalg.norm(exact)) <= allowed:
-            break
-    else:
-        raise SystemExit(f"the device is wrong: its error stays at {error:.1e}")
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        solve(tol=tol)  # the result is on the host, so the device has finished
-        seconds.append(time.perf_counter() - start)
-    return error, steps, min(seconds)
+def numbers(result):
+    """A tensor, or each quantity by itself."""
+    if hasattr(result, "matrix"):
+        return [np.nan_to_num(result.matrix)]
+    return [value for value in result.quantities.values() if value and np.isfinite(value)]
+
+
+def distance(ours, theirs):
+    pairs = zip(numbers(ours), numbers(theirs), strict=True)
+    return max((np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs), default=0)
+
+
+def timed(solve, *arguments, **options):
+    start = time.perf_counter()
+    return solve(*arguments, **options), time.perf_counter() - start
+
+
+def taufactor(pores, device):
+    """Along x, with its default stopping rule."""
+    import taufactor
+
+    solver = taufactor.Solver(pores.astype(np.uint8), device=device)
+    solver.solve(verbose=False)
+    return float(np.ravel(solver.tau)[0])
 
 
 def main(args):
     device, threads = choose_device(args.device), thread_count(args.threads)
-    on_gpu = device.startswith("cuda")
-    labels = voxprop.generate("rtp", size=args.size, seed=0, index=0, porosity=(0.38, 0.38))
-    name = torch.cuda.get_device_name(device) if on_gpu else device
-    print(f"{args.size}³, {name}, PyTorch {torch.__version__}, threads of the CPU: {threads}\n")
-    print("| work | error: cpu | device | steps: cpu | device | seconds: cpu | device ", end="")
-    print("| times faster | bytes a voxel on the GPU |\n|---" + "|--:" * 8 + "|")
-    for work, function in WORK.items():
-        solve = partial(function, labels, threads=threads)
-        exact = values_and_steps(solve(tol=1e-5))[0]
-        error, steps, seconds = measured(solve, exact, np.inf, args.repeats)
-        if on_gpu:
-            torch.cuda.reset_peak_memory_stats(device)
-        allowed = 1.1 * error + 1e-6  # the last for single precision
-        ours = measured(partial(solve, device=device), exact, allowed, args.repeats)
-        peak = f"{torch.cuda.max_memory_allocated(device) / labels.size:.0f}" if on_gpu else ""
+    from voxprop.physics.gpu.device import SIMULATED, xp
+
+    unit, refined, rock, bone, mirrored, sofc = volumes(args.scans, SIMULATED)
+    on_cpu = {"threads": threads, "mask": "none", "tol": TOL}
+    on_card, distances, name = on_cpu | {"device": device}, [], "the simulator"
+    if not SIMULATED:
+        name = xp.cuda.runtime.getDeviceProperties(int(device[5:]))["name"].decode()
+    print(f"{name}, and {threads} threads of the CPU\n")
+
+    def with_memory(solve, volume):
+        """The result, its seconds, and the bytes a voxel that CuPy's pool came to hold."""
+        if SIMULATED:
+            return *timed(solve, volume, **on_card), 0
+        with running_on(device):
+            xp.fft.config.get_plan_cache().clear()
+            (pool := xp.get_default_memory_pool()).free_all_blocks()
+        return *timed(solve, volume, **on_card), pool.total_bytes() / volume.size
+
+    small, part = rock[:96, :95, :97], bone[:100, :100, :100]
+    checks = [
+        ("stiffness, periodic", cell, unit, 0.1),
+        ("stiffness, mixed", scan, small, None),
+        ("stiffness, unequal edges", scan, Volume(small[:64, :64, :64], (1, 1.5, 2)), None),
+        ("stiffness, cubic", partial(scan, phases=CRYSTAL), small[:64, :64, :64], None),
+        ("stiffness, 2D", partial(scan, phases=TWO), rock[:, :, :1], None),
+        ("stiffness of bone, with fields", partial(scan, load="auto"), part, None),
+        ("compress, sliding", partial(compress, platens="sliding", fields=True), bone, None),
+        ("conductivity, periodic", partial(conductivity, boundary="periodic"), unit, None),
+        ("conductivity, a scan", conductivity, small, None),
+        ("tortuosity", tortuosity, small, None),
+        ("permeability", permeability, small, None),
+        ("electrode", electrode, sofc[:128, :128, :128], None),
+    ]
+    print("| work | shape | distance | seconds: cpu | card | goal |\n|---|---" + "|--:" * 4 + "|")
+    for work, solve, volume, goal in checks:
+        theirs, ours = (solve(volume, **options) for options in (on_cpu, on_card))
+        distances.append(distance(ours, theirs))
+        cpu, card = (timed(solve, volume, **options)[1] for options in (on_cpu, on_card))
+        row = work, ours.shape, f"{distances[-1]:.1e}", f"{cpu:.3f}", f"{card:.3f}", goal or ""
+        print("", *row, "", sep=" | ", flush=True)
+
+    print("\n| work | shape | seconds | goal | bytes a voxel | goal |\n|---|---" + "|--:" * 4 + "|")
+    for work, solve, volume, goal, most in [
+        ("stiffness, periodic", cell, refined, 2, 100),
+        ("Berea's stiffness", scan, rock, 3, 100),
+        ("Berea's three tortuosities", tortuosity, rock, 1, ""),
+        ("Berea's permeability along x", permeability, rock, 3, ""),
+    ]:
+        _, seconds, held = with_memory(solve, volume)
+        row = work, volume.shape, f"{seconds:.2f}", goal, f"{held:.0f}", most
+        print("", *row, "", sep=" | ", flush=True)
+
+    (ours, card, _), (theirs, cpu) = (
+        with_memory(compress, mirrored),
+        timed(compress, mirrored, **on_cpu),
+    )
+    distances.append(distance(ours, theirs))
+    print(
+        f"\ncompress of {np.count_nonzero(mirrored):,} elements: {card:.2f} s, {cpu / card:.1f} "
+        f"times as fast as the CPU (goal: twice 16 threads), at a distance of {distances[-1]:.1e}"
+    )
+    if not args.alone:
+        ours, card = timed(tortuosity, rock, axes="x", surface="stepped", **on_card)
+        where = "cpu" if SIMULATED else device
+        taufactor(small == 0, where)  # starts PyTorch
+        tau, seconds = timed(taufactor, rock == 0, where)
         print(
-            f"| {work} | {error:.1e} | {ours[0]:.1e} | {steps} | {ours[1]} | {seconds:.3f} "
-            f"| {ours[2]:.3f} | {seconds / ours[2]:.2f} | {peak} |",
-            flush=True,
+            f"Berea's stepped tortuosity along x: {ours.factors['x']:.4f} in {card:.2f} s, and "
+            f"TauFactor's {tau:.4f} in {seconds:.2f} s"
         )
+    if not max(distances) <= TOL:
+        raise SystemExit(f"the card and the CPU differ by {max(distances):.1e}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("scans", type=Path)
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--size", type=int, default=128)
     parser.add_argument("--threads", type=int, help="the CPU's (default: all cores)")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--alone", action="store_true", help="leave out TauFactor")
     try:
         main(parser.parse_args())
     except voxprop.InputError as refusal:
