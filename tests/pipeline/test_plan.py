@@ -112,8 +112,8 @@ def test_a_stage_depends_only_on_the_code_that_it_runs(default):
 
 def test_the_pytorch_code_counts_only_for_a_labeller_that_asks_for_a_device(default):
     on_gpu = jobs("+dataset.rtp.labeller.options.device=cuda")
-    assert "voxprop.physics.pytorch.cell" in on_gpu["label", "stiffness/rtp"]["code"]
-    assert "voxprop.physics.pytorch.cell" not in default["label", "stiffness/rtp"]["code"]
+    assert "voxprop.physics.gpu.elasticity.cell" in on_gpu["label", "stiffness/rtp"]["code"]
+    assert "voxprop.physics.gpu.elasticity.cell" not in default["label", "stiffness/rtp"]["code"]
 
 
 def test_the_fingerprint_covers_all_code_that_really_runs():

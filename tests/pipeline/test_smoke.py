@@ -438,13 +438,13 @@ def test_dvc_status_names_a_labellers_setting(moved):
     ]
 
 
-def test_a_hyperparameter_wording_and_pytorch_code_recompute_no_label_or_descriptor(moved):
+def test_a_hyperparameter_wording_and_gpu_code_recompute_no_label_or_descriptor(moved):
     copy = moved
     before, earlier = results(copy), len(logged(copy)[1])
     copy.edit("src/voxprop/training/mean.py", "import numpy", "# a comment\nimport numpy")
     copy.edit("src/voxprop/physics/elasticity/materials.py", 'InputError(f"', 'InputError(f"oh, ')
     copy.edit("src/voxprop/physics/elasticity/materials.py", '    """', '    """ ')
-    copy.edit("src/voxprop/physics/pytorch/green.py", "import numpy", "import os\nimport numpy")
+    copy.edit("src/voxprop/physics/gpu/vectors.py", "import numpy", "import os\nimport numpy")
     changes = ["profile=smoke", *STIFFNESS, "+method.stiffness.tda.settings.depth=2"]
     output = copy.run("dvc", "exp", "run", *(f"-S{change}" for change in changes))
     assert stages(output) == {"plan", "tune", "evaluate", "train", "report", "track"}

@@ -6,7 +6,7 @@ import pytest
 
 from voxprop.errors import InputError
 from voxprop.runtime import code, syntax
-from voxprop.runtime.code import PYTORCH, fingerprint, resolve
+from voxprop.runtime.code import GPU, fingerprint, resolve
 
 FILES = {
     "__init__.py": "from lab import unrelated",
@@ -161,11 +161,11 @@ def test_display_code_counts_only_for_what_imports_it_itself(lab, with_solver):
     assert with_solver(text.replace("a b", "c d"), "lab.section") != before
 
 
-def test_pytorch_code_counts_only_where_a_device_is_asked_for(lab):
+def test_gpu_code_counts_only_where_a_device_is_asked_for(lab):
     (lab / "user.py").write_text(f"from {SOLVER} import stiffness\nstiffness(v, device='cuda')")
-    assert not any(name.startswith(PYTORCH) for name in fingerprint([SOLVER]))
-    assert f"{PYTORCH}.green" in fingerprint([SOLVER, PYTORCH])
-    assert f"{PYTORCH}.green" in fingerprint(["lab.user"])
+    assert not any(name.startswith(GPU) for name in fingerprint([SOLVER]))
+    assert f"{GPU}.elasticity.grid" in fingerprint([SOLVER, GPU])
+    assert f"{GPU}.elasticity.grid" in fingerprint(["lab.user"])
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from voxprop.errors import InputError
-from voxprop.runtime.code import PYTORCH, closure, source
+from voxprop.runtime.code import GPU, closure, source
 
-_UNUSED = (PYTORCH, "voxprop.reporting", "matplotlib")  # what the library imports only on request
+_UNUSED = (GPU, "voxprop.reporting", "matplotlib")  # what the library imports only on request
 
 
 def needed(paths: Iterable[str], root: Path) -> tuple[list[Path], set[str]]:

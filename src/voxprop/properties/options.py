@@ -121,11 +121,7 @@ AXES = Option(
 # A measurement whose signature has one of these keywords need not declare it.
 COMMON = {
     "tol": Option("the solver's relative error", float, check=_check_tolerance),
-    "device": Option(
-        "where to solve: cpu, cuda or cuda:N for a GPU, or torch-cpu to try the GPU's code "
-        "without one",
-        check=choose_device,
-    ),
+    "device": Option("where to solve: cpu, or cuda or cuda:N for a GPU", check=choose_device),
     "threads": Option(None, check=thread_count),
     "fields": Option(None, check=check_axes),
 }

@@ -13,7 +13,7 @@ from voxprop.errors import InputError
 from voxprop.runtime import syntax
 from voxprop.runtime.names import import_path, stable_names
 
-PYTORCH = "voxprop.physics.pytorch"
+GPU = "voxprop.physics.gpu"
 _DISPLAY = ("voxprop.reporting", "matplotlib")
 # The packages that write reports and files of text, so that their words are results.
 _WRITERS = ("voxprop.reporting", "voxprop.pipeline", "voxprop.studies", "voxprop.cli")
@@ -61,7 +61,7 @@ def fingerprint(paths: Iterable[str]) -> dict[str, str]:
     - comments, docstrings, layout and `if TYPE_CHECKING` blocks;
     - the words of error messages, and of voxprop's notes and help texts, as `runtime.syntax`
       defines them. All words count once a user's module reads a caught error or a note;
-    - the solvers' PyTorch code, unless `PYTORCH` is among the paths (see `device_code`) or a
+    - the solvers' GPU code, unless `GPU` is among the paths (see `device_code`) or a
       user's module mentions a `device`;
     - `voxprop.reporting` and matplotlib, where a result imports them inside a method to display
       itself. Once other code imports `voxprop.reporting`, those and the notes count.
@@ -73,12 +73,12 @@ def fingerprint(paths: Iterable[str]) -> dict[str, str]:
     roots = [names.get(path, path) for path in paths]
     if missing := [root for root in roots if source(root.partition(":")[0]) is None]:
         raise InputError(f"there is no module {missing[0].split(':')[0]}; correct its import path")
-    modules, _ = closure(roots, skipped=(PYTORCH, *_DISPLAY))
+    modules, _ = closure(roots, skipped=(GPU, *_DISPLAY))
     users = [text for name, text in modules.items() if not _within(name, "voxprop")]
-    on_device = PYTORCH in roots or any(b"device" in text for text in users)
+    on_device = GPU in roots or any(b"device" in text for text in users)
     displays = any(_within(name, "voxprop.reporting") for name in modules)
     reads_messages = any(map(syntax.reads_messages, users))
-    skipped = (() if on_device else (PYTORCH,)) + (() if displays else _DISPLAY)
+    skipped = (() if on_device else (GPU,)) + (() if displays else _DISPLAY)
     modules, packages = closure(roots, skipped)
 
     def ignored(module: str) -> frozenset[str]:
@@ -94,7 +94,7 @@ def fingerprint(paths: Iterable[str]) -> dict[str, str]:
 
 def device_code(options: Mapping[str, Any]) -> list[str]:
     """What to add to the paths of `fingerprint` for a call with these options."""
-    return [] if options.get("device") in (None, "cpu") else [PYTORCH]
+    return [] if options.get("device") in (None, "cpu") else [GPU]
 
 
 def closure(roots: list[str], skipped: tuple[str, ...]) -> tuple[dict[str, bytes], set[str]]:
