@@ -1,11 +1,14 @@
 """Sums, graphs, labelling and the refusals of the card."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 from voxprop.errors import InputError
 from voxprop.morphology import connectivity
 from voxprop.physics.devices import choose_device, require_room, running_on
+from voxprop.physics.gpu import device
 from voxprop.physics.gpu.connectivity import pieces
 from voxprop.physics.gpu.device import each, f32, on_host, recorded, xp
 from voxprop.physics.gpu.vectors import advance, dot, sum_into, turn
@@ -47,6 +50,15 @@ def test_a_card_that_is_not_there_is_refused():
     assert choose_device("cuda") == "cuda:0"
     with pytest.raises(InputError, match="no device cuda:99; choose one of cpu, cuda:0"):
         choose_device("cuda:99")
+
+
+def test_a_driver_that_fails_is_one_line(monkeypatch):
+    runtime = Mock(**{"getDeviceCount.side_effect": RuntimeError("cudaErrorNoDevice: none")})
+    with monkeypatch.context() as patch:
+        patch.setattr(device, "SIMULATED", False)
+        patch.setattr(device, "xp", Mock(cuda=Mock(runtime=runtime)))
+        with pytest.raises(InputError, match=r"cannot be used \(cudaErrorNoDevice: none\); check"):
+            choose_device("cuda")
 
 
 def test_a_refusal_names_a_size_that_fits(card):

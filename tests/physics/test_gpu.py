@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.skipif(sys.platform == "darwin", reason="numba-cuda has no build for it")
 FOLDER = Path(__file__).parents[1] / "gpu"
 
 
