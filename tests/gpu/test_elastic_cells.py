@@ -1,15 +1,13 @@
 """The card's elastic cells, operation by operation against the CPU's."""
 
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from voxprop.physics.elasticity.backend import backend_on
 from voxprop.physics.elasticity.estimates.coarse import take_steps
-from voxprop.physics.elasticity.laws import Law
+from voxprop.physics.elasticity.laws import ANISOTROPIC, Law
 from voxprop.physics.elasticity.load_cases import MIXED_STRAINS, UNIT_STRAINS
 from voxprop.physics.elasticity.medium import Constitution, Medium
 from voxprop.physics.elasticity.preconditioners import FFT, MULTIGRID, Choice
@@ -20,11 +18,11 @@ from voxprop.physics.gpu.device import f32, on_host, xp
 from voxprop.physics.gpu.elasticity import inverses, mesh, sparse
 from voxprop.physics.gpu.elasticity.multigrid import Level
 from voxprop.physics.linalg.cg import Iteration
+from voxprop.runtime.jit import inlined
 from voxprop.runtime.threads import SERIAL
 
 CPU, CARD = (backend_on(device, SERIAL) for device in ("cpu", "cuda:0"))
 EDGES, LAME = (1, 1.3, 0.9), np.array([[0, 0.8, 0.1], [0, 1, 0.2]])
-NEW_LAW = runpy.run_path(str(Path(__file__).parents[1] / "physics" / "test_new_law.py"))
 
 
 def porous(shape, void=0.2, seed=0):
@@ -70,24 +68,32 @@ def test_a_lean_cell_has_the_mutual_energies_of_a_full_one():
     assert lean == pytest.approx(after_steps(CPU, medium, cases).energies(), abs=2e-4)
 
 
+@inlined
+def orthotropic(e, c):  # c has C11, C22, C33, C44, C55, C66, C23, C13 and C12
+    xx, yy = c[0] * e[0] + c[8] * e[1] + c[7] * e[2], c[8] * e[0] + c[1] * e[1] + c[6] * e[2]
+    return xx, yy, c[7] * e[0] + c[6] * e[1] + c[2] * e[2], c[3] * e[3], c[4] * e[4], c[5] * e[5]
+
+
 def unseen(kind):
-    """A law with a long table and some fields, or one with fields alone."""
+    """Fields alone; or a new law with a long table and a field, and the same for the CPU."""
     rng = np.random.default_rng(0)
     if kind == "graded":
-        return Medium.graded(rng.uniform(0.2, 1, (2, 2, 3, 3)).astype(f32), (1, 1), EDGES, 0.5)
-    solid = np.arange(300) > 0
+        fields = rng.uniform(0.2, 1, (2, 2, 3, 3)).astype(f32)
+        return [Medium.graded(fields, (1, 1), EDGES, 0.5)] * 2
+    solid, general = np.arange(300) > 0, np.zeros((300, ANISOTROPIC.size))
     table = np.outer(solid, np.repeat([3, 1, 0.4], 3)) * rng.uniform(0.5, 1, (300, 9))
-    materials = Constitution(Law(NEW_LAW["orthotropic"], 9), table, np.outer([0.5, 2], solid))
-    fields = rng.uniform(2, 3, (1, 2, 3, 3)).astype(f32)
-    return Medium(rng.integers(250, 300, (2, 3, 3)), materials, EDGES, 0.5, fields)
+    general[:, [0, 6, 11, 15, 18, 20, 7, 2, 1]], lame = table, np.outer([0.5, 2], solid)
+    phase, fields = rng.integers(250, 300, (2, 3, 3)), rng.uniform(2, 3, (1, 2, 3, 3)).astype(f32)
+    laws = (Law(orthotropic, 9), table), (ANISOTROPIC, general)
+    return [Medium(phase, Constitution(*law, lame), EDGES, 0.5, fields) for law in laws]
 
 
 @pytest.mark.parametrize(
     ("kind", "first"), [("graded", FFT), ("orthotropic", FFT), ("orthotropic", MULTIGRID)]
 )
 def test_any_law_and_a_change_of_medium(kind, first):
-    medium, found = unseen(kind), []
-    for backend in CARD, CPU:
+    found = []
+    for backend, medium in zip((CARD, CPU), unseen(kind), strict=True):
         # With one coarse level, which is solved exactly, both multigrids are the same.
         cell = after_steps(backend, medium, MIXED_STRAINS[:2], Choice(first), 1)
         found.append([cell.energies()])

@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 
-from voxprop import InputError, Isotropic, PowerLaw, Volume, compress, stiffness
+from voxprop import (
+    InputError,
+    Isotropic,
+    PowerLaw,
+    TransverselyIsotropic,
+    Volume,
+    compress,
+    stiffness,
+)
 from voxprop.physics.elasticity import preconditioners
 from voxprop.physics.elasticity.sparse import multigrid
 from voxprop.physics.gpu.elasticity import sparse
@@ -38,6 +46,18 @@ def test_stiffness_by_the_fft(shape, boundary, load):
     assert ours.boundary_error == pytest.approx(theirs.boundary_error, abs=TOL)
     if load:
         assert distance(ours.fields.stress, theirs.fields.stress) < 0.01
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_stiffness_of_fibres_beside_a_loose_voxel(directed):
+    labels = np.zeros((4, 1, 4), np.uint8)
+    labels[0] = labels[..., 0] = labels[2, 0, 2] = 1
+    labels[0, 0, 1], labels[1, 0, 0] = 2, 2
+    directions = np.random.default_rng(0).standard_normal((4, 1, 4, 3)) if directed else None
+    phases = {1: TransverselyIsotropic(20, 5, 0.3, 0.4, 3, (1, 0, 1)), 2: PHASES[2]}
+    options = {"boundary": "periodic", "mask": "none", "directions": directions}
+    ours, theirs = both(stiffness, labels, phases, **options)
+    assert distance(ours.matrix, theirs.matrix) < TOL
 
 
 @pytest.mark.parametrize("boundary", ["periodic", "mixed"])

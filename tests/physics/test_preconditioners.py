@@ -66,11 +66,8 @@ def test_dense_solids_and_images_keep_the_fft(blobs):
 def test_the_fft_gives_way_on_a_dense_solid_with_slender_necks(solve_by):
     labels = lattice(32, 2)
     labels[4:30, 4:30, 4:30] = labels[:5, 4, 4] = 1
-    sizes, moduli = (
-        preconditioners.Sizes.of(labels > 0, (1, 1, 1)),
-        preconditioners.Moduli.of([SOLID[1]]),
-    )
-    assert preconditioners._quicker(sizes, labels.size, moduli, 1, True, 1e-3).first == "fft"
+    arguments = preconditioners.Moduli.of([SOLID[1]]), (1, 1, 1), True, 1e-3, 0, labels.shape
+    assert preconditioners.choose_preconditioner(labels, *arguments).first == "fft"
     result = stiffness(labels, SOLID, boundary="periodic")
     direct = solve_by("multigrid", labels, SOLID, boundary="periodic")
     assert result.preconditioner == "multigrid" and np.array_equal(result.matrix, direct.matrix)

@@ -159,7 +159,7 @@ def recorded(work: Callable[[], object]) -> Launch:
     return lambda arrays=work: graph.launch(_Card.stream)  # a graph keeps no array alive
 
 
-def on_host(values: Array) -> np.ndarray:
+def on_host(values: Array) -> Any:
     return values if isinstance(values, np.ndarray | np.generic) else values.get()
 
 

@@ -38,9 +38,9 @@ class Direct:
         self._matrices = [matrix[rows, rows].toarray() for rows in self._pieces]
         lengths = np.repeat(sizes, sizes)
         rows = np.stack([np.cumsum(lengths) - lengths, np.repeat(starts, sizes), lengths])
-        places = self._order % 3 * len(places) + self._order // 3  # in a nodal array
+        slots = self._order % 3 * len(places) + self._order // 3  # in a nodal array
         self._factors = xp.zeros((2, int(lengths.sum())), f32)
-        layout = SHARED_BY * len(places), xp.asarray(rows), xp.asarray(places)
+        layout = SHARED_BY * len(slots), xp.asarray(rows), xp.asarray(slots)
         self._stages = [
             each(_multiply, *layout, self._factors[k], given.ravel(), found.ravel())
             for k, (given, found) in enumerate([(load, spare), (spare, solution)])
@@ -74,11 +74,11 @@ def _inverse_factor(matrix: np.ndarray, moves: np.ndarray) -> np.ndarray:
 
 
 @Kernel
-def _multiply(rows: Array, places: Array, factor: Array, given: Array, found: Array) -> None:
+def _multiply(rows: Array, slots: Array, factor: Array, given: Array, found: Array) -> None:
     """`rows` has each row's start in `factor`, its first column, and its length."""
     row, part = divmod(cuda.grid(1), SHARED_BY)
-    if row < len(places):
+    if row < len(slots):
         total = f32(0)
         for k in range(part, rows[2, row], SHARED_BY):
-            total += factor[rows[0, row] + k] * given[places[rows[1, row] + k]]
-        cuda.atomic.add(found, places[row], total)
+            total += factor[rows[0, row] + k] * given[slots[rows[1, row] + k]]
+        cuda.atomic.add(found, slots[row], total)

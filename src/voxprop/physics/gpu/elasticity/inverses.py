@@ -12,6 +12,7 @@ from voxprop.physics.elasticity.load_cases import Boundary
 from voxprop.physics.elasticity.medium import Medium
 from voxprop.physics.gpu.device import SIMULATED, Array, Kernel, bound, cuda, each, f32, fft, xp
 from voxprop.runtime.jit import inlined
+from voxprop.runtime.simd import Single
 
 # Voxels, up to which the components are transformed together: fewer calls, but 24 bytes a voxel.
 TOGETHER = 2**22
@@ -43,7 +44,7 @@ def _invert(
     along_y: Array,
     along_z: Array,
     medium: Array,
-    scale: float,
+    scale: Single,
 ) -> None:
     row = cuda.blockIdx.x * cuda.blockDim.y + cuda.threadIdx.y
     k = cuda.blockIdx.y * cuda.blockDim.x + cuda.threadIdx.x
@@ -137,7 +138,8 @@ class HeldInverse:
 
     def _hold(self, boundary: Boundary) -> None:
         """Make each axis's matrices, shape (3 parts, wave, node), and their transposes."""
-        self._boundary, self._matrices = boundary, ([], [])
+        self._boundary = boundary
+        self._matrices: tuple[list[Array], list[Array]] = [], []
         sines = np.zeros((3, 3), np.uint8)  # by component and axis
         component, *parities = np.indices((3, *self._parts)).reshape(4, -1)
         for axis, (n, half) in enumerate(zip(self._shape, self._halves, strict=True)):
@@ -181,7 +183,7 @@ def _node_of(folded: Array, thread: int) -> tuple[int, int, int, int]:
 
 
 @inlined
-def _mirrored(low: float, high: float, odd: int) -> float:
+def _mirrored(low: Single, high: Single, odd: int) -> Single:
     return low - high if odd else low + high
 
 

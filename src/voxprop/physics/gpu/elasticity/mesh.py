@@ -1,6 +1,6 @@
 """The meshes of `elasticity.sparse`, built on the card: of the solid voxels, and coarser ones."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -119,7 +119,7 @@ def _count_links(places: Array, between: Array, counts: Array) -> None:
 
 
 @inlined
-def _root(sets: Array, link: int) -> int:
+def _root(sets: Array, link: Any) -> Any:
     while sets[link] != link:
         link = sets[link]
     return link

@@ -118,7 +118,8 @@ class Level:
         r, z = self._load, self._step
         noise = xp.sin(xp.arange(r.size, dtype=np.float64) ** 2).astype(f32).reshape(r.shape)
         r[...] = noise * xp.sqrt(self._blocks[:3])
-        last, diagonal, beside = xp.zeros(r.shape, f32), [], []
+        diagonal: list[float] = []
+        last, beside = xp.zeros(r.shape, f32), []
         for _ in range(LANCZOS_STEPS):
             present = r.copy()
             self._smooth(f32(0), f32(1))
