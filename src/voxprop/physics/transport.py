@@ -15,13 +15,17 @@ def pool_for(volume: Volume, threads: int | None) -> ThreadPool:
 
 @dataclass(frozen=True)
 class Options:
-    """Those of a measurement, with the `pool` of its threads. `fields` names axes, as in "xz"."""
+    """Those of a measurement, with the `pool` of its threads. `fields` names axes, as in "xz".
+
+    With `smooth`, conduction follows the step rule.
+    """
 
     tol: float
     pool: ThreadPool = SERIAL
     device: str = CPU
     fields: str = ""
     progress: Progress | None = None
+    smooth: bool = False
 
     def part(self, done: int, count: int) -> "Options":
         """For the next of `count` equal parts of the work."""

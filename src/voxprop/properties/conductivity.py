@@ -21,7 +21,14 @@ from voxprop.properties.cores import Core
 from voxprop.properties.display import Bounds, Picture, Table, number_text
 from voxprop.properties.options import Materials, boundary_option
 from voxprop.properties.result import Result, absent_notes, boundary_row, solver_rows
-from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane, on_core
+from voxprop.properties.transport import (
+    SURFACE,
+    SURFACES,
+    flux_pictures,
+    fluxes_and_potentials,
+    in_plane,
+    on_core,
+)
 from voxprop.runtime.progress import Progress
 from voxprop.volume import Volume
 
@@ -63,13 +70,14 @@ class Conductivity(Result):
         across a 2D image.
     fields : dict of str to Fields
         The potential and flux under a unit gradient along each axis that was asked for.
-    boundary, device : str
+    boundary, surface, device : str
         What was used.
     """
 
     matrix: np.ndarray
     plate_fluxes: np.ndarray | None
     boundary: str
+    surface: str
     phases: dict[int, float]
     fractions: dict[int, float]
     steps: tuple[int, ...]
@@ -96,7 +104,8 @@ class Conductivity(Result):
 
     def method(self) -> dict[str, str]:
         solver = solver_rows(self, "finite volumes", sum(self.steps))
-        return boundary_row(self) | solver | {"convention": CONVENTION}
+        surface = {"surface": SURFACES[self.surface]}
+        return boundary_row(self) | surface | solver | {"convention": CONVENTION}
 
     def tables(self) -> list[Table]:
         # Couplings far below their row's and column's diagonal are rounding, and are shown as 0.
@@ -116,6 +125,7 @@ class Conductivity(Result):
             "source": "solver",
             "boundary": self.boundary,
             "boundary_requested": self.origin.options["boundary"],
+            "surface": self.surface,
             "device": self.device,
             "tol": self.origin.options["tol"],
             "steps": self.steps,
@@ -188,6 +198,7 @@ def _of_core(core: Core, box: Conductivity, whole: Conductivity) -> Conductivity
     boundary=boundary_option(
         "uniform", more="; uniform sets uniform-gradient Dirichlet conditions"
     ),
+    surface=SURFACE,
     bytes_per_voxel=TENSOR_BYTES_A_VOXEL,
     for_fields=lambda *_: {"fields": "xyz"},
     along_core=_of_core,
@@ -199,6 +210,7 @@ def conductivity(
     phases: Mapping[int, float],
     *,
     boundary: str = "auto",
+    surface: str = "smooth",
     tol: float = 1e-3,
     threads: int | None = None,
     device: str = "cpu",
@@ -216,6 +228,9 @@ def conductivity(
     boundary : {"auto", "periodic", "mixed", "interior", "uniform"}
         As for `stiffness`. `mixed` puts the sample between two plates, with closed sides, along
         each axis in turn. `uniform` sets uniform-gradient Dirichlet conditions on every face.
+    surface : {"smooth", "stepped"}
+        `smooth` takes a staircase of voxels for the tilted or curved interface that was imaged,
+        and keeps flat faces and right angles. `stepped` solves the voxels as they are.
     tol, threads, device, progress
         As for `stiffness`.
     fields : str
@@ -230,7 +245,8 @@ def conductivity(
     with pool_for(volume, threads) as pool:
         counts = volume.counts(pool)
         materials = assign_conductivities(counts, phases)
-        options = Options(tol, pool, device, in_plane(volume, fields), progress)
+        fields = in_plane(volume, fields)
+        options = Options(tol, pool, device, fields, progress, surface == "smooth")
         solved = homogenise(volume, counts, materials, boundary, options)
     side_by_side = wiener_bounds(solved.fractions, materials)[1] * np.eye(3)
     matrix = _measured(solved.matrix, axes, side_by_side)
@@ -246,5 +262,6 @@ def conductivity(
         quantities=quantities,
         units=dict.fromkeys(quantities, "the unit of k"),
         phases=materials,
+        surface=surface,
         device=device,
     )

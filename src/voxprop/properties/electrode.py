@@ -23,7 +23,7 @@ from voxprop.properties.display import Picture, Table, number_text
 from voxprop.properties.options import Option
 from voxprop.properties.result import Origin, Result, solver_rows
 from voxprop.properties.tortuosity import Tortuosity
-from voxprop.properties.transport import flux_pictures, fluxes_and_potentials
+from voxprop.properties.transport import SURFACE, SURFACES, flux_pictures, fluxes_and_potentials
 from voxprop.runtime.progress import Progress
 from voxprop.volume.core import Volume
 from voxprop.volume.loading import in_memory
@@ -65,6 +65,7 @@ class Electrode(Result):
     fractions: dict[str, float]
     connected: dict[str, float]
     tortuosity: dict[str, Tortuosity]
+    surface: str
     device: str
 
     def roles(self) -> dict[int, str]:
@@ -72,7 +73,8 @@ class Electrode(Result):
 
     def method(self) -> dict[str, str]:
         steps = sum(sum(each.steps.values()) for each in self.tortuosity.values())
-        return {"boundary": tortuosity.BOUNDARY, **solver_rows(self, "finite volumes", steps)}
+        solver = solver_rows(self, "finite volumes", steps)
+        return {"boundary": tortuosity.BOUNDARY, "surface": SURFACES[self.surface], **solver}
 
     def _estimators(self) -> dict[str, str]:
         if not (face := self.origin.options["collector"]):
@@ -94,7 +96,7 @@ class Electrode(Result):
         return [Table(by_phase), Table(tpb, header=False), estimators]
 
     def details(self) -> dict[str, Any]:
-        shown = "collector", "line_passes", "raw_grains", "tol", "device"
+        shown = "collector", "line_passes", "raw_grains", "surface", "tol", "device"
         return {
             **self.quantities,
             **{name: self.origin.options[name] for name in shown},
@@ -138,6 +140,7 @@ class Electrode(Result):
     ),
     line_passes=Option("smoothing passes along the triple lines", int, metavar="N"),
     raw_grains=Option("find grains on the unsmoothed distance map, as the study does", bool),
+    surface=SURFACE,
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda *_: {"fields": "x"},
     most_bytes_per_voxel=160,
@@ -154,6 +157,7 @@ def electrode(
     collector: str | None = None,
     line_passes: int = LINE_PASSES,
     raw_grains: bool = False,
+    surface: str = "smooth",
     tol: float = 1e-3,
     threads: int | None = None,
     device: str = "cpu",
@@ -179,7 +183,7 @@ def electrode(
     raw_grains : bool
         Find the grains on the unsmoothed distance map, as the electrode study and its models do.
         That merges sintered grains that are under about 10 voxels wide.
-    tol, threads, device, fields, progress
+    surface, tol, threads, device, fields, progress
         As for `tortuosity`.
 
     Returns
@@ -192,7 +196,9 @@ def electrode(
     _check(volume, list(labels.values()), list(counts))
     if line_passes not in range(1, 11):
         raise InputError(f"the lines cannot take {line_passes} passes; give 1 to 10")
-    solving = Options(tol, device=device, fields=fields, progress=progress)
+    solving = Options(
+        tol, device=device, fields=fields, progress=progress, smooth=surface == "smooth"
+    )
     tortuosity.check_memory(volume, max(counts.values()), "xyz", solving, 3)
     edges = [edge * METRES[str(volume.unit)] / METRES["µm"] for edge in volume.voxel_size]
 
@@ -220,7 +226,7 @@ def electrode(
             part = replace(solving.part(done, 3), pool=pool)
             paths = tortuosity.of_paths(joining, volume, label, counts, "xyz", part)
         options: dict[str, Any] = {"label": label, "axes": "xyz", "tol": tol, "threads": threads}
-        options |= {"device": device, "fields": fields}
+        options |= {"surface": surface, "device": device, "fields": fields}
         solved[name] = replace(
             paths, origin=Origin(Property.of(tortuosity.tortuosity), options, None)
         )
@@ -239,6 +245,7 @@ def electrode(
         tortuosity=solved,
         error=max(result.error for result in solved.values()),
         notes=tuple(notes),
+        surface=surface,
         device=device,
     )
 

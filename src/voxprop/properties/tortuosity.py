@@ -23,7 +23,14 @@ from voxprop.properties.cores import Core
 from voxprop.properties.display import Picture, Table, number_text
 from voxprop.properties.options import AXES, label_option
 from voxprop.properties.result import Result, absent_notes, solver_rows
-from voxprop.properties.transport import flux_pictures, fluxes_and_potentials, in_plane, on_core
+from voxprop.properties.transport import (
+    SURFACE,
+    SURFACES,
+    flux_pictures,
+    fluxes_and_potentials,
+    in_plane,
+    on_core,
+)
 from voxprop.runtime.progress import Progress
 from voxprop.volume import Volume
 
@@ -46,6 +53,8 @@ class Tortuosity(Result):
         Its volume fraction.
     fields : dict of str to Fields
         By axis: the potential, which falls from 1 to 0, and the flux for D = 1.
+    surface, device : str
+        What was used.
     """
 
     factors: dict[str, float]
@@ -55,6 +64,7 @@ class Tortuosity(Result):
     fraction: float
     steps: dict[str, int]
     fields: dict[str, Fields]
+    surface: str
     device: str
 
     def title(self) -> str:
@@ -66,7 +76,8 @@ class Tortuosity(Result):
 
     def method(self) -> dict[str, str]:
         solver = solver_rows(self, "finite volumes", sum(self.steps.values()))
-        return {"boundary": BOUNDARY, **solver, "convention": CONVENTION}
+        surface = SURFACES[self.surface]
+        return {"boundary": BOUNDARY, "surface": surface, **solver, "convention": CONVENTION}
 
     def tables(self) -> list[Table]:
         lines = {
@@ -87,6 +98,7 @@ class Tortuosity(Result):
             "percolating_share": self.percolating,
             "convention": CONVENTION,
             "boundary": BOUNDARY,
+            "surface": self.surface,
             "device": self.device,
             "tol": self.origin.options["tol"],
             "steps": self.steps,
@@ -139,6 +151,7 @@ def _formation_factors(diffusivity: dict[str, float]) -> dict[str, float]:
 @measurement(
     label=label_option("the phase that conducts"),
     axes=AXES,
+    surface=SURFACE,
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda _, options: {"fields": options["axes"]},
     along_core=_of_core,
@@ -151,6 +164,7 @@ def tortuosity(
     label: int | Sequence[int],
     *,
     axes: str = "xyz",
+    surface: str = "smooth",
     tol: float = 1e-3,
     threads: int | None = None,
     device: str = "cpu",
@@ -169,7 +183,7 @@ def tortuosity(
         The axes to solve along. That across a 2D image is left out.
     tol : float
         The largest relative distance to the converged factors of this grid.
-    threads, device, fields, progress
+    surface, threads, device, fields, progress
         As for `conductivity`.
 
     Returns
@@ -188,7 +202,8 @@ def tortuosity(
         )
     label = cast(Labels, label)  # as the option's check leaves it
     with pool_for(volume, threads) as pool:
-        options = Options(tol, pool, device, in_plane(volume, fields), progress)
+        fields = in_plane(volume, fields)
+        options = Options(tol, pool, device, fields, progress, surface == "smooth")
         counts = volume.counts(pool)
         check_memory(volume, _count(counts, label), measured, options)
         joining = joining_faces(pieces(phase_mask(volume, label, pool), False, pool=pool))
@@ -213,7 +228,7 @@ def _request(volume: Volume, count: int, along: str, options: Options) -> Reques
     # With one conductor, single precision serves within these limits and saves half.
     slender = max(shape) * max(edges) / min(edges) > 2048
     compact = device == CPU and options.tol >= 1e-4 and not slender
-    return Request(shape, edges, ends, device, count / volume.labels.size, compact)
+    return Request(shape, edges, ends, device, count / volume.labels.size, compact, options.smooth)
 
 
 def _count_joined(axis: int, joining: np.ndarray) -> int:
@@ -253,6 +268,8 @@ def of_paths(
                     values /= shape[axis] * volume.voxel_size[axis]
             del network
     fraction = count / joining.size
+    if options.smooth:  # which can overshoot Wiener's bound
+        diffusivity = {name: min(value, fraction) for name, value in diffusivity.items()}
     factors = {name: fraction / d if d else math.inf for name, d in diffusivity.items()}
     percolates = [diffusivity.get(name) != 0 for name in "xyz"]
     subject = phase_name(label).capitalize()
@@ -268,5 +285,6 @@ def of_paths(
         steps=steps,
         notes=blocked_note(subject, percolates, "its tortuosity there is infinite"),
         fields=kept,
+        surface="smooth" if options.smooth else "stepped",
         device=options.device,
     )

@@ -1,4 +1,4 @@
-"""What the results of conduction and diffusion share: their axes and fields."""
+"""What the results of conduction and diffusion share: their surface, axes and fields."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,18 @@ from voxprop.physics.conduction.network import Fields
 from voxprop.physics.scan import measured_axes
 from voxprop.properties.cores import Core
 from voxprop.properties.display import FieldSlices, Picture
+from voxprop.properties.options import Option
 from voxprop.volume import Volume
+
+SURFACES = {
+    "smooth": "smooth, by the step rule",
+    "stepped": "stepped, as the voxels are",
+}
+SURFACE = Option(
+    "smooth gives back what the voxels' staircase takes from a tilted or curved interface; "
+    "stepped solves the voxels as they are, as TauFactor and PuMA do",
+    choices=tuple(SURFACES),
+)
 
 
 def in_plane(volume: Volume, axes: str) -> str:

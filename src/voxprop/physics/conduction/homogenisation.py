@@ -12,7 +12,7 @@ from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces, reaching_faces
 from voxprop.physics.boundary import choose_boundary, without_repeats
 from voxprop.physics.conduction import plates
-from voxprop.physics.conduction.bounds import wiener_bounds
+from voxprop.physics.conduction.bounds import at_most, wiener_bounds
 from voxprop.physics.conduction.network import Fields, Network, solve_load_case
 from voxprop.physics.conduction.request import Request
 from voxprop.physics.conduction.window import Windows
@@ -97,9 +97,10 @@ def homogenise(
     is_scan = boundary in ("mixed", "interior")
     loads = [plates.plate_ends(axis) for axis in range(3) if not flat[axis]]
     filled = sum(count for label, count in counts.items() if materials[label]) / volume.labels.size
-    request = Request(labels.shape, edges, _ends(boundary, flat), device, filled)
-    for ends in loads if is_scan else [request.ends]:
-        replace(request, ends=ends).check_memory(len(fields))
+    ends, smooth = _ends(boundary, flat), options.smooth
+    request = Request(labels.shape, edges, ends, device, filled, smooth=smooth)
+    for each in loads if is_scan else [ends]:
+        replace(request, ends=each).check_memory(len(fields))
     phase, table = _phases(labels, materials, pool)
     fractions = whole = {label: count / volume.labels.size for label, count in counts.items()}
     window = [*map(hann_weights, section.shape)]
@@ -127,6 +128,9 @@ def homogenise(
     with running_on(device, pool.size):
         found = _within(options.tol, partial(solve, problem))
 
+    if smooth:
+        other = None if found.other is None else at_most(found.other, other_parallel)
+        found = replace(found, matrix=at_most(found.matrix, parallel), other=other)
     matrix = found.matrix + np.diag(flat * parallel)
     boundary_error = 0.0 if boundary == "periodic" else None
     if found.other is not None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from voxprop.physics.conduction import stencil
+from voxprop.physics.conduction import links, stencil
 from voxprop.physics.conduction.sweeps import Grid, Operators, Sweeps, Vector
 from voxprop.physics.linalg import aggregation, multigrid
 from voxprop.physics.linalg.cg import Spectrum, conjugate_gradients
@@ -41,9 +41,10 @@ class Fields:
 
 @dataclass(frozen=True, eq=False)
 class _Layers:
-    """The grid along one axis: each layer's voxel (-1 for none), width, position and kind.
+    """The grid along one axis: each layer's voxel, width, position and kind (0 if it is empty).
 
-    `inner` layers hold unknowns, and voxel 0 is the first of them. `ghosts` lie at either end.
+    `inner` layers hold unknowns, and voxel 0 is the first of them. `ghosts` lie at either end,
+    in the rim of the image.
     """
 
     voxels: np.ndarray
@@ -58,20 +59,21 @@ class _Layers:
         inner = [(i, edge, (i + 0.5) * edge) for i in range(count)]
         low, high = [], []
         if ends == "fixed":
-            low, high = [(0, 0.0, 0.0)], [(count - 1, 0.0, count * edge)]
+            low, high = [(-1, 0.0, 0.0)], [(count, 0.0, count * edge)]
         elif ends == "periodic":
             if count % 2:  # a layer without width in the seam, so that colours alternate across it
                 inner.append((count - 1, 0.0, count * edge))
-            low = [(*inner[-1][:2], inner[-1][2] - count * edge)]
-            high = [(0, edge, (count + 0.5) * edge)]
-        empty = [(-1, 0.0, 0.0)]
+            low = [(-1, inner[-1][1], inner[-1][2] - count * edge)]
+            high = [(count, edge, (count + 0.5) * edge)]
+        empty = [(0, 0.0, 0.0)]
         layers = empty * outermost + low + inner + high
         layers += empty * (outermost or len(layers) % 2 == 0)
         start = outermost + len(low)
         stop = start + len(inner)
         voxels, widths, positions = map(np.array, zip(*layers, strict=True))
-        kinds = np.full(len(layers), stencil.FIXED if ends == "fixed" else stencil.COPY)
-        kinds[start:stop], ghosts = stencil.FREE, (start - 1, stop) if low else ()
+        kinds, ghosts = np.zeros(len(layers) + 1, int), (start - 1, stop) if low else ()
+        kinds[start:stop] = stencil.FREE
+        kinds[[*ghosts]] = stencil.FIXED if ends == "fixed" else stencil.COPY
         return cls(voxels, widths, positions, kinds, slice(start, stop), ghosts)
 
 
@@ -82,7 +84,8 @@ class Network:
     `closed`, `periodic` or `fixed`. Load case `axis` has a unit mean gradient along that axis, and
     holds every fixed face at its coordinate along it. Energies are per volume. `operators`
     makes those that hold the potentials; by default `Sweeps`. With one conductor, a `compact`
-    network has a byte for each link, and potentials in single precision.
+    network has a byte for each link, and potentials in single precision. A `smooth` one follows
+    the step rule of `links`.
     """
 
     def __init__(
@@ -94,13 +97,13 @@ class Network:
         pool: ThreadPool,
         operators: MakeOperators | None = None,
         compact: bool = False,
+        smooth: bool = False,
     ) -> None:
         self._pool = pool
         self._unit, self._length = max(conductivities), min(edges)
         # The outermost axis takes two empty planes, so it should be the longest.
         self._order = sorted(range(3), key=lambda axis: -phase.shape[axis])
-        if not (phase := phase.transpose(self._order)).flags.c_contiguous:
-            phase = pool.image(np.asarray, phase, dtype=phase.dtype)
+        phase = phase.transpose(self._order)
         self._voxels, self._edges = phase.shape, np.array(edges)[self._order] / self._length
         self._scale = self._unit / (phase.size * float(self._edges.prod()))
         self._layers = [
@@ -114,9 +117,9 @@ class Network:
 
         self._weights = np.zeros((3, 2, places), np.uint8 if compact else np.float32)
         scales = (self._edges.prod() / self._edges**2).astype(np.float32)
-        self._scales = tuple(scales.tolist()) if compact else None
+        self._scales = tuple(scale / links.PARTS for scale in scales.tolist()) if compact else None
         self._kind = np.zeros((2, places), np.uint8)
-        members, levels = self._build(phase, conductivities)
+        members, levels = self._build(phase, conductivities, smooth)
         reach = [stencil.reach(c, self._strides, self._size, places) for c in (0, 1)]
         grid = Grid(self._weights, self._scales, self._kind, reach, self._seams, members)
         self._on = operators(grid, levels) if operators else Sweeps(grid, levels, pool)
@@ -126,23 +129,23 @@ class Network:
         self._energies, self._case = np.zeros((3, 3)), -1
 
     def _build(
-        self, phase: np.ndarray, conductivities: Sequence[float]
+        self, phase: np.ndarray, conductivities: Sequence[float], smooth: bool
     ) -> tuple[tuple[np.ndarray, np.ndarray], Iterator[aggregation.Level]]:
         """Fill in the grid. Returns each group's red members, and the coarse levels."""
         pool, axes = self._pool, self._layers
         sizes = aggregation.block_sizes(self._voxels, self._edges)
-        places = [axis.voxels.clip(0) // size for axis, size in zip(axes, sizes, strict=True)]
+        places = [axes[a].voxels.clip(0, self._voxels[a] - 1) // sizes[a] for a in range(3)]
         shape = tuple(int(along.max()) + 1 for along in places)
         offsets = places[0] * shape[1] * shape[2], places[1] * shape[2], places[2]
-        resistivity = np.array([self._unit / k if k else np.inf for k in conductivities])
-        voxels = tuple(np.append(axis.voxels, -1) for axis in axes)
-        widths = tuple(np.append(axis.widths, 0) for axis in axes)
+        phase, steps, voxels = self._with_rim(phase)
+        widths, kinds = tuple(a.widths for a in axes), tuple(a.kinds for a in axes)
         block = np.empty(self._size, np.int32)
-        given = phase, resistivity, voxels, widths, tuple(a.kinds for a in axes), offsets
-        arguments = *given, self._weights, self._scales, self._kind
+        given = phase, np.divide(conductivities, self._unit), steps, smooth, voxels, widths, kinds
+        arguments = *given, offsets, self._weights, self._scales, self._kind
         pool.share(
             self._shape[0], lambda _, a, b: stencil.connect(*arguments, block, a, b), self._size
         )
+        del phase, given, arguments
         self._list_ghosts()
 
         planes = np.r_[0, 1 + np.flatnonzero(np.diff(places[0])), self._shape[0]]
@@ -156,6 +159,22 @@ class Network:
             group[2 * copies + colour] = group[2 * sources + colour]
         coarse = aggregation.contract(grid, group, members, pool)
         return reds, aggregation.coarsened(coarse, block, shape, self._edges * sizes, pool)
+
+    def _with_rim(self, phase: np.ndarray) -> tuple[np.ndarray, Any, Any]:
+        """The flat image, repeated or mirrored beyond its faces; the steps to a voxel's neighbours
+        in it; and each layer's term of its voxel's index.
+        """
+        rims = [links.RIM * (n > 1) for n in phase.shape]
+        framed = self._pool.padded(phase, [(rim, rim) for rim in rims])
+        for axis, (rim, layers) in enumerate(zip(rims, self._layers, strict=True)):
+            mode: Any = "wrap" if stencil.COPY in layers.kinds else "symmetric"
+            planes = framed.swapaxes(0, axis)
+            sources = rim + np.pad(np.arange(phase.shape[axis]), rim, mode)
+            for plane in range(-rim, rim):
+                planes[plane] = planes[int(sources[plane])]
+        steps = tuple(math.prod(framed.shape[a + 1 :]) * (rims[a] > 0) for a in range(3))
+        voxels = tuple((self._layers[a].voxels + rims[a]) * steps[a] for a in range(3))
+        return framed.ravel(), steps, voxels
 
     def _list_ghosts(self) -> None:
         """By colour, the places of fixed nodes; and those of copies and their sources."""

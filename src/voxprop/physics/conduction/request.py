@@ -20,7 +20,7 @@ MAX_VOXELS = 2 * 10**9  # nodes are numbered in 32 bits
 
 @dataclass(frozen=True)
 class Request:
-    """What decides the size of a `Network`, which says what `ends` and `compact` are.
+    """What decides the size of a `Network`, which says what `ends`, `compact` and `smooth` are.
 
     `filled` is the share of the voxels that conduct.
     """
@@ -31,6 +31,7 @@ class Request:
     device: str
     filled: float = 1.0
     compact: bool = False
+    smooth: bool = False
 
     def check_memory(self, fields: int) -> None:
         """Refuse a solve that would not fit, with so many loads' fields, even on a smooth image."""
@@ -59,7 +60,8 @@ class Request:
 
             return TensorSweeps(grid, levels, self.device)
 
-        return Network(phase, conductivities, self.edges, self.ends, pool, operators, self.compact)
+        given = phase, conductivities, self.edges, self.ends, pool
+        return Network(*given, operators, self.compact, self.smooth)
 
     def bytes_needed(self, groups: int = 0) -> tuple[int, int]:
         """The peaks on the host and in tensors, with so many nodes on the first coarse level.

@@ -3,15 +3,15 @@
 All strides of the grid are odd, so flat index i has colour i % 2 (0 is red, 1 is black) and place
 i // 2 among its colour. Its six neighbours have the other colour and lie at constant offsets, so
 every loop runs over whole vectors. `weights[axis, colour, place]` joins a node to the next one.
-With one conductor they can be bytes, in units of each axis's `scales`: 1 between two voxels, and 2
-for half a voxel.
+With one conductor they can be bytes, in units of each axis's `scales`.
 Threads share out chunks, and sums are kept by chunk, so their number does not change a result.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from voxprop.physics.conduction.links import conductance
 from voxprop.physics.linalg.aggregation import Scales, in_units
 from voxprop.runtime.jit import compiled, inlined, kernel
 
@@ -163,10 +163,12 @@ def prolong(
             red[nodes[np.uint64(member)]] = coarse[group]
 
 
-@kernel
+@compiled(error_model="numpy", _nrt=False)
 def connect(
     phase: np.ndarray,
-    resistivity: np.ndarray,
+    k: np.ndarray,
+    steps: tuple[int, int, int],
+    smooth: bool,
     voxels: tuple[np.ndarray, ...],
     widths: tuple[np.ndarray, ...],
     kinds: tuple[np.ndarray, ...],
@@ -178,36 +180,39 @@ def connect(
     start: int,
     stop: int,
 ) -> None:
-    """Fill in the planes from `start` to `stop`: each link is two half voxels in series.
+    """Fill in the planes from `start` to `stop`. `steps` lead to the next voxel of `phase`.
 
-    The tuples describe the layers along each axis: their voxel, or -1, with a spare -1 at the end;
-    their width; their kind; and their term of the block's number. Only free nodes have a block.
+    The tuples describe the layers along each axis: their term of the voxel's index in `phase`;
+    their width; their kind, with a spare 0 at the end; and their term of the block's number.
     """
-    (xs, ys, zs), (dx, dy, dz) = voxels, widths
-    ny, nz = len(ys) - 1, len(zs) - 1
+    (dx, dy, dz), (sx, sy, sz) = widths, steps
+    ny, nz = len(voxels[1]), len(voxels[2])
+
+    def join(
+        node: int, axis: int, at: int, turned: Any, area: float, near: float, far: float
+    ) -> None:
+        units = area * conductance(phase, k, at, turned, near, far, smooth)
+        units = units / in_units(1.0, scales, axis) + 0.5 * (scales is not None)
+        weights[axis, np.uint64(node & 1), np.uint64(node >> 1)] = units
+
+    block[start * ny * nz : stop * ny * nz] = -1
     for x in range(start, stop):
         for y in range(ny):
-            for z in range(nz):
-                a, b, c, node = xs[x], ys[y], zs[z], (x * ny + y) * nz + z
-                block[node] = -1
-                if min(a, b, c) < 0 or resistivity[phase[a, b, c]] == np.inf:
+            a, b, row = kinds[0][x], kinds[1][y], voxels[0][x] + voxels[1][y]
+            for z in range(nz if a * b else 0):
+                c, at, node = kinds[2][z], row + voxels[2][z], (x * ny + y) * nz + z
+                if not c or not k[phase[np.uint64(at)]]:
                     continue
-                own = resistivity[phase[a, b, c]]
-                product = kinds[0][x] * kinds[1][y] * kinds[2][z]  # at most one may be a ghost's
-                kind[node & 1, node >> 1] = product if product <= FIXED else 0
-                if product == FREE:
+                if a * b * c <= FIXED:  # at most one may be a ghost's
+                    kind[node & 1, node >> 1] = a * b * c
+                if a * b * c == FREE:
                     block[node] = offsets[0][x] + offsets[1][y] + offsets[2][z]
-                links = (
-                    (xs[x + 1], b, c, dy[y] * dz[z], dx[x], dx[x + 1]),
-                    (a, ys[y + 1], c, dx[x] * dz[z], dy[y], dy[y + 1]),
-                    (a, b, zs[z + 1], dx[x] * dy[y], dz[z], dz[z + 1]),
-                )
-                for axis in range(3):
-                    i, j, k, area, near, far = links[axis]
-                    if min(i, j, k) >= 0 and resistivity[phase[i, j, k]] < np.inf:
-                        weight = 2 * area / (near * own + far * resistivity[phase[i, j, k]])
-                        units = weight / in_units(1.0, scales, axis)
-                        weights[axis, node & 1, node >> 1] = units + 0.5 * (scales is not None)
+                if b * c == FREE and kinds[0][x + 1]:
+                    join(node, 0, at, (sx, sy, sz), dy[y] * dz[z], dx[x], dx[x + 1])
+                if a * c == FREE and kinds[1][y + 1]:
+                    join(node, 1, at, (sy, sz, sx), dx[x] * dz[z], dy[y], dy[y + 1])
+                if a * b == FREE and kinds[2][z + 1]:
+                    join(node, 2, at, (sz, sx, sy), dx[x] * dy[y], dz[z], dz[z + 1])
 
 
 @kernel
