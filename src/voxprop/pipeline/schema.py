@@ -11,7 +11,7 @@ from voxprop.errors import InputError
 from voxprop.evaluation.metrics import METRICS
 from voxprop.runtime.compute import Compute
 
-FORMAT = 2
+FORMAT = 3
 """The version of a study folder's layout, which is `format` in conf/config.yaml."""
 
 Options = dict[str, Any]
@@ -232,7 +232,7 @@ def _dataset(values: Any) -> Dataset | OwnDataset:
 class Params(Entry):
     """All of params.yaml. `stores` is checked in sharing.py, and the last two are derived."""
 
-    format: Literal[2]
+    format: Literal[3]
     profile: str
     run: Run
     compute: Compute

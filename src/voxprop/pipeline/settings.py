@@ -119,7 +119,7 @@ def _include_new_files(params: Options, root: Path) -> None:
 
 def require_format(config: Options) -> None:
     """Refuse a study folder of another format version than this release's."""
-    if "format" not in config:
+    if config.get("format", 1) in range(FORMAT):
         raise InputError("this study folder is in an older format; run `make params` to upgrade it")
     if config["format"] != FORMAT:
         raise InputError(

@@ -8,7 +8,7 @@ defaults:
   - method/own: [methods]
   - compute: pool
 
-format: 2 # the version of this folder's layout
+format: 3 # the version of this folder's layout
 profile: main
 seal: ${seal:} # digests by which an edit to conf/ or to params.yaml is noticed
 uses: ${uses:} # how dvc.yaml finds the settings of each dataset and study
