@@ -1,8 +1,8 @@
-format: 2
+format: 3
 seal:
   profile: quick
-  conf: sha256:06d07634b452b85b
-  settings: sha256:6ade64cdaa1b09db
+  conf: sha256:97cae793ce967d69
+  settings: sha256:11ccfd005d2cad6b
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=efa4 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=756f
     abb75a=756f df62e6=71b9 d8a6bf=27f8 fb2b30=27f8 63bc9c=8477 5e7647=30b8 19b028=f535
@@ -684,6 +684,7 @@ dataset:
         ysz: 2
         pore: 0
         raw_grains: true
+        surface: stepped
         tol: 0.01
   plates:
     generator:
@@ -702,6 +703,7 @@ dataset:
       materials: true
       options:
         boundary: uniform
+        surface: stepped
   plates_varied:
     generator:
       path: generator.plates_varied
@@ -719,6 +721,7 @@ dataset:
       materials: true
       options:
         boundary: uniform
+        surface: stepped
   plates_even:
     generator:
       path: generator.plates_even
@@ -736,6 +739,7 @@ dataset:
       materials: true
       options:
         boundary: uniform
+        surface: stepped
   mixed:
     generator:
       path: generator.mixed

@@ -12,7 +12,7 @@ defaults:
   - compute: pool
   - profile: quick
 
-format: 2 # the version of this folder's layout
+format: 3 # the version of this folder's layout
 seal: ${seal:} # digests by which an edit to conf/ or to params.yaml is noticed
 uses: ${uses:} # how dvc.yaml finds the settings of each dataset and study
 

@@ -10,4 +10,4 @@ electrodes:
   materials: {}
   labeller:
     path: property.electrode
-    options: {ni: 1, ysz: 2, pore: 0, raw_grains: true, tol: 0.01}
+    options: {ni: 1, ysz: 2, pore: 0, raw_grains: true, surface: stepped, tol: 0.01}

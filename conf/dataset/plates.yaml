@@ -12,4 +12,4 @@ plates:
   labeller:
     path: property.conductivity
     materials: true
-    options: {boundary: uniform}
+    options: {boundary: uniform, surface: stepped}

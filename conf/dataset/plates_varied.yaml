@@ -12,4 +12,4 @@ plates_varied:
   labeller:
     path: property.conductivity
     materials: true
-    options: {boundary: uniform}
+    options: {boundary: uniform, surface: stepped}

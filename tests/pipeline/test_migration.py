@@ -1,4 +1,4 @@
-"""Study folders of release 0.2.0."""
+"""Study folders of earlier releases."""
 
 import re
 import shutil
@@ -90,6 +90,7 @@ def test_the_built_in_studies_get_the_jobs_of_a_new_folder(built_in, profile, tm
         files.extractall(same := tmp_path / "same", filter="data")
     for name in "descriptor/any_solid", "study/shipped", "method/shipped/voxprop":  # 0.2.0 had none
         shutil.copy(ROOT / f"conf/{name}.yaml", same / f"conf/{name}.yaml")
+    migration.upgrade(root=same)
     assert settings_of(old) == settings_of(settings.compose([f"profile={profile}"], same))
     assert not any(re.search(r"voxprop\.[\w.]+:", f.read_text()) for f in Path().rglob("*.yaml"))
     ours, new = (store.read_yaml(root / "dvc.yaml")["stages"] for root in (Path(), ROOT))
@@ -139,7 +140,35 @@ def test_an_upgrade_that_was_cut_short_is_finished(built_in, monkeypatch):
     assert upgraded()["run"] == settings.compose(["profile=smoke"], ROOT)["run"]
 
 
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_folder_of_format_2_keeps_its_stepped_labels(project, by_hand):
+    for name in "electrodes", "plates", "plates_even":
+        edit(f"conf/dataset/{name}.yaml", ", surface: stepped", "")
+    edit("conf/dataset/plates_even.yaml", "    options: {boundary: uniform}\n", "")
+    edit("conf/dataset/plates_varied.yaml", "stepped", "smooth")
+    settings.write()
+    for file in "conf/config.yaml", "params.yaml":
+        edit(file, "format: 3", "format: 2")
+    with store.editing(Path("params.yaml")) as document:
+        document["seal"] = settings.seal(store.read_yaml(Path("params.yaml")), Path())
+        if by_hand:
+            document["dataset"]["plates"]["samples"] = 77
+    with pytest.raises(InputError, match="run `make params`"):
+        settings.read()
+    params = upgraded()
+    assert (params["dataset"]["plates"]["samples"] == 77) == by_hand
+    found = {
+        n: d["labeller"].get("options", {}).get("surface") for n, d in params["dataset"].items()
+    }
+    assert {name: surface for name, surface in found.items() if surface} == {
+        **dict.fromkeys(["electrodes", "plates", "plates_even"], "stepped"),
+        "plates_varied": "smooth",
+    }
+    runs = plan.jobs(params)["train", "electrode"]["settings"]["runs"]
+    assert {run["surface"] for run in runs} == {"stepped"}
+
+
 def test_a_later_format_is_refused(project):
-    edit("conf/config.yaml", "format: 2", "format: 3")
-    with pytest.raises(InputError, match="format version 3, not 2; upgrade voxprop"):
+    edit("conf/config.yaml", "format: 3", "format: 4")
+    with pytest.raises(InputError, match="format version 4, not 3; upgrade voxprop"):
         upgraded()

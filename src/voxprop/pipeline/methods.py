@@ -5,6 +5,7 @@ from itertools import chain
 from voxprop.errors import InputError
 from voxprop.pipeline import schema
 from voxprop.pipeline.schema import Options, is_range, known
+from voxprop.prediction.saved import surface_of
 from voxprop.prediction.table import FEATURES
 from voxprop.prediction.transform import AUTO
 
@@ -74,10 +75,12 @@ class Runs:
         return model.model_copy(update={"path": "model.sklearn", "settings": settings})
 
     def _optional_keys(self, dataset: str, method: schema.Method, model: schema.Model) -> Options:
-        """The keys that a run has only on an own dataset, or with `scale.auto`."""
+        """The keys that a run has only on an own dataset, in conduction, or with `scale.auto`."""
         keys: Options = {}
         if isinstance(entry := self.datasets[dataset], schema.OwnDataset) and entry.labeller:
             keys["labeller"] = entry.labeller.model_dump(include={"path", "options"})
+        if entry.labeller and (surface := surface_of(entry.labeller.model_dump())):
+            keys["surface"] = surface
         if features := getattr(self.datasets[dataset], "features", []):
             if FEATURES in method.descriptors:
                 raise InputError(

@@ -1,4 +1,4 @@
-"""Upgrade a study folder of format version 1 (voxprop 0.2 and earlier) in place.
+"""Upgrade a study folder of format version 1 (voxprop 0.2 and earlier) or 2 (0.3) in place.
 
 Files are edited, not replaced, so the user's changes and comments stay. Each step can be repeated,
 and the version is written last, so an upgrade that was cut short is finished by the next run.
@@ -12,6 +12,7 @@ from typing import Any
 
 from voxprop.pipeline import project, settings, store
 from voxprop.pipeline.schema import FORMAT, Options
+from voxprop.prediction.saved import surface_of
 from voxprop.runtime.code import resolve
 from voxprop.runtime.names import from_version_1
 
@@ -19,28 +20,49 @@ from voxprop.runtime.names import from_version_1
 def upgrade(overrides: Sequence[str] = (), root: Path = Path()) -> None:
     """Bring the folder to the current format, if it is older. `overrides` are the command's."""
     config, params = root / "conf/config.yaml", root / "params.yaml"
-    if not config.is_file() or re.search("^format:", config.read_text("utf-8"), re.MULTILINE):
+    stated = config.is_file() and re.search(r"^format: *(\d+)", config.read_text("utf-8"), re.M)
+    if not config.is_file() or (version := int(stated[1]) if stated else 1) >= FORMAT:
         return
     old, by_hand = settings.unchecked(overrides, root), settings.edited(params)
     # As ever, an edit by hand is used only if conf/ and the overrides are those that it began from.
     in_use = by_hand is not None and by_hand.get("seal") == settings.seal(old, root)
 
     files = [*sorted(root.glob("conf/**/*.yaml")), *([params] if by_hand else [])]
+    if version == 1:
+        _from_version_1(root, files)
     for file in files:
-        _replace(file, r"voxprop\.[\w.]+:\w+", lambda path: from_version_1(path[0]))
-    resolve("migration.studies")(root, files)
-    _replace(root / "Makefile", r"pipeline repro (?=\$\(if \$\(PROFILE)", rf"\g<0>{project.STUDY} ")
-    with store.editing(root / "dvc.yaml") as document:
-        _declare_parameters(document["stages"])
+        with store.editing(file) as document:
+            _keep_stepped(document)
     for file in (*([params] if by_hand else []), config):
         with store.editing(file) as document:
-            document["format"], document["uses"] = FORMAT, "${uses:}" if file == config else {}
+            document["format"] = FORMAT
+            document.setdefault("uses", "${uses:}" if file == config else {})
     if in_use:
         with store.editing(params) as document:
             document["seal"] = settings.compose(overrides, root)["seal"]
     logging.getLogger(__name__).warning(
         "this study folder is now in format version %d; `git diff` shows what changed", FORMAT
     )
+
+
+def _keep_stepped(node: Any) -> None:
+    """Before version 3, conduction was solved on the voxels as they are. Its labels stay so."""
+    if not isinstance(node, dict):
+        return
+    labeller = node.get("labeller")
+    if isinstance(labeller, dict) and "path" in labeller and surface_of(labeller):
+        labeller.setdefault("options", {}).setdefault("surface", "stepped")
+    for inner in node.values():
+        _keep_stepped(inner)
+
+
+def _from_version_1(root: Path, files: Sequence[Path]) -> None:
+    for file in files:
+        _replace(file, r"voxprop\.[\w.]+:\w+", lambda path: from_version_1(path[0]))
+    resolve("migration.studies")(root, files)
+    _replace(root / "Makefile", r"pipeline repro (?=\$\(if \$\(PROFILE)", rf"\g<0>{project.STUDY} ")
+    with store.editing(root / "dvc.yaml") as document:
+        _declare_parameters(document["stages"])
 
 
 def _replace(file: Path, pattern: str, replacement: Any) -> None:

@@ -4,6 +4,7 @@ A folder may come from anyone, so the code that it names is not simply imported.
 """
 
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from voxprop.runtime.cache import project_root
 from voxprop.runtime.code import resolve
 from voxprop.runtime.names import from_version_1, stable_names
 
-VERSION = 4
+VERSION = 5
 CARD, RANGES = "model.json", "ranges.npz"
 _NEEDED = (
     *("descriptors", "select", "targets", "unit", "margins", "coverage", "materials"),
@@ -27,11 +28,20 @@ _NEEDED = (
 )
 # Since version 3: the table's columns that are inputs; each target's `Transform`, on whose scale
 # its margin then is; and the targets of each fit that learnt on that scale. Since version 4:
-# the `labeller` that gave the targets, or null for a table; and the transforms' limits.
+# the `labeller` that gave the targets, or null for a table; and the transforms' limits. Since
+# version 5: the `surface` with which conduction gave the targets, or null.
 UNRECORDED = "unrecorded"
 _OPTIONAL: dict[str, Any] = {"features": [], "transforms": {}, "parts": [], "labeller": UNRECORDED}
 Card = dict[str, Any]
 _ALSO_TRUSTED: ContextVar[frozenset[str]] = ContextVar("trusted", default=frozenset())
+
+
+def surface_of(labeller: Mapping[str, Any]) -> str | None:
+    """The `surface` that a labeller solves, if it is one of conduction."""
+    names = [f"property.{name}" for name in ("conductivity", "tortuosity", "electrode")]
+    if labeller["path"] not in (*names, *map(stable_names().get, names)):
+        return None
+    return labeller.get("options", {}).get("surface", "smooth")
 
 
 def write_card(folder: Path, model: str, **facts: Any) -> None:
@@ -75,6 +85,9 @@ def read_card(folder: Path) -> Card:
             f"{folder / CARD} has format version {card.get('version')}, and this voxprop reads 1 "
             f"to {VERSION}; upgrade voxprop, or train the model again"
         )
+    if "surface" not in card:  # it is from before the step rule
+        conducts = any(re.fullmatch(r"K\d\d|(tau|D)_\w+", name) for name in card["targets"])
+        card["surface"] = "stepped" if conducts else None
     return _OPTIONAL | card | {key: card[key] for key in _NEEDED} | {"version": VERSION}
 
 

@@ -247,6 +247,7 @@ class StudyEstimate(Estimate):
             "read with": ", ".join(f"{key} {value}" for key, value in self.reading.items()),
             "features": ", ".join(f"{name} {value:g}" for name, value in self.features.items()),
             "model": f"{self.model.folder}, from {samples} samples",
+            "surface": card["surface"],
             "unit": card["unit"],
         }
         return {name: text for name, text in rows.items() if text}
@@ -269,6 +270,8 @@ class StudyEstimate(Estimate):
 
     def details(self) -> dict[str, Any]:
         keys = {"model": str(self.model.folder), "reading": self.reading, "values": self.quantities}
+        if surface := self.model.card["surface"]:
+            keys["surface"] = surface
         if self.features:
             keys["features"] = self.features
         if self.names == COMPONENTS:

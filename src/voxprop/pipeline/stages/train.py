@@ -52,6 +52,7 @@ def _train(job: Job, root: Path) -> None:
                 "parts": [piece.components for piece in found] if run.get("transformed") else [],
                 "margins": intervals.margins(map(store.read_arrays, scored), transforms),
                 "labeller": run.get("labeller"),
+                "surface": run.get("surface"),
                 "materials": dataset["materials"],
                 "survey": origin["survey"],
                 "reading": origin.get("reading", {}),

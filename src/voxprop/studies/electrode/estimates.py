@@ -26,12 +26,13 @@ class ElectrodeEstimate(Estimate):
     """The quantities of `Electrode`. `labels` are by the phase's name."""
 
     labels: dict[str, int]
+    surface: str
 
     def roles(self) -> dict[int, str]:
         return {label: name for name, label in self.labels.items()}
 
     def method(self) -> dict[str, str]:
-        return {"model": str(self.origin.options["model"])}
+        return {"model": str(self.origin.options["model"]), "surface": self.surface}
 
     def details(self) -> dict[str, Any]:
         margins = dict(zip(self.names, self.margins, strict=True))
@@ -86,6 +87,7 @@ def estimate(
         error=math.nan,
         notes=tuple(notes),
         labels=labels,
+        surface=models[list(UNITS).index("tau_ni")].card["surface"],
     )
 
 

@@ -34,6 +34,7 @@ class PlateEstimate(StudyEstimate):
     def method(self) -> dict[str, str]:
         return {
             "boundary": "uniform",
+            "surface": self.model.card["surface"],
             "model": f"{self.model.folder}, trained on {self.model.card['n_train']} plates",
             "error": f"{self.error:.1e} (the model's mean on plates left out of a fit, relative)",
             "convention": CONVENTION,
