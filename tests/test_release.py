@@ -10,6 +10,7 @@ import pytest
 
 import voxprop
 from voxprop.cli import main
+from voxprop.design.methods import Methods
 from voxprop.errors import InputError
 from voxprop.prediction import saved
 from voxprop.runtime.names import stable_names
@@ -59,6 +60,19 @@ def test_the_documented_python_gives_the_same(release):
     assert estimate.coverage == 0.9
 
 
+def test_an_earlier_model_is_stepped_and_so_is_the_solver_beside_it(release):
+    surfaces = {
+        name: StudyModel.load(release / name).card["surface"]
+        for name in (OWN, "models/thermal/plates/voxprop/K22", "models/stiffness/rtp/tda")
+    }
+    assert list(surfaces.values()) == ["stepped", "stepped", None]
+    estimate = StudyModel.load(release / OWN).predict(release / "cell16.npy")
+    assert estimate.to_dict()["surface"] == "stepped" and "stepped" in repr(estimate)
+    assert Methods.chosen("conductivity", release / OWN, {}, {}).options["surface"] == "stepped"
+    with pytest.raises(InputError, match="learnt a stepped surface"):
+        Methods.chosen("conductivity", release / OWN, {}, {"surface": "smooth"})
+
+
 def test_a_model_saved_again_names_no_import_path(release, tmp_path):
     cards = sorted(release.rglob("model.json"))
     assert len(cards) == 12
@@ -68,17 +82,17 @@ def test_a_model_saved_again_names_no_import_path(release, tmp_path):
         del old["version"]
         saved.write_card(folder, **old)
         card = json.loads((folder / "model.json").read_text())
-        assert card["version"] == 4 and card["model"] in stable_names()
+        assert card["version"] == 5 and card["model"] in stable_names()
         assert StudyModel.load(folder).card == StudyModel.load(file.parent).card
         assert card.items() <= StudyModel.load(folder).card.items()
         assert not [name for name, data in contents(folder).items() if b"voxprop." in data]
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 5}, "format version 5"),
+        ({"version": 6}, "format version 6"),
         ({"model": "pathlib:Path"}, "no model of voxprop"),
         ({"model": "descriptor.tda"}, "no model of voxprop"),
         ({"model": "model.of_a_later_release"}, "no model of voxprop"),

@@ -38,6 +38,8 @@ def run(args: argparse.Namespace) -> None:
 def refuse_solver_options(args: argparse.Namespace) -> None:
     if vars(args).get("device") not in (None, "cpu"):
         raise InputError("--model runs only on the cpu; leave out --model or --device")
+    if vars(args).get("surface"):
+        raise InputError("a model estimates the surface that it learnt; leave out --surface")
     defaults = Property.of(resolve(args.property)).defaults
     for option in (
         "report",

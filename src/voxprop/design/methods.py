@@ -81,6 +81,10 @@ class Methods:
         if unused := options.keys() - measured.defaults.keys():
             raise InputError(f"{name or 'stiffness'} has no option `{min(unused)}`; leave it out")
         given = _with_materials(options, measured, study) if study else options
+        if study and (learnt := study.card["surface"]) and "surface" in measured.defaults:
+            given = {"surface": learnt, **given}
+            if given["surface"] != learnt:
+                raise InputError(f"{study.folder} learnt a {learnt} surface; leave out `surface`")
         checked = measured.checked({**given, "threads": 1})
         if "phases" in checked:
             checked["phases"] = dict(sorted(checked["phases"].items()))

@@ -27,9 +27,11 @@ def plates(results: Results, *, count: int = 4) -> str:
     ]
     for dataset in results.datasets:
         shown, k = {}, results.params["dataset"][dataset]["materials"]["1"]["k"]
+        options = results.params["dataset"][dataset]["labeller"]["options"]
+        options = {"boundary": "uniform", "surface": options.get("surface", "smooth")}
         for name in results.tested(dataset)[:count]:
             solid = results.structure(dataset, name)
-            found = conductivity(solid, {1: k}, boundary="uniform", threads=1, fields="y")
+            found = conductivity(solid, {1: k}, threads=1, fields="y", **options)
             title = f"{name}\nφ = {1 - solid.mean():.2f}, K22 = {found.matrix[1, 1]:.1f}"
             title += f" {results.study['unit']}"
             every = max(1, len(solid) // 512)
