@@ -12,7 +12,8 @@ from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces, reaching_faces
 from voxprop.morphology.grains import equivalent_diameters, grain_volumes
 from voxprop.morphology.sections import euler_number
-from voxprop.physics.conduction.network import Network, solve_load_case
+from voxprop.physics.conduction.chessboard import Chessboard
+from voxprop.physics.conduction.network import solve_load_case
 from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
 
@@ -127,7 +128,7 @@ def _conduction(joining: np.ndarray, share: float, edges: np.ndarray) -> dict[st
         if levels.any():
             ends = ["fixed" if other == axis else "closed" for other in range(3)]
             with ThreadPool(1) as pool:
-                network = Network(levels, CONDUCTIVITIES, edges.tolist(), ends, pool)
+                network = Chessboard(levels, CONDUCTIVITIES, edges.tolist(), ends, pool)
                 factors[axis] = share / solve_load_case(network, axis, 0.05, lambda _: None)[0]
     factors[:] = factors if np.isfinite(factors).all() else 0
     return {"tau": factors.mean(), "least_tau": factors.min()}

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from voxprop.descriptors import _common
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
-from voxprop.physics.conduction.network import Network, solve_load_case
+from voxprop.physics.conduction.chessboard import Chessboard
+from voxprop.physics.conduction.network import solve_load_case
 from voxprop.physics.elasticity.estimates.spectrum import direction_moments
 from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
@@ -80,7 +81,7 @@ def along_y(levels: np.ndarray, top: int, tol: float) -> float:
     """K22 under the uniform boundary condition, of a 2D image whose conductivity is level / top."""
     table, ends = (np.arange(top + 1) / top).tolist(), ("fixed", "fixed", "closed")
     with ThreadPool(1) as pool:
-        network = Network(levels[..., None], table, (1, 1, 1), ends, pool)
+        network = Chessboard(levels[..., None], table, (1, 1, 1), ends, pool)
         return solve_load_case(network, 1, tol, lambda _: None)[0]
 
 
