@@ -1,7 +1,11 @@
 """What the solvers of conduction and flow are told, besides the volume."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
+
+from voxprop.morphology.connectivity import Pieces, pieces
 from voxprop.physics.devices import CPU
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.runtime.threads import GRAIN, SERIAL, ThreadPool
@@ -11,6 +15,22 @@ from voxprop.volume.core import Volume
 def pool_for(volume: Volume, threads: int | None) -> ThreadPool:
     """Without the threads that a small volume would never wake."""
     return ThreadPool(min(threads or 1, 1 + volume.labels.size // GRAIN))
+
+
+@dataclass(frozen=True)
+class Images:
+    """Where a solve holds its images: here on the host. `pool` works on them voxel by voxel."""
+
+    pool: ThreadPool
+
+    def placed(self, image: np.ndarray) -> Any:
+        return image
+
+    def fetched(self, image: Any) -> np.ndarray:
+        return image
+
+    def pieces(self, mask: Any, periodic: bool) -> Pieces:
+        return pieces(mask, periodic, pool=self.pool)
 
 
 @dataclass(frozen=True)
@@ -26,6 +46,15 @@ class Options:
     fields: str = ""
     progress: Progress | None = None
     smooth: bool = False
+
+    @property
+    def images(self) -> Images:
+        """Those of a card are for use within `running_on`."""
+        if self.device == CPU:
+            return Images(self.pool)
+        from voxprop.physics.gpu.images import ON_CARD
+
+        return ON_CARD
 
     def part(self, done: int, count: int) -> "Options":
         """For the next of `count` equal parts of the work."""

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.morphology.connectivity import Pieces, pieces
+from voxprop.morphology.connectivity import Pieces
 from voxprop.morphology.faces import joining_faces, reaching_face, reaching_faces
 from voxprop.morphology.grains import mean_diameter
 from voxprop.morphology.triple_lines import CUT_OFF, LINE_PASSES, triple_line_lengths
 from voxprop.physics.conduction.network import Fields
 from voxprop.physics.conduction.request import BYTES_A_VOXEL
+from voxprop.physics.devices import running_on
 from voxprop.physics.phases import listed
 from voxprop.physics.transport import Options, pool_for
 from voxprop.properties import tortuosity
@@ -217,16 +218,17 @@ def electrode(
                 f"The grains of {name} average under {SPECK} voxels, so specks decide d_{name} "
                 "and inflate tpb; filter the image, or use a finer one."
             )
-        with pool_for(volume, threads) as pool:
-            found = pieces(mask, periodic=False, pool=pool)
-            reached, joining = _connected(found, name, collector), joining_faces(found)
+        with pool_for(volume, threads) as pool, running_on(device):
+            part = replace(solving.part(done, 3), pool=pool)
+            found = part.images.pieces(part.images.placed(mask), False)
+            reached = part.images.fetched(_connected(found, name, collector))
+            joining = joining_faces(found)
             connected[name] = pool.count(reached) / counts[label]
             bits = pool.image(partial(_marked, 1 << done), bits, mask, reached, dtype=np.uint8)
             del mask, reached, found
-            part = replace(solving.part(done, 3), pool=pool)
             paths = tortuosity.of_paths(joining, volume, label, counts, "xyz", part)
         options: dict[str, Any] = {"label": label, "axes": "xyz", "tol": tol, "threads": threads}
-        options |= {"surface": surface, "device": device, "fields": fields}
+        options |= {"surface": surface, "device": device, "fields": fields, "partial": None}
         solved[name] = replace(
             paths, origin=Origin(Property.of(tortuosity.tortuosity), options, None)
         )

@@ -3,25 +3,25 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from numbers import Real
 from typing import Any, cast
 
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces
+from voxprop.physics.conduction.homogenisation import CONTRAST_LIMIT, joined, phases_of
 from voxprop.physics.conduction.network import Fields, solve_load_case
 from voxprop.physics.conduction.plates import plate_ends
 from voxprop.physics.conduction.request import BYTES_A_VOXEL, Request
-from voxprop.physics.devices import CPU, running_on
+from voxprop.physics.devices import running_on
 from voxprop.physics.phases import Labels, each_label, phase_mask, phase_name
 from voxprop.physics.scan import blocked_note
 from voxprop.physics.transport import Options, pool_for
 from voxprop.properties.base import measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import Picture, Table, number_text
-from voxprop.properties.options import AXES, label_option
+from voxprop.properties.options import AXES, Option, label_option
 from voxprop.properties.result import Result, absent_notes, solver_rows
 from voxprop.properties.transport import (
     SURFACE,
@@ -32,10 +32,12 @@ from voxprop.properties.transport import (
     on_core,
 )
 from voxprop.runtime.progress import Progress
+from voxprop.runtime.threads import ThreadPool
 from voxprop.volume import Volume
 
 BOUNDARY = "fixed values on the two outer faces, closed sides"
 CONVENTION = "tau = fraction * D / D_eff, with the phase's total fraction"
+EXPONENT = "Bruggeman's b and Archie's m are one number: D_eff / D = fraction^b, F = fraction^-m"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -50,7 +52,9 @@ class Tortuosity(Result):
     label : int or tuple of int
         The phase's label, or its labels if it has several.
     fraction : float
-        Its volume fraction.
+        Its volume fraction, with each `partial` label's times its relative diffusivity.
+    partial : dict of int to float
+        The labels that conduct less than the phase, and their diffusivity over its own.
     fields : dict of str to Fields
         By axis: the potential, which falls from 1 to 0, and the flux for D = 1.
     surface, device : str
@@ -62,28 +66,46 @@ class Tortuosity(Result):
     percolating: dict[str, float]
     label: Labels
     fraction: float
+    partial: dict[int, float]
     steps: dict[str, int]
     fields: dict[str, Fields]
     surface: str
     device: str
 
+    @property
+    def exponents(self) -> dict[str, float]:
+        """By axis: Bruggeman's b in D_eff / D = fraction^b, which is Archie's cementation exponent.
+
+        It is infinite where the phase is blocked, and NaN if it fills the volume.
+        """
+        scale = math.log(self.fraction) if self.fraction < 1 else math.nan
+        return {a: math.log(d) / scale if d else math.inf for a, d in self.diffusivity.items()}
+
     def title(self) -> str:
         return f"Tortuosity of {phase_name(self.label)}"
 
     def roles(self) -> dict[int, str]:
-        conducting = each_label(self.label)
-        return {n: "conducts" if n in conducting else "insulator" for n in self.volume.counts()}
+        roles = dict.fromkeys(each_label(self.label), "conducts")
+        roles |= {n: f"D={d:g}" for n, d in self.partial.items()}
+        return {n: roles.get(n, "insulator") for n in self.volume.counts()}
+
+    def _convention(self) -> str:
+        weighted = f", {self.fraction:.6f} with the partial ones weighted by their D"
+        return CONVENTION + weighted * bool(self.partial)
 
     def method(self) -> dict[str, str]:
         solver = solver_rows(self, "finite volumes", sum(self.steps.values()))
         surface = SURFACES[self.surface]
-        return {"boundary": BOUNDARY, "surface": surface, **solver, "convention": CONVENTION}
+        conventions = {"convention": self._convention(), "exponent": EXPONENT}
+        return {"boundary": BOUNDARY, "surface": surface, **solver, **conventions}
 
     def tables(self) -> list[Table]:
         lines = {
             "tortuosity": self.factors,
             "D_eff / D": self.diffusivity,
             "formation factor": _formation_factors(self.diffusivity),
+            "Bruggeman exponent": self.exponents,
+            "cementation exponent": self.exponents,
             "percolating share": self.percolating,
         }
         rows = [[name, *map(number_text, values.values())] for name, values in lines.items()]
@@ -95,8 +117,11 @@ class Tortuosity(Result):
             "tortuosity": self.factors,
             "relative_diffusivity": self.diffusivity,
             "formation_factor": _formation_factors(self.diffusivity),
+            "bruggeman_exponent": self.exponents,
+            "cementation_exponent": self.exponents,
             "percolating_share": self.percolating,
-            "convention": CONVENTION,
+            "partial": self.partial,
+            "convention": self._convention(),
             "boundary": BOUNDARY,
             "surface": self.surface,
             "device": self.device,
@@ -148,8 +173,47 @@ def _formation_factors(diffusivity: dict[str, float]) -> dict[str, float]:
     return {name: 1 / value if value else math.inf for name, value in diffusivity.items()}
 
 
+def _parse_partial(texts: list[str]) -> dict[int, float]:
+    try:
+        pairs = (text.lower().split(":d=") for text in texts)
+        partial = {int(label): float(value) for label, value in pairs}
+    except ValueError:
+        partial = {}
+    if len(partial) < len(texts):
+        raise InputError(f"cannot read {' '.join(texts)}; name each label once, as in 2:D=0.12")
+    return partial
+
+
+def _check_partial(partial: Mapping[Any, float] | None) -> dict[int, float] | None:
+    """A study's settings have the labels as text."""
+    if not partial:
+        return None
+    if not isinstance(partial, Mapping) or not all(f"{n}".lstrip("-").isdigit() for n in partial):
+        raise InputError(f"{partial!r} names no labels; give `partial` as in {{2: 0.12}}")
+    for value in partial.values():
+        if not (isinstance(value, Real) and 1 / CONTRAST_LIMIT <= value <= 1):
+            raise InputError(
+                f"D={value} is out of range; give a partial phase's diffusivity over that of "
+                f"`label`, from {1 / CONTRAST_LIMIT:g} to 1"
+            )
+    return {int(label): float(value) for label, value in partial.items()}
+
+
+def _check_labels_differ(options: Mapping[str, Any]) -> None:
+    if both := {*each_label(options["label"])} & {*(options["partial"] or ())}:
+        raise InputError(f"label {min(both)} is in both `label` and `partial`; leave it out of one")
+
+
 @measurement(
     label=label_option("the phase that conducts"),
+    partial=Option(
+        "a label that conducts less, such as carbon binder, with its diffusivity over the "
+        "phase's, as in 2:D=0.12; may be repeated",
+        check=_check_partial,
+        metavar="LABEL:D=..",
+        gather=_parse_partial,
+    ),
+    check=_check_labels_differ,
     axes=AXES,
     surface=SURFACE,
     bytes_per_voxel=BYTES_A_VOXEL,
@@ -163,6 +227,7 @@ def tortuosity(
     volume: Volume,
     label: int | Sequence[int],
     *,
+    partial: Mapping[int, float] | None = None,
     axes: str = "xyz",
     surface: str = "smooth",
     tol: float = 1e-3,
@@ -179,6 +244,9 @@ def tortuosity(
         The labels.
     label : int or sequence of int
         The phase that conducts. Several labels conduct as one phase, their union.
+    partial : dict of int to float, optional
+        Labels that conduct less, such as carbon binder, each with its diffusivity over the phase's.
+        Each counts in the fraction by that share.
     axes : str
         The axes to solve along. That across a 2D image is left out.
     tol : float
@@ -201,14 +269,20 @@ def tortuosity(
             f"more than one voxel thick, from {in_plane(volume, 'xyz')!r}"
         )
     label = cast(Labels, label)  # as the option's check leaves it
-    with pool_for(volume, threads) as pool:
+    partial = dict(partial or {})
+    with pool_for(volume, threads) as pool, running_on(device):
         fields = in_plane(volume, fields)
         options = Options(tol, pool, device, fields, progress, surface == "smooth")
         counts = volume.counts(pool)
-        check_memory(volume, _count(counts, label), measured, options)
-        joining = joining_faces(pieces(phase_mask(volume, label, pool), False, pool=pool))
-        found = of_paths(joining, volume, label, counts, measured, options)
-    absent = absent_notes(dict.fromkeys(each_label(label)), counts)
+        conducting, images = (*each_label(label), *partial), options.images
+        check_memory(volume, _count(counts, conducting), measured, options, graded=bool(partial))
+        mask = phase_mask(volume, label, pool)
+        if partial:
+            mask = phase_mask(volume, conducting, pool)
+        joining = joining_faces(images.pieces(images.placed(mask), False))
+        del mask
+        found = of_paths(joining, volume, label, counts, measured, options, partial)
+    absent = absent_notes(dict.fromkeys(conducting), counts)
     return replace(found, notes=found.notes + absent)
 
 
@@ -216,23 +290,25 @@ def _count(counts: Mapping[int, int], label: Labels) -> int:
     return sum(count for each, count in counts.items() if each in each_label(label))
 
 
-def check_memory(volume: Volume, count: int, axes: str, options: Options, phases: int = 1) -> None:
+def check_memory(
+    volume: Volume, count: int, axes: str, options: Options, phases: int = 1, graded: bool = False
+) -> None:
     """Refuse solves on `count` voxels that would not fit, with the fields of so many `phases`."""
     for name in axes:
-        _request(volume, count, name, options).check_memory(phases * len(options.fields))
+        _request(volume, count, name, options, graded).check_memory(phases * len(options.fields))
 
 
-def _request(volume: Volume, count: int, along: str, options: Options) -> Request:
+def _request(volume: Volume, count: int, along: str, options: Options, graded: bool) -> Request:
     shape, edges, device = volume.labels.shape, volume.voxel_size, options.device
     ends = plate_ends("xyz".index(along))
     # With one conductor, single precision serves within these limits and saves half.
     slender = max(shape) * max(edges) / min(edges) > 2048
-    compact = device == CPU and options.tol >= 1e-4 and not slender
+    compact = options.tol >= 1e-4 and not (slender or graded)
     return Request(shape, edges, ends, device, count / volume.labels.size, compact, options.smooth)
 
 
-def _count_joined(axis: int, joining: np.ndarray) -> int:
-    return int(np.count_nonzero(joining & 1 << axis))
+def _count_joined(joining: np.ndarray, axis: int, pool: ThreadPool) -> int:
+    return int(sum(pool.by_slab(lambda faces: np.count_nonzero(faces & 1 << axis), joining)))
 
 
 def of_paths(
@@ -242,32 +318,42 @@ def of_paths(
     counts: Mapping[int, int],
     axes: str,
     options: Options,
+    partial: Mapping[int, float] | None = None,
 ) -> Tortuosity:
-    """The tortuosity of a phase whose `joining_faces` are known. `counts` are by label."""
-    names = [name for name in "xyz" if name in axes]
-    shape, count = joining.shape, _count(counts, label)
+    """The tortuosity of conductors whose `joining_faces` are known. `counts` are by label.
+
+    `joining` is among the `images` of the options, within `running_on`.
+    """
+    names, partial = [name for name in "xyz" if name in axes], dict(partial or {})
+    relative = dict.fromkeys(each_label(label), 1.0) | partial
+    shape, count, images = joining.shape, _count(counts, tuple(relative)), options.images
+    if partial:
+        materials = {n: relative.get(n, 0.0) for n in counts}
+        phase, table = phases_of(volume.labels, materials, options.pool)
+        phase = images.placed(phase)
     diffusivity, percolating = dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
     steps, kept, error = dict.fromkeys(names, 0), {}, 0.0
     for done, name in enumerate(names):
         axis = "xyz".index(name)
-        joined = sum(options.pool.by_slab(partial(_count_joined, axis), joining))
-        if not joined:
+        percolating[name] = _count_joined(joining, axis, images.pool) / count
+        if not percolating[name]:
             continue
-        percolating[name] = joined / count
-        conducts = [float(faces >> axis & 1) for faces in range(8)]
-        with running_on(options.device, options.pool.size):
-            network = _request(volume, count, name, options).network(
-                joining, conducts, options.pool
+        request = _request(volume, count, name, options, bool(partial))
+        if partial:
+            network = request.network(
+                joined(phase, joining, axis, images.pool), table, options.pool
             )
-            report = options.part(done, len(names)).report
-            energy, bound, steps[name] = solve_load_case(network, axis, options.tol, report)
-            diffusivity[name], error = energy, max(error, bound / (energy - bound))
-            if name in options.fields:
-                kept[name] = network.fields()
-                for values in kept[name].potential, kept[name].flux:
-                    values /= shape[axis] * volume.voxel_size[axis]
-            del network
-    fraction = count / joining.size
+        else:  # the faces that a piece joins serve as its phase
+            network = request.network(joining, [n >> axis & 1 for n in range(8)], options.pool)
+        report = options.part(done, len(names)).report
+        energy, bound, steps[name] = solve_load_case(network, axis, options.tol, report)
+        diffusivity[name], error = energy, max(error, bound / (energy - bound))
+        if name in options.fields:
+            kept[name] = network.fields()
+            for values in kept[name].potential, kept[name].flux:
+                values /= shape[axis] * volume.voxel_size[axis]
+        del network
+    fraction = sum(d * counts.get(n, 0) for n, d in relative.items()) / joining.size
     if options.smooth:  # which can overshoot Wiener's bound
         diffusivity = {name: min(value, fraction) for name, value in diffusivity.items()}
     factors = {name: fraction / d if d else math.inf for name, d in diffusivity.items()}
@@ -286,5 +372,6 @@ def of_paths(
         notes=blocked_note(subject, percolates, "its tortuosity there is infinite"),
         fields=kept,
         surface="smooth" if options.smooth else "stepped",
+        partial=partial,
         device=options.device,
     )

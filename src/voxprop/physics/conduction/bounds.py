@@ -21,6 +21,6 @@ def at_most(matrix: np.ndarray, bound: float) -> np.ndarray:
     The step rule can overshoot Wiener's upper bound, along thin layers at about 45 degrees.
     """
     values, vectors = np.linalg.eigh(matrix)
-    vectors *= matrix.any(axis=1)[:, None]
+    vectors *= np.any(matrix, axis=1, keepdims=True)
     excess = vectors * (values - bound).clip(0) @ vectors.T
     return matrix - (excess + excess.T) / 2

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.morphology.connectivity import pieces
 from voxprop.morphology.faces import joining_faces, reaching_faces
 from voxprop.physics.boundary import choose_boundary, without_repeats
 from voxprop.physics.conduction import plates
@@ -27,7 +26,7 @@ from voxprop.physics.scan import (
     hann_weights,
     measured_axes,
 )
-from voxprop.physics.transport import Options
+from voxprop.physics.transport import Images, Options
 from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
 
@@ -101,7 +100,7 @@ def homogenise(
     request = Request(labels.shape, edges, ends, device, filled, smooth=smooth)
     for each in loads if is_scan else [ends]:
         replace(request, ends=each).check_memory(len(fields))
-    phase, table = _phases(labels, materials, pool)
+    phase, table = phases_of(labels, materials, pool)
     fractions = whole = {label: count / volume.labels.size for label, count in counts.items()}
     window = [*map(hann_weights, section.shape)]
     inner = fractions_under(section, window, pool) if is_scan else whole
@@ -115,18 +114,19 @@ def homogenise(
     if boundary == "interior":
         fractions, parallel, other_parallel = inner, other_parallel, parallel
 
-    if is_scan:
-        joining, projector = _joining(phase, flat, pool)
-        of_whole = _whole_tensor(phase, table, joining, projector, bounds, pool)
-        if boundary == "mixed" and of_whole is plates.energy_tensor and projector.any():
-            notes += (SEPARATE_PIECES,)
-        solve = partial(_solve_scan, joining, projector, boundary == "interior", of_whole)
-    else:
-        phase, projector = _connected(phase, boundary, flat, edges, pool)
-        solve = partial(_solve_box, boundary, projector)
-    problem = _Problem(phase, table, request, flat, options)
-    with running_on(device, pool.size):
-        found = _within(options.tol, partial(solve, problem))
+    with running_on(device):
+        images = options.images
+        phase = images.placed(phase)
+        if is_scan:
+            joining, projector = _joining(phase, flat, images)
+            of_whole = _whole_tensor(phase, table, joining, projector, bounds, images)
+            if boundary == "mixed" and of_whole is plates.energy_tensor and projector.any():
+                notes += (SEPARATE_PIECES,)
+            solve = partial(_solve_scan, joining, projector, boundary == "interior", of_whole)
+        else:
+            phase, projector = _connected(phase, boundary, flat, edges, images)
+            solve = partial(_solve_box, boundary, projector)
+        found = _within(options.tol, partial(solve, _Problem(phase, table, request, flat, options)))
 
     if smooth:
         other = None if found.other is None else at_most(found.other, other_parallel)
@@ -189,7 +189,7 @@ def _solve_box(
 ) -> _Solution:
     """Periodic or uniform-gradient conditions: one network, and its cases' mutual energies."""
     phase, options, uniform = problem.phase, problem.options, boundary == "uniform"
-    loaded = ~problem.flat & (phase.any() if uniform else projector.diagonal() > 1e-12)
+    loaded = ~problem.flat & (bool(phase.any()) if uniform else projector.diagonal() > 1e-12)
     cases = np.flatnonzero(loaded).tolist()
     energies, errors, steps = np.ones(3), np.zeros(3), np.zeros(3, int)
     kept: dict[str, Fields] = {}
@@ -240,7 +240,7 @@ def _solve_scan(
         request = replace(problem.request, ends=plates.plate_ends(axis))
         phase = problem.phase
         if joining.shape == shape:
-            phase = options.pool.image(partial(_joined, axis), phase, joining, dtype=phase.dtype)
+            phase = joined(phase, joining, axis, options.images.pool)
         network = request.network(phase, problem.table, options.pool)
         del phase
         cases[axis], moved[axis], steps[axis] = plates.solve_between_plates(
@@ -259,8 +259,9 @@ def _solve_scan(
     return _Solution(matrix, error, steps, kept, other(cases), plates.mean_fluxes(cases))
 
 
-def _joined(axis: int, phase: np.ndarray, joining: np.ndarray) -> np.ndarray:
-    return phase * (joining >> axis & 1)
+def joined(phase: np.ndarray, joining: np.ndarray, axis: int, pool: ThreadPool) -> np.ndarray:
+    """The phases of the pieces that join the faces across `axis`, and the insulator elsewhere."""
+    return pool.image(lambda p, j: p * (j >> axis & 1), phase, joining, dtype=phase.dtype)
 
 
 def _whole_tensor(
@@ -269,14 +270,14 @@ def _whole_tensor(
     joining: np.ndarray,
     projector: np.ndarray,
     bounds: tuple[float, float],
-    pool: ThreadPool,
+    images: Images,
 ) -> _Tensor:
     """How a scan's tensor follows from its cases. The `bounds` are Wiener's."""
-    axes, good = np.flatnonzero(projector.diagonal()).tolist(), np.greater(table, PORE * table[-1])
+    axes, pool = np.flatnonzero(projector.diagonal()).tolist(), images.pool
     if backbone(joining, axes, pool) is None:
         return plates.energy_tensor
-    if not good[1:].all():
-        found = pieces(pool.image(good.take, phase), False, pool=pool)
+    if poor := sum(0 < k <= PORE * table[-1] for k in table):  # the table is sorted
+        found = images.pieces(pool.image(lambda p: p > poor, phase), False)
         has_pores = backbone(joining_faces(found), axes, pool) is not None
         bounds = (0.0, bounds[1]) if has_pores else bounds
     return partial(plates.whole_tensor, bounds=bounds)
@@ -297,7 +298,7 @@ def _kept(network: Network, axis: int, options: Options) -> dict[str, Fields]:
     return {name: network.fields()} if name in options.fields else {}
 
 
-def _phases(
+def phases_of(
     labels: np.ndarray, materials: Mapping[int, float], pool: ThreadPool
 ) -> tuple[np.ndarray, list[float]]:
     """Each voxel's phase, and each phase's conductivity. Phase 0 is the insulator."""
@@ -312,29 +313,28 @@ def _phases(
     return pool.image(partial(phase_numbers, numbers=by_label), labels, dtype=kind), table.tolist()
 
 
-def _joining(
-    phase: np.ndarray, flat: np.ndarray, pool: ThreadPool
-) -> tuple[np.ndarray, np.ndarray]:
+def _joining(phase: np.ndarray, flat: np.ndarray, images: Images) -> tuple[np.ndarray, np.ndarray]:
     """`joining_faces` of the conductors; and the projector on the axes that they join.
 
     Without insulators, one entry stands for all voxels.
     """
-    if pool.count(phase) == phase.size:
-        return np.array([7], np.uint8), np.diag(1.0 - flat)
-    found = pieces(pool.image(np.bool_, phase), False, pool=pool)
+    if images.pool.count(phase) == phase.size:
+        return images.placed(np.array([7], np.uint8)), np.diag(1.0 - flat)
+    found = images.pieces(images.pool.image(lambda p: p > 0, phase), False)
     return joining_faces(found), np.diag(1.0 * found.directions().any(axis=1) * ~flat)
 
 
 def _connected(
-    phase: np.ndarray, boundary: str, flat: np.ndarray, edges: Sequence[float], pool: ThreadPool
+    phase: np.ndarray, boundary: str, flat: np.ndarray, edges: Sequence[float], images: Images
 ) -> tuple[np.ndarray, np.ndarray]:
     """The phases without the pieces that carry nothing; and the projector on the directions in
     which they percolate, `flat` axes aside.
     """
+    pool = images.pool
     if pool.count(phase) == phase.size:
         return phase, np.diag(1.0 - flat)
     axes = np.flatnonzero(~flat).tolist()
-    found = pieces(pool.image(np.bool_, phase), boundary == "periodic", pool=pool)
+    found = images.pieces(pool.image(lambda p: p > 0, phase), boundary == "periodic")
     basis = (found := found.along(axes, edges)).directions()
     projector = basis @ basis.T
     projector[abs(projector) < 1e-12] = 0

@@ -6,18 +6,23 @@ rule gives that back: what a link across a step lacks of its voxels' arithmetic 
 parallel links beside it in the better conductor. No link is made or cut.
 """
 
+from typing import Any
+
 import numpy as np
 
 from voxprop.runtime.jit import compiled
 
+_single: Any = np.float32  # a Python number would make a card's arithmetic double
+
 RIM = 2  # voxels beyond the image that the rule reads
 # 1 is exact on a staircase of 45 degrees. On longer treads the flow also has to bend.
-RESTORED = np.float32(1.2)
+RESTORED = _single(1.2)
 PARTS = 20  # with one conductor, every link is a whole number of twentieths
-_ZERO, _HALF, _ONE = np.float32([0, 0.5, 1])
+_ZERO, _HALF, _ONE = _single(0), _single(0.5), _single(1)
 
 
-@compiled(error_model="numpy", forceinline=True, _nrt=False)  # no reference counts for each link
+# Counting references to the arrays, for each link, would take longer than the rule.
+@compiled(error_model="numpy", forceinline=True, _nrt=False)
 def conductance(
     phase: np.ndarray,
     k: np.ndarray,

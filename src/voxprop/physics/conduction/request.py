@@ -1,15 +1,16 @@
 """A request for a conduction solve: whether it fits in memory, and its network."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.physics.conduction.chessboard import Chessboard
 from voxprop.physics.conduction.network import Network
-from voxprop.physics.conduction.sweeps import Grid, Operators, Sweeps
 from voxprop.physics.devices import CPU, require_room
 from voxprop.physics.linalg import aggregation
 from voxprop.runtime.threads import ThreadPool
@@ -20,9 +21,9 @@ MAX_VOXELS = 2 * 10**9  # nodes are numbered in 32 bits
 
 @dataclass(frozen=True)
 class Request:
-    """What decides the size of a `Network`, which says what `ends`, `compact` and `smooth` are.
+    """What decides the size of a `Network`, which says what `ends` are.
 
-    `filled` is the share of the voxels that conduct.
+    `filled` is the share of the voxels that conduct. `Chessboard` explains the last two.
     """
 
     shape: Sequence[int]
@@ -39,49 +40,49 @@ class Request:
             raise InputError(
                 f"the solver takes at most {MAX_VOXELS:,} voxels; solve a part of it, with `crop`"
             )
-        on_host, in_tensors = self.bytes_needed()
+        on_host, on_card = self.bytes_needed()
         on_host += FIELD_BYTES * fields * math.prod(self.shape)
-        require_room(self.device, self.shape, on_host, in_tensors)
+        require_room(self.device, self.shape, on_host, on_card)
 
-    def network(
-        self, phase: np.ndarray, conductivities: Sequence[float], pool: ThreadPool
-    ) -> Network:
-        """Checks the memory again once the image has shown how well it coarsens."""
+    def network(self, phase: Any, conductivities: Sequence[float], pool: ThreadPool) -> Network:
+        """`phase` is on the device. The CPU checks its memory again once it knows the groups."""
+        given = phase, conductivities, self.edges, self.ends
+        if self.device == CPU:
+            return Chessboard(*given, pool, self.smooth, self.compact, self._check_groups)
+        from voxprop.physics.gpu.conduction import Conductors
 
-        def operators(grid: Grid, levels: Iterable[aggregation.Level]) -> Operators:
-            if (groups := len(grid.members[0]) - 1) > self._blocks:
-                on_host, in_tensors = self.bytes_needed(groups)
-                held = self._grid_bytes * grid.kind.size + 32 * self._ghosts("periodic")
-                held += 50 * groups + _kept(grid.kind.size)  # and is no longer counted as free
-                require_room(self.device, self.shape, on_host - held, in_tensors)
-            if self.device == CPU:
-                return Sweeps(grid, levels, pool)
-            from voxprop.physics.pytorch.sweeps import TensorSweeps
-
-            return TensorSweeps(grid, levels, self.device)
-
-        given = phase, conductivities, self.edges, self.ends, pool
-        return Network(*given, operators, self.compact, self.smooth)
+        return Conductors(*given, self.smooth)
 
     def bytes_needed(self, groups: int = 0) -> tuple[int, int]:
-        """The peaks on the host and in tensors, with so many nodes on the first coarse level.
+        """The peaks on the host and on a card, with so many nodes on the CPU's first coarse level.
 
-        A smooth image has one there for each filled block. The factors bound the resident memory
-        that was measured on cubes, 2D images, thin stacks and rods, from smooth to noise at a
-        contrast of a million.
+        A smooth image has one there for each filled block. The factors bound the memory that was
+        measured on cubes, 2D images, thin stacks and rods, from smooth to noise at a contrast of a
+        million.
         """
-        nodes = math.prod(
-            (n + 2 * (end != "closed") + (end == "periodic") * (n % 2)) | 1
-            for n, end in zip(self.shape, self.ends, strict=True)
-        )
+        voxels, nodes = math.prod(self.shape), self._nodes
+        if self.device != CPU:
+            sample = min(voxels, 2**22 + voxels // max(self.shape))
+            return 3 * voxels, int((16 + 200 * self.filled) * voxels) + 80 * sample
         fixed, copies = self._ghosts("fixed"), self._ghosts("periodic")
         blocks, split = self._blocks, max(0, groups - self._blocks)
         vectors = 10 if self.compact else 24
         solving = (self._grid_bytes + vectors) * nodes + 24 * fixed + 62 * copies
         solving += 110 * blocks + 340 * split
-        in_tensors = 62 * nodes + 20 * copies + 130 * blocks + 340 * split + 2**24
-        on_host = 2 * math.prod(self.shape) + solving + _kept(nodes)
-        return on_host, 0 if self.device == CPU else in_tensors
+        return 2 * voxels + solving + _kept(nodes), 0
+
+    def _check_groups(self, groups: int) -> None:
+        if groups > self._blocks:
+            held = self._grid_bytes * self._nodes + 32 * self._ghosts("periodic")
+            held += 50 * groups + _kept(self._nodes)  # and is no longer counted as free
+            require_room(CPU, self.shape, self.bytes_needed(groups)[0] - held, 0)
+
+    @property
+    def _nodes(self) -> int:
+        return math.prod(
+            (n + 2 * (end != "closed") + (end == "periodic") * (n % 2)) | 1
+            for n, end in zip(self.shape, self.ends, strict=True)
+        )
 
     @property
     def _grid_bytes(self) -> int:

@@ -237,10 +237,7 @@ def sample(
     corner: int,
     out: np.ndarray,
 ) -> None:
-    """Fill out[x, :, y, z], for planes from node `corner`: the value, and its flow along each axis.
-
-    The flow is the mean of conductance times rise over the voxel's two faces.
-    """
+    """Fill `out` as `Network._sample` says, for planes from node `corner`."""
     for x in range(out.shape[0]):
         for y in range(out.shape[2]):
             for z in range(out.shape[3]):

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from voxprop.morphology.connectivity import Pieces
+from voxprop.physics.devices import CPU
 from voxprop.physics.flow.fields import Fields, voxel_fields
 from voxprop.physics.flow.grid import CLOSED, OPEN, PERIODIC, staggered_grid
 from voxprop.physics.flow.request import Request
@@ -16,7 +18,6 @@ from voxprop.physics.flow.stokes import Stokes
 from voxprop.physics.flow.throat import throat_widths
 from voxprop.physics.linalg.minres import Minres
 from voxprop.physics.transport import Options
-from voxprop.runtime.threads import ThreadPool
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ def periodic_flow(
     """The tensor of a periodic cell of `shape`, from its pores, in the rows and columns `axes`."""
     pool, tol = options.pool, options.tol
     found = found.along(axes, edges)
-    pore, basis = found.percolating(), found.directions()
+    pore, basis = options.images.fetched(found.percolating()), found.directions()
     loaded = [axis for axis in axes if basis[axis].any()]
     matrix = np.full((3, 3), np.nan)
     matrix[np.ix_(axes, axes)] = 0
@@ -53,10 +54,10 @@ def periodic_flow(
         return Flow(matrix, 0.0, {}, {}, {})
     basis = basis[loaded]
     cells = pool.count(pore)
-    request = Request(shape, cells, len(loaded), len(options.fields))
+    request = Request(shape, cells, len(loaded), len(options.fields), options.device)
     request.check_memory()
     throats = throat_widths(pore, loaded, True, pool)
-    cases = _LoadCases(pore, edges, (PERIODIC,) * 3, loaded, request, pool)
+    cases = _LoadCases(pore, edges, (PERIODIC,) * 3, loaded, request, options)
     del pore
     share = 0.9 * tol / len(loaded)
     block = cases.solve(replace(options, tol=share))
@@ -83,7 +84,7 @@ def permeameter_flow(
     for axis in axes:  # with the cells of the outlet's faces
         spanning = list(found.along([axis]).spans)
         cells[axis] = int(sizes[spanning].sum() + np.isin(found.face(axis, True), spanning).sum())
-    Request(shape, max(cells.values()), 1, len(options.fields)).check_memory()
+    Request(shape, max(cells.values()), 1, len(options.fields), options.device).check_memory()
     matrix, error, steps, throats = np.full((3, 3), np.nan), 0.0, {}, {}
     kept: dict[int, Fields] = {}
     for done, axis in enumerate(axes):
@@ -91,12 +92,12 @@ def permeameter_flow(
         if not cells[axis]:
             continue
         order = [axis, *sorted({0, 1, 2} - {axis})]
-        turned = found.along([axis]).percolating().transpose(order)
+        turned = options.images.fetched(found.along([axis]).percolating()).transpose(order)
         turned = pool.image(np.asarray, turned) if axis else turned
         throats[axis] = throat_widths(turned, [0], False, pool)[0]
-        request = Request(shape, cells[axis], 1, len(options.fields) - len(kept))
+        request = Request(shape, cells[axis], 1, len(options.fields) - len(kept), options.device)
         ends = OPEN, CLOSED, CLOSED
-        case = _LoadCases(turned, [edges[a] for a in order], ends, [0], request, pool)
+        case = _LoadCases(turned, [edges[a] for a in order], ends, [0], request, options)
         del turned
         matrix[axis, axis] = k = case.solve(options.part(done, len(axes)))[0, 0]
         error, steps[axis] = max(error, case.errors[0] / (k - case.errors[0])), case.steps[0]
@@ -116,17 +117,24 @@ class _LoadCases:
         ends: Sequence[str],
         axes: Sequence[int],
         request: Request,
-        pool: ThreadPool,
+        options: Options,
     ) -> None:
         self._shape, self._edges, self._length = pore.shape, edges, min(edges)
-        self._pool, relative = pool, np.divide(edges, self._length)
+        self._pool, self._images = pool, images = options.pool, options.images
+        relative = np.divide(edges, self._length)
         grid = staggered_grid(pore, relative, ends, pool)
-        self._stokes = Stokes(grid, relative, pool, request.check_levels)
         self._grid = grid if request.fields else None
-        precision = np.float32 if ends[0] == OPEN else float  # a cell may be solved again
-        self._solutions = {axis: np.zeros(self._stokes.size, precision) for axis in axes}
+        self._stokes: Any
+        if options.device == CPU:
+            self._stokes, solver = Stokes(grid, relative, pool, request.check_levels), Minres
+            precision = np.float32 if ends[0] == OPEN else float  # a cell may be solved again
+        else:
+            from voxprop.physics.gpu import flow
+
+            self._stokes, solver, precision = flow.Stokes(grid, relative), flow.Minres, float
+        self._solutions = {axis: solver.zeros(self._stokes.size, precision) for axis in axes}
         self.steps, self.errors = dict.fromkeys(axes, 0), np.zeros(len(axes))
-        self._minres = Minres(self._stokes, self._stokes.size, self._stokes.nearest, pool)
+        self._minres = solver(self._stokes, self._stokes.size, self._stokes.nearest, images.pool)
 
     def solve(self, options: Options) -> np.ndarray:
         """The mean velocities, each of second order in the solutions' errors. Sets `errors`."""
@@ -144,9 +152,8 @@ class _LoadCases:
 
     def fields(self, axis: int) -> Fields:
         assert self._grid, "the request has no fields"
-        return voxel_fields(
-            self._grid, self._solutions[axis], axis, self._shape, self._edges, self._pool
-        )
+        solution = self._images.fetched(self._solutions[axis])
+        return voxel_fields(self._grid, solution, axis, self._shape, self._edges, self._pool)
 
 
 def _directional_error(matrix: np.ndarray, errors: np.ndarray, basis: np.ndarray) -> float:

@@ -21,6 +21,7 @@ class Request:
     cells: int
     cases: int
     fields: int
+    device: str = CPU
 
     def check_memory(self) -> None:
         """Refuse a solve that would not fit, even if its pores are smooth."""
@@ -29,7 +30,13 @@ class Request:
                 f"the flow solver takes at most {MAX_VOXELS:,} voxels, {MAX_CELLS:,} of them "
                 "pore; solve a part of the volume, with `crop`"
             )
-        require_room(CPU, self.shape, self.bytes_needed(self.cells // 8), 0)
+        if self.device == CPU:
+            return require_room(CPU, self.shape, self.bytes_needed(self.cells // 8), 0)
+        voxels = math.prod(n + (n > 1) for n in self.shape)
+        on_host = (BYTES_A_VOXEL + FIELD_BYTES * self.fields) * voxels
+        on_host += (32 + 32 * bool(self.fields)) * self.cells  # the grid, and a solution
+        on_card = BYTES_A_VOXEL * voxels + (500 + 32 * self.cases) * self.cells
+        require_room(self.device, self.shape, on_host, on_card)
 
     def check_levels(self, groups: int) -> None:
         """Check again, now that the grid is held and has shown how well it coarsens."""

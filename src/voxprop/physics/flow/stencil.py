@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from voxprop.physics.flow.grid import HALF_FACE
-from voxprop.runtime.jit import inlined, kernel
+from voxprop.runtime.jit import compiled, inlined, kernel
 from voxprop.runtime.simd import Quad, Single, add, div, mul, sub
 from voxprop.runtime.simd import load_row as load
 from voxprop.runtime.simd import store_row as store
@@ -19,6 +19,9 @@ CHUNK = 1024  # cells
 
 Three: TypeAlias = tuple[Single, ...]
 Diagonals: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+# For what a GPU thread compiles too. It counts no references to the arrays, at each call.
+shared = compiled(error_model="numpy", forceinline=True, _nrt=False)
 
 # For each value of a cell's flags, a quad that is 1 for each unknown.
 _MASKS = (np.arange(2 * HALF_FACE)[:, None] >> np.arange(4) & 1).astype(np.float32).ravel()
@@ -55,8 +58,8 @@ def _by_walls(
     flags: np.ndarray, walls: np.ndarray, table: np.ndarray, cell: int, lane: int
 ) -> float:
     """A velocity's entry in a table that is laid out as `Grid.friction`."""
-    row = 3 if lane == 0 and flags[np.uint64(cell)] & HALF_FACE else lane
-    return table[np.uint64(256 * row + walls[np.uint64(3 * cell + lane)])]
+    kind = 3 if lane == 0 and flags[np.uint64(cell)] & HALF_FACE else lane
+    return table[np.uint64(256 * kind + np.int64(walls[np.uint64(3 * cell + lane)]))]
 
 
 @inlined
@@ -153,6 +156,42 @@ def _dot(a: Quad, b: Quad) -> float:
     return (products[0] + products[2]) + (products[1] + products[3])
 
 
+@inlined
+def force(flags: np.ndarray, cell: int, lane: int, axis: int) -> Single:
+    """An entry of f, for a unit body force along `axis`."""
+    if lane != axis or not flags[np.uint64(cell)] >> lane & 1:
+        return np.float32(0)
+    return np.float32(1) if lane else _share(flags, cell)
+
+
+@shared
+def row(
+    neighbours: np.ndarray,
+    flags: np.ndarray,
+    walls: np.ndarray,
+    friction: np.ndarray,
+    g: Three,
+    x: np.ndarray,
+    cell: int,
+    lane: int,
+    real: type,
+) -> float:
+    """An entry of S x. Differences have the precision of x, and all else that of `real`."""
+    near, own, total = _around(neighbours, cell), _at(x, cell, lane), real(0)
+    if not flags[np.uint64(cell)] >> lane & 1:
+        return total
+    if lane == 3:
+        for axis in range(3):
+            total += g[axis] * real(_at(x, cell, axis) - _at(x, near[2 * axis + 1], axis))
+        return total
+    total += _by_walls(flags, walls, friction, cell, lane) * real(own)
+    total += g[lane] * real(_at(x, cell, 3) - _at(x, near[2 * lane], 3))
+    for side in range(6):
+        share = _share(flags, cell) if lane == 0 and side > 1 else np.float32(1)
+        total += g[side >> 1] * g[side >> 1] * share * real(own - _at(x, near[side], lane))
+    return total
+
+
 @kernel
 def residual(
     neighbours: np.ndarray,
@@ -171,21 +210,11 @@ def residual(
     for chunk in range(start, stop):
         total = 0.0
         for cell in _chunk(flags, chunk):
-            near, bits = _around(neighbours, cell), flags[np.uint64(cell)]
-            p, outflow = np.float64(_at(x, cell, 3)), 0.0
-            for lane in range(3):
-                u, share = np.float64(_at(x, cell, lane)), 1.0 if lane else _share(flags, cell)
-                row = _by_walls(flags, walls, friction, cell, lane) * u
-                row += g[lane] * (p - _at(x, near[2 * lane], 3))
-                for b in range(3):
-                    second = 2 * u - _at(x, near[2 * b], lane) - _at(x, near[2 * b + 1], lane)
-                    row += g[b] ** 2 * (share if b else 1.0) * second
-                force = share * (lane == axis)
-                out[np.uint64(4 * cell + lane)] = (bits >> lane & 1) * (force - row)
-                total += u * (2 * force - row)
-                outflow += g[lane] * (_at(x, near[2 * lane + 1], lane) - u)
-            out[np.uint64(4 * cell + 3)] = (bits >> 3 & 1) * outflow
-            total += p * outflow
+            for lane in range(4):
+                given = force(flags, cell, lane, axis)
+                left = given - row(neighbours, flags, walls, friction, g, x, cell, lane, np.float64)
+                out[np.uint64(4 * cell + lane)] = left
+                total += _at(x, cell, lane) * (given + left)
         sums[chunk] = total
 
 
@@ -312,23 +341,44 @@ def links(
     start: int,
     stop: int,
 ) -> None:
-    """One of the four Laplacians as a network, and the inverse of the pressure's diagonal."""
+    """`cell_links`, and the inverse of the pressure's diagonal."""
     for cell in range(start, stop):
-        near, own = _around(neighbours, cell), flags[np.uint64(cell)] >> lane & 1
-        share = _share(flags, cell) if lane == 0 else 1.0
-        linked, grounded = 0.0, 0.0
-        if own and lane < 3:
-            grounded = _by_walls(flags, walls, friction, cell, lane)
-        for side in range(6):
-            axis, other = side >> 1, near[side]
-            if lane == 3:
-                weight = own * np.float64(_face(mobility, other if side & 1 else cell, axis))
-            else:
-                weight = own * c[axis] * (share if axis else 1.0)
-            link = weight * (flags[other] >> lane & 1)
-            weights[np.uint64(6 * cell + side)] = link
-            linked, grounded = linked + link, grounded + (weight - link)
-        ground[np.uint64(cell)] = grounded = max(grounded, 0.0)
-        diagonal = linked + grounded
+        diagonal = cell_links(
+            neighbours, flags, walls, friction, mobility, c, lane, weights, ground, cell
+        )
         if lane == 3:
             inverse[np.uint64(cell)] = 1 / diagonal if diagonal > 0 else 0.0
+
+
+@shared
+def cell_links(
+    neighbours: np.ndarray,
+    flags: np.ndarray,
+    walls: np.ndarray,
+    friction: np.ndarray,
+    mobility: np.ndarray,
+    c: Three,
+    lane: int,
+    weights: np.ndarray,
+    ground: np.ndarray,
+    cell: int,
+) -> float:
+    """Write a cell's part of one of the four Laplacians, as a network. Returns its diagonal."""
+    near, own = _around(neighbours, cell), flags[np.uint64(cell)] >> lane & 1
+    zero: Single = np.float32(0)
+    linked = grounded = zero
+    if own and lane < 3:
+        grounded = _by_walls(flags, walls, friction, cell, lane)
+    for side in range(6):
+        axis, other = side >> 1, near[side]
+        if not own:
+            weight = zero
+        elif lane == 3:
+            weight = _face(mobility, other if side & 1 else cell, axis)
+        else:
+            weight = c[axis] * _share(flags, cell) if lane == 0 and axis else c[axis]
+        link = weight if flags[other] >> lane & 1 else zero
+        weights[np.uint64(6 * cell + side)] = link
+        linked, grounded = linked + link, grounded + (weight - link)
+    ground[np.uint64(cell)] = grounded = max(grounded, zero)
+    return linked + grounded

@@ -35,12 +35,11 @@ class Stokes:
     ) -> None:
         self._flags, self._gradient, self._pool = grid.flags, grid.gradient, pool
         self.size = 4 * len(grid.flags)
-        across = edges[np.greater(grid.shape, 1)]
-        self.nearest = NEAREST * float(across.min() / across.max())
+        self.nearest = nearest_eigenvalue(grid, edges)
         self._sums = np.zeros(len(grid.voxels) // stencil.CHUNK + 1)
         self._cells = grid.neighbours.view(np.uint32).ravel(), grid.flags
         self._operator = *self._cells, grid.walls.ravel(), grid.friction.ravel()
-        self._c = _singles(grid.gradient**2)
+        self._c = singles(grid.gradient**2)
         shares = np.array([(1, 1, 1)] * 3 + [(1, 0.5, 0.5)])  # of a control volume's faces
         by_walls = (grid.friction + 2 * shares @ grid.gradient[:, None] ** 2).ravel()
         by_walls = np.divide(1, np.where(by_walls > 0, by_walls, np.inf), dtype=np.float32)
@@ -52,12 +51,12 @@ class Stokes:
         self._build(grid, edges, check)
 
     def multiply(self, vector: np.ndarray, scale: float, keep: float, out: np.ndarray) -> float:
-        matrix = *self._operator, self._c, _singles(self._gradient)
-        return self._summed(stencil.multiply, *matrix, vector, *_singles((scale, keep)), out)
+        matrix = *self._operator, self._c, singles(self._gradient)
+        return self._summed(stencil.multiply, *matrix, vector, *singles((scale, keep)), out)
 
     def precondition(self, vector: np.ndarray, out: np.ndarray) -> float:
         self._cycle(vector, out)
-        weights = _singles(OF_CYCLES), _singles(OF_IDENTITY)
+        weights = singles(OF_CYCLES), singles(OF_IDENTITY)
         return self._summed(stencil.blend, self._flags, vector, *weights, out)
 
     def residual(self, axis: int, x: np.ndarray, out: np.ndarray) -> float:
@@ -162,5 +161,10 @@ class Stokes:
             )
 
 
-def _singles(values: Any) -> tuple[np.float32, ...]:
+def nearest_eigenvalue(grid: Grid, edges: np.ndarray) -> float:
+    across = edges[np.greater(grid.shape, 1)]
+    return NEAREST * float(across.min() / across.max())
+
+
+def singles(values: Any) -> tuple[np.float32, ...]:
     return tuple(map(np.float32, values))

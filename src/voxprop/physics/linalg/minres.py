@@ -9,7 +9,8 @@ The recurrences are those of Paige and Saunders, SIAM J. Numer. Anal. 12 (1975),
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy.linalg import eigvals_banded
@@ -50,12 +51,14 @@ class Minres:
     """The work vectors for one system, and what its solves have shown of its spectrum.
 
     The size of the preconditioned eigenvalue nearest to zero is taken as `nearest`, or as what the
-    steps show, over a margin, if that is less.
+    steps show, over a margin, if that is less. A subclass holds the vectors on a card.
     """
+
+    zeros: Any = staticmethod(np.zeros)
 
     def __init__(self, system: System, size: int, nearest: float, pool: ThreadPool) -> None:
         self._system, self._pool = system, pool
-        self._vectors = np.zeros((5, size), np.float32)
+        self._vectors = self.zeros((5, size), np.float32)
         self._nearest = nearest
 
     @property
@@ -125,8 +128,7 @@ class Minres:
             # the preconditioner runs, and x takes each step one iteration late.
             one, two = small.above_pivot(alpha)
             weights = np.array([alpha / norm, 1 / norm, -one / pivots[0], -two / pivots[1]], "f4")
-            vectors = x, length, weights, v, other_v, z, direction, other_direction
-            self._share(_advance, *vectors)
+            self._advance(x, length, weights, v, other_v, z, direction, other_direction)
             next_norm = self._norm(other_v, z, steps)
             pivot, length = small.extend(alpha, next_norm, steps)
             v, other_v, direction, other_direction = other_v, v, other_direction, direction
@@ -138,9 +140,7 @@ class Minres:
                 self._nearest = min(self._nearest, small.nearest_eigenvalue() / RITZ_MARGIN)
             error = squared / self._nearest
             if restart or _within(error, estimate, tol):
-                self._share(
-                    _advance, x, length, 0 * weights, v, other_v, z, direction, other_direction
-                )
+                self._advance(x, length, 0 * weights, v, other_v, z, direction, other_direction)
                 return Solution(x, estimate, error, steps)
             progress(converged_share(error / max(estimate, error), tol))
 
@@ -152,10 +152,9 @@ class Minres:
             raise _breakdown(steps, "a preconditioner that is not definite")
         return math.sqrt(squared)
 
-    def _share(self, work: Callable[..., None], target: np.ndarray, *others: object) -> None:
-        self._pool.share(
-            len(target), lambda _, start, stop: work(target, *others, start, stop), len(target) // 4
-        )
+    def _advance(self, x: np.ndarray, length: float, weights: np.ndarray, *vectors: Any) -> None:
+        work: Any = partial(_advance, x, length, weights, *vectors)
+        self._pool.share(len(x), lambda _, start, stop: work(start, stop), len(x) // 4)
 
 
 class _Tridiagonal:

@@ -82,17 +82,6 @@ class Multigrid:
         for tasks in phases:
             pool.share(len(tasks), partial(work, tasks), NODE_COST * self._count // 2)
 
-    def tabulated(self, visits: int) -> np.ndarray:
-        """The dense matrix by which `solve` acts on the first level."""
-        count = self._count
-        columns = np.empty((count, count))
-        for node in range(count):
-            self.load[:count] = 0
-            self.load[node] = 1
-            self.solve(visits)
-            columns[node] = self.solution[:count]
-        return columns.T
-
 
 def visits_below(count: int, below: int) -> int:
     """Two, unless the level below has shrunk too little to pay for that."""
