@@ -8,8 +8,8 @@ from typing import Any, cast
 import numpy as np
 
 from voxprop.errors import InputError
-from voxprop.morphology.connectivity import pieces
 from voxprop.physics.boundary import choose_boundary, without_repeats
+from voxprop.physics.devices import running_on
 from voxprop.physics.flow import resolution
 from voxprop.physics.flow.fields import Fields
 from voxprop.physics.flow.homogenisation import periodic_flow, permeameter_flow
@@ -138,6 +138,7 @@ class Permeability(Result):
             "convention": CONVENTION,
             "boundary": self.boundary,
             "boundary_requested": self.origin.options["boundary"],
+            "device": self.origin.options["device"],
             "tol": self.origin.options["tol"],
             "steps": self.steps,
         }
@@ -220,6 +221,7 @@ def permeability(
     boundary: str = "auto",
     tol: float = 1e-3,
     threads: int | None = None,
+    device: str = "cpu",
     fields: str = "",
     progress: Progress | None = None,
 ) -> Permeability:
@@ -238,7 +240,7 @@ def permeability(
         others, which gives the diagonal. `auto` compares opposite faces.
     tol : float
         The largest relative distance to the converged result on this grid, in any direction.
-    threads, fields, progress
+    threads, device, fields, progress
         As for `conductivity`.
 
     Returns
@@ -258,8 +260,8 @@ def permeability(
         )
     numbers = ["xyz".index(name) for name in measured]
     fields = "".join(name for name in measured if name in fields)
-    Request(shape, 0, 0, len(fields)).check_memory()
-    with pool_for(volume, threads) as pool:
+    Request(shape, 0, 0, len(fields), device).check_memory()
+    with pool_for(volume, threads) as pool, running_on(device):
         counts = volume.counts(pool)
         if counts.keys() <= set(each_label(label)):
             raise InputError(
@@ -268,10 +270,11 @@ def permeability(
             )
         pore = without_repeats(phase_mask(volume, label, pool))
         boundary, notes = choose_boundary(pore, boundary)
-        found, section = pieces(pore, boundary == "periodic", pool=pool), pore.shape
+        options = Options(tol, pool, device, fields, progress)
+        images, section = options.images, pore.shape
+        found = images.pieces(images.placed(pore), boundary == "periodic")
         del pore
         solve = periodic_flow if boundary == "periodic" else permeameter_flow
-        options = Options(tol, pool, fields=fields, progress=progress)
         flow = solve(found, section, volume.voxel_size, numbers, options)
     matrix = flow.matrix * METRES[volume.unit or "m"] ** 2
     subject = phase_name(label).capitalize()
