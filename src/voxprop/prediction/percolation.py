@@ -47,7 +47,8 @@ def blocked(
         return {}
     labels = find_sample(volume, boundary).labels
     if "label" in options:
-        labels = phase = np.isin(labels, options["label"])
+        conducting = [*np.ravel(options["label"]), *map(int, options.get("partial") or ())]
+        labels = phase = np.isin(labels, conducting)
     else:
         phase = np.isin(labels, _carrying(materials))
     periodic = choose_boundary(without_repeats(labels), boundary)[0] == "periodic"

@@ -57,7 +57,7 @@ class Core:
         if options.get("boundary", "auto") not in ("auto", "mixed"):
             return None
         counts = volume.counts()
-        taken = {*counts, *options.get("phases", ())}
+        taken = {*counts, *options.get("phases", ()), *(options.get("partial") or ())}
         void = next(n for n in (*range(127, 0, -1), max(taken) + 1) if n not in taken)
         sides = [(int(a != axis and size > 1),) * 2 for a, size in enumerate(volume.labels.shape)]
         labels = np.where(volume.mask, volume.labels, np.min_scalar_type(void).type(void))
