@@ -7,6 +7,7 @@ with their like and with scalars. Products with a constant zero are dropped when
 compiled. Nothing is bounds-checked.
 """
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -146,6 +147,29 @@ add = _arithmetic("fadd", operator.add, operator.iadd)
 sub = _arithmetic("fsub", operator.sub, operator.isub)
 mul = _arithmetic("fmul", operator.mul)
 div = _arithmetic("fdiv", operator.truediv)
+
+
+@intrinsic
+def _least(_: Any, left: Any, right: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        b = _converted(context, builder, args[1], right, VECTOR)
+        return builder.select(builder.fcmp_ordered("<", args[0], b), args[0], b)
+
+    return VECTOR(VECTOR, right), build
+
+
+@intrinsic
+def _root(_: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, name = ir.FunctionType(VECTOR.ir, [VECTOR.ir]), f"llvm.sqrt.v{LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return VECTOR(VECTOR), build
+
+
+# min(vector, vector or scalar) and math.sqrt(vector)
+overload(min)(lambda a, b: (lambda a, b: _least(a, b)) if a == VECTOR else None)
+overload(math.sqrt)(lambda a: (lambda a: _root(a)) if a == VECTOR else None)
 
 
 @intrinsic

@@ -82,6 +82,13 @@ def centre_strain(modes: Modes, geometry: Values) -> Values:
 @inlined
 def modal_forces(law: Law, parameters: Values, modes: Modes, geometry: Values) -> Modes:
     """The element matrix, applied in modes."""
+    forces = integrated(law, parameters, modes, geometry)
+    return law.coupling(law, parameters, modes, geometry, forces)
+
+
+@inlined
+def integrated(law: Law, parameters: Values, modes: Modes, geometry: Values) -> Modes:
+    """The modal forces of the law's stress."""
     (u, v, w), zero = modes, modes[0][0] * np.float32(0)
     none, xy, xz = (zero, zero, zero), (u[3], v[3], w[3]), (u[4], v[4], w[4])
     yz, xyz = (u[5], v[5], w[5]), (u[6], v[6], w[6])

@@ -21,6 +21,11 @@ Values = tuple[Any, ...]
 Stress = Callable[[Values, Values], Values]
 
 
+@inlined
+def uncoupled(law: Any, parameters: Values, modes: Any, geometry: Values, forces: Any) -> Any:
+    return forces
+
+
 class Law:
     """A linear law. A kernel that takes one as an argument is compiled for it, with it inlined.
 
@@ -32,12 +37,17 @@ class Law:
         The number of those parameters.
     hourglass : callable, optional
         The same for the part of the strain that varies within an element, if it differs.
+    coupling : callable, optional
+        Amends an element's modal forces, where its parts act on each other, as when it yields.
     """
 
-    def __init__(self, stress: Stress, size: int, hourglass: Stress | None = None) -> None:
+    def __init__(
+        self, stress: Stress, size: int, hourglass: Stress | None = None, coupling: Any = uncoupled
+    ) -> None:
         self.stress, self.size, self.hourglass = stress, size, hourglass or stress
+        self.coupling = coupling
         # Compiled kernels are stored under this name, which changes with the law's source.
-        functions = [inspect.unwrap(each) for each in (self.stress, self.hourglass)]
+        functions = [inspect.unwrap(each) for each in (self.stress, self.hourglass, coupling)]
         sources = [(f.__qualname__, Path(inspect.getfile(f)).read_bytes()) for f in functions]
         name = "law_" + hashlib.sha256(repr([size, sources]).encode()).hexdigest()[:16]
         _LawType.laws[name] = self
