@@ -52,6 +52,11 @@ def add_arguments(
     )
     add("--sampling", action="store_true", help="measure sub-volumes for the sampling uncertainty")
     add(
+        "--no-resolution",
+        action="store_true",
+        help="skip the second solve, on voxels of twice the size, for the resolution uncertainty",
+    )
+    add(
         "--figure",
         nargs=2,
         action="append",
@@ -110,6 +115,10 @@ def run(args: argparse.Namespace) -> None:
         options |= {"threads": args.threads, "progress": progress}
         result = measured.measure(args.file, options, reading_options(args), fields=pictures)
     result = replace(result, notes=tuple(as_flags(note, args) for note in result.notes))
+    if args.no_resolution:
+        result = result.without_resolution()
+    with progress_bar("solving on coarser voxels") as progress:
+        result = result.with_resolution(progress)
     if args.sampling or args.report or "sampling" in figures.values():
         with progress_bar("measuring sub-volumes") as progress:
             result = result.with_sampling(progress)
@@ -140,7 +149,8 @@ def _tabulate(args: argparse.Namespace, options: dict[str, Any]) -> None:
     compute = Compute(args.scheduler, args.threads or (1 if one_gpu else None))
     with progress_bar("measuring") as progress:
         settings = options, reading_options(args), compute, progress, partial(as_flags, args=args)
-        found = tabulate(args.property, args.files, args.output, *settings, args.sampling)
+        asked = args.sampling, not args.no_resolution
+        found = tabulate(args.property, args.files, args.output, *settings, *asked)
     print_table(args, found)
 
 

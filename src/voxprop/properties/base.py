@@ -16,6 +16,7 @@ from voxprop.physics.phases import each_label
 from voxprop.properties.cores import AlongCore, Core, measure_core
 from voxprop.properties.options import COMMON, Materials, Option
 from voxprop.properties.phases import on_labels, reading_for
+from voxprop.properties.resolution import Margin
 from voxprop.properties.result import Origin, Result
 from voxprop.properties.sample import box_in_place_of, find_sample, is_box_inside, with_even_ends
 from voxprop.properties.specimen import Use
@@ -58,6 +59,7 @@ class Property:
     use: Use = "fractions"
     pores: str | None = None
     finder: Callable[[Volume], Volume] | None = None  # in place of `use` and `pores`
+    resolution: Margin | Callable[[Options], Margin] | None = None
 
     @staticmethod
     def of(function: Any) -> "Property":
@@ -176,6 +178,7 @@ def measurement(
     most_bytes_per_voxel: float | Callable[[Options], float] = MOST_BYTES_PER_VOXEL,
     use: Use = "fractions",
     pores: str | None = None,
+    resolution: Margin | Callable[[Options], Margin] | None = None,
     **options: Option,
 ) -> Callable[[Callable[Concatenate[Volume, P], R]], Callable[Concatenate[Source, P], R]]:
     """Make a property of a function from a `Volume` and keywords to a `Result`.
@@ -206,6 +209,9 @@ def measurement(
         How it takes a specimen in air; see `find_sample`.
     pores : str, optional
         The keyword that gives the pores' label. Without one that is label 0.
+    resolution : Margin or callable, optional
+        Two constants, or a function of the options that gives them. The result then has a
+        resolution uncertainty, from how `Result.compared` changes on voxels of twice the size.
     **options : Option
         One for each keyword that the command line shall offer.
     """
@@ -224,6 +230,7 @@ def measurement(
             most_bytes_per_voxel,
             use,
             pores,
+            resolution=resolution,
         )
         signature = inspect.signature(function)
 

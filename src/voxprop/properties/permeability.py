@@ -10,7 +10,6 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.physics.boundary import choose_boundary, without_repeats
 from voxprop.physics.devices import running_on
-from voxprop.physics.flow import resolution
 from voxprop.physics.flow.fields import Fields
 from voxprop.physics.flow.homogenisation import periodic_flow, permeameter_flow
 from voxprop.physics.flow.request import BYTES_A_VOXEL, Request
@@ -21,6 +20,7 @@ from voxprop.properties.base import measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import FieldSlices, Picture, Table, number_text
 from voxprop.properties.options import AXES, Option, label_option
+from voxprop.properties.resolution import STOKES
 from voxprop.properties.result import Result, absent_notes, boundary_row
 from voxprop.properties.transport import in_plane
 from voxprop.runtime.progress import Progress
@@ -73,17 +73,6 @@ class Permeability(Result):
         """`matrix` in millidarcy, if the voxel size has a unit."""
         return self.matrix / MILLIDARCY if self.volume.unit else None
 
-    @property
-    def resolution_errors(self) -> dict[str, dict[str, float]]:
-        """The relative error that a study on sandstone found for such a throat.
-
-        It is by the kind of the true walls, "smooth" or "stepped" as the voxels are, and by axis.
-        """
-        return {
-            walls: {axis: resolution.expected_error(w, walls) for axis, w in self.throats.items()}
-            for walls in resolution.WALLS
-        }
-
     def title(self) -> str:
         return "Permeability"
 
@@ -116,11 +105,6 @@ class Permeability(Result):
             rows = [_row(f"permeability ({u})", block.diagonal() * s) for u, s in scales.items()]
         widths = (f"{self.throats[n]:.1f}" if n in self.throats else "blocked" for n in names)
         rows.append(["controlling throat (voxels)", *widths])
-        for walls, errors in self.resolution_errors.items() if self.throats else ():
-            shares = (
-                f"{100 * errors[n]:.{int(errors[n] < 0.1)}f}%" if n in errors else "" for n in names
-            )
-            rows.append([f"error on Berea at that width, {walls} walls", *shares])
         return [*tables, Table([["", *names], *rows])]
 
     def details(self) -> dict[str, Any]:
@@ -133,8 +117,6 @@ class Permeability(Result):
             "millidarcy": self.millidarcy,
             "principal_values": self._principal(),
             "throat_voxels": self.throats,
-            "resolution_error": self.resolution_errors,
-            "resolution_error_source": resolution.SOURCE,
             "convention": CONVENTION,
             "boundary": self.boundary,
             "boundary_requested": self.origin.options["boundary"],
@@ -159,6 +141,9 @@ class Permeability(Result):
     def headline(self) -> dict[str, float]:
         diagonal = {name: self.quantities[name] for name in ("k_xx", "k_yy", "k_zz")}
         return {name: k for name, k in diagonal.items() if not math.isnan(k)}
+
+    def compared(self) -> dict[str, list[float]]:
+        return {"permeability": [*self.headline().values()]}
 
     def options_for_parts(self) -> dict[str, Any]:
         return {"boundary": "mixed"}
@@ -212,6 +197,7 @@ def _of_core(core: Core, box: Permeability, whole: Permeability) -> Permeability
     use="flow",
     pores="label",
     most_bytes_per_voxel=560,
+    resolution=STOKES,
 )
 def permeability(
     volume: Volume,

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 
 from voxprop.properties import subvolumes
 from voxprop.properties.display import FieldSlices, Picture, Table, number_text
+from voxprop.properties.resolution import SKIPPED, Resolution, measure_resolution
 from voxprop.properties.subvolumes import Sampling
 from voxprop.runtime.files import check_target
 from voxprop.runtime.progress import Progress
@@ -50,6 +51,8 @@ class Result:
         The relative distance to the result under other boundary conditions, where that is known.
     sampling : Sampling or None
         The results on sub-volumes, from `with_sampling`.
+    known_resolution : Resolution or None
+        `resolution`, once that has been measured or skipped.
     notes : tuple of str
         Sentences for whoever reads the result.
     origin : Origin
@@ -62,6 +65,7 @@ class Result:
     error: float = 0.0
     boundary_error: float | None = None
     sampling: Sampling | None = None
+    known_resolution: Resolution | None = None
     notes: tuple[str, ...] = ()
     origin: Origin = None  # type: ignore[assignment]
 
@@ -70,13 +74,31 @@ class Result:
         return self.volume.labels.shape
 
     @property
-    def uncertainty(self) -> dict[str, float | None]:
-        """The relative uncertainty from the `solver`, the `boundary` conditions and `sampling`.
+    def resolution(self) -> Resolution:
+        """The error from the voxels. The first use solves again, on voxels of twice the size."""
+        known = self.known_resolution or measure_resolution(self)
+        object.__setattr__(self, "known_resolution", known)
+        return known
 
-        None stands for what was not measured, and NaN for what the sub-volumes leave unknown.
+    @property
+    def uncertainty(self) -> dict[str, float | None]:
+        """The relative uncertainty from the `solver`, `boundary`, `sampling` and `resolution`.
+
+        None stands for what was not measured, and NaN for what its measurement left unknown.
         """
-        sampling = self.sampling.worst() if self.sampling else None
-        return {"solver": self.error, "boundary": self.boundary_error, "sampling": sampling}
+        return {
+            "solver": self.error,
+            "boundary": self.boundary_error,
+            "sampling": self.sampling.worst() if self.sampling else None,
+            "resolution": self.resolution.worst(),
+        }
+
+    @property
+    def total_uncertainty(self) -> float | None:
+        """The root of the sum of the measured sources' squares; None without the resolution."""
+        if (shares := self.uncertainty)["resolution"] is None:
+            return None
+        return math.hypot(*filter(None, shares.values()))
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with --json, in plain types. What is not finite is None."""
@@ -103,7 +125,17 @@ class Result:
         if not measured.for_fields or any(isinstance(p, FieldSlices) for p in self.pictures()):
             return self
         again = measured.measure(self.volume, options, fields=True)
-        return replace(again, origin=again.origin._replace(file=file), sampling=self.sampling)
+        kept: Any = {"sampling": self.sampling, "known_resolution": self.known_resolution}
+        return replace(again, origin=again.origin._replace(file=file), **kept)
+
+    def with_resolution(self, progress: Progress | None = None) -> "Result":
+        """This result with its `resolution` measured now."""
+        known = self.known_resolution or measure_resolution(self, progress)
+        return replace(self, known_resolution=known)
+
+    def without_resolution(self) -> "Result":
+        """This result, which can be shown without the second solve."""
+        return replace(self, known_resolution=SKIPPED) if self.origin.property.resolution else self
 
     def with_sampling(self, progress: Progress | None = None) -> "Result":
         """This result with its sampling uncertainty, from the same measurement on sub-volumes."""
@@ -177,6 +209,13 @@ class Result:
     def headline(self) -> Mapping[str, Any]:
         """The quantities that open the page, and that are measured on sub-volumes."""
         return self.quantities
+
+    def compared(self) -> Mapping[str, Sequence[float | None]]:
+        """The values whose change on a coarser grid gives the resolution uncertainty.
+
+        Those of one named group share an uncertainty. Values that are zero or missing do not count.
+        """
+        return {name: [value] for name, value in self.headline().items()}
 
     def is_material(self) -> bool:
         """Whether the volume is a sample of a material, which its sub-volumes stand for too."""

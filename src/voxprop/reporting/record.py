@@ -40,6 +40,10 @@ def region_record(result: Result) -> dict[str, Any]:
 def result_record(result: Result) -> dict[str, Any]:
     record = region_record(result)
     record |= {"error": result.error, "uncertainty": result.uncertainty}
+    record["total_uncertainty"] = result.total_uncertainty
+    if (found := result.resolution).voxels:
+        parts = {"voxels": found.voxels, "threshold": found.threshold}
+        record["resolution"] = parts | {"remark": found.remark}
     if result.sampling:
         record["sampling_by_quantity"] = result.sampling.uncertainty()
     return plain(record | result.details() | {"notes": result.notes})

@@ -26,7 +26,7 @@ from voxprop.reporting.page import Section, fragment, page
 from voxprop.reporting.sample import sample
 from voxprop.reporting.segmentation import of_segmentation
 from voxprop.reporting.sizes import size_distributions
-from voxprop.reporting.text import SIZE_QUESTION, facts, percent, uncertainty_table
+from voxprop.reporting.text import facts, percent, uncertainty_table, verdicts
 from voxprop.volume.core import Volume
 
 _NAMES = {
@@ -87,9 +87,8 @@ def _answer(result: Result) -> Section:
         rows.append([name, number_text(value), result.units.get(name, ""), spread])
     used = [any(column[1:]) for column in zip(*rows, strict=True)]
     answer = Table([list(compress(row, used)) for row in rows])
-    verdict = f"{SIZE_QUESTION} {result.sampling.verdict()}" if result.sampling else ""
     tables = [table for table in (answer, uncertainty_table(result)) if table.rows]
-    return Section("Result", tables=tables, verdict=verdict, notes=result.notes)
+    return Section("Result", tables=tables, verdict=" ".join(verdicts(result)), notes=result.notes)
 
 
 def _details(result: Result) -> list[Section]:

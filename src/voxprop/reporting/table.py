@@ -79,6 +79,7 @@ def tabulate(
     progress: Progress,
     reword: Callable[[str], str],
     sampling: bool,
+    resolution: bool,
 ) -> list[Row]:
     """Measure each file, write the table, and return its rows in the order of `files`.
 
@@ -93,7 +94,7 @@ def tabulate(
     unique = list(dict.fromkeys(map(Path, files)))
     with batch_for(output, compute, [__name__, name, *device_code(options)], models) as batch:
         settings = {"name": name, "options": options, "reading": reading, "sampling": sampling}
-        for file, row in batch.rows(_row, unique, **settings):
+        for file, row in batch.rows(_row, unique, **settings, resolution=resolution):
             found[file] = row
             progress(len(found) / len(unique))
         units = common_units(found[file].get("units", {}) for file in unique)
@@ -121,13 +122,20 @@ def _place(column: str) -> tuple[bool, bool, bool]:
 
 
 def _row(
-    file: Path, name: str, options: Mapping[str, Any], reading: Mapping[str, Any], sampling: bool
+    file: Path,
+    name: str,
+    options: Mapping[str, Any],
+    reading: Mapping[str, Any],
+    sampling: bool,
+    resolution: bool,
 ) -> Row:
     result = Property.of(resolve(name)).measure(file, {**options, "threads": 1}, reading)
-    shares = (result.with_sampling() if sampling else result).uncertainty
+    result = result.with_sampling() if sampling else result
+    result = result if resolution else result.without_resolution()
+    shares = result.uncertainty | {"total": result.total_uncertainty}
     errors = {"error": result.error} | {
         f"{source}_error": share
-        for source in ("boundary", "sampling")
+        for source in ("boundary", "sampling", "resolution", "total")
         if (share := shares.get(source)) is not None
     }
     fractions = {f"fraction_{label}": share for label, share in result.label_fractions().items()}

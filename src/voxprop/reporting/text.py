@@ -7,6 +7,7 @@ from typing import Any
 
 from voxprop.properties import Result
 from voxprop.properties.display import Table
+from voxprop.properties.resolution import SKIPPED, Resolution
 from voxprop.reporting.record import region_record
 from voxprop.reporting.region import sample_fields
 from voxprop.volume.segmentation import in_words
@@ -16,7 +17,14 @@ _MEANINGS = {
     "solver": "the distance to the converged result on this voxel grid",
     "boundary": "the distance between the whole sample and its interior",
     "sampling": "from the scatter of sub-volumes, for the least certain quantity",
+    "resolution": "from a solve on voxels of another size",
     "model": "the relative error that the model's calibration gives",
+}
+_REMEDIES = {
+    "solver": "A smaller tolerance would reduce it.",
+    "boundary": "A larger sample would reduce it.",
+    "sampling": "A larger sample, or the mean of several, would reduce it.",
+    "threshold": "A sharper scan, or a threshold that gives a measured porosity, would reduce it.",
 }
 
 
@@ -75,19 +83,50 @@ def percent(share: float) -> str:
 
 
 def uncertainty_table(result: Result) -> Table:
-    """Each source of uncertainty that applies, with its size and what that measures."""
-    shares = result.uncertainty
+    """The total, and each source that applies, with its size and what that measures."""
+    shares, meanings = result.uncertainty, _MEANINGS | {"resolution": _meaning(result.resolution)}
     lines = [
-        [name, percent(share), _MEANINGS[name]]
-        for name, share in shares.items()
-        if share is not None and (share or name == "sampling")
+        [name, percent(share), meanings[name]]
+        for name, share in sorted(shares.items(), key=lambda each: each[0] != "resolution")
+        if share is not None and (share or name in ("sampling", "resolution"))
     ]
+    if (total := result.total_uncertainty) is not None:
+        lines.insert(0, ["total", percent(total), "of what is measured below"])
+    if result.resolution == SKIPPED:
+        lines.insert(0, ["resolution", "", SKIPPED.remark])
     if shares["sampling"] is None and result.is_material() and (lines or "model" not in shares):
         lines.append(["sampling", "", "not measured"])
     return Table(lines, header=False, title="relative uncertainty")
 
 
+def _meaning(resolution: Resolution) -> str:
+    """What the resolution uncertainty comes from, for the group that has the largest."""
+    shares = resolution.by_group()
+    if not any(share > 0 for share in shares.values()):
+        return resolution.remark
+    worst = max(shares, key=lambda name: shares[name])
+    parts = [_MEANINGS["resolution"] + f", for {worst}" * (len(shares) > 1)]
+    if resolution.threshold:
+        voxels, threshold = percent(resolution.voxels[worst]), percent(resolution.threshold[worst])
+        parts.append(f"{voxels} from the voxels and {threshold} from the threshold")
+    return "; ".join(filter(None, [*parts, resolution.remark]))
+
+
+def verdicts(result: Result) -> list[str]:
+    """The largest source of uncertainty and its remedy, and whether the sample is large enough."""
+    size = [f"{SIZE_QUESTION} {result.sampling.verdict()}"] if result.sampling else []
+    if not (result.total_uncertainty or 0) > 0:
+        return size
+    found = result.resolution
+    shares = {name: share or 0 for name, share in result.uncertainty.items()}
+    shares["resolution"] = max(found.voxels.values())
+    shares["threshold"] = max(found.threshold.values(), default=0)
+    largest = max(shares, key=lambda name: shares[name])
+    remedy = _REMEDIES.get(largest, found.remedy)
+    return [f"The largest uncertainty is from the {largest}. {remedy}", *size]
+
+
 def result_text(result: Result) -> str:
     tables = [table for table in (*result.tables(), uncertainty_table(result)) if table.rows]
-    size = [f"{SIZE_QUESTION} {result.sampling.verdict()}"] if result.sampling else []
-    return with_notes([rows(facts(result)), *map(table_text, tables), *size], result.notes)
+    paragraphs = [rows(facts(result)), *map(table_text, tables), "\n".join(verdicts(result))]
+    return with_notes(paragraphs, result.notes)
