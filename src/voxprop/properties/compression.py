@@ -16,6 +16,7 @@ from voxprop.properties.base import measurement
 from voxprop.properties.display import FieldSlices, Picture, Table
 from voxprop.properties.options import Option
 from voxprop.properties.platens import is_part, require_contact
+from voxprop.properties.resolution import ELASTICITY
 from voxprop.properties.result import Result, absent_notes, solver_rows
 from voxprop.properties.stiffness import ELASTIC, vtk_fields
 from voxprop.runtime.progress import Progress, part_of
@@ -131,6 +132,9 @@ class Compression(Result):
         names = ("stiffness", "failure_load") if self.is_part else ("modulus", "failure_stress")
         return {name: self.quantities[name] for name in names}
 
+    def compared(self) -> dict[str, list[float]]:
+        return {name: [self.quantities[name]] for name in ("stiffness", "failure_load")}
+
     def is_material(self) -> bool:
         return not self.is_part
 
@@ -201,6 +205,7 @@ def _check_materials(materials: dict[int, Any], unit: str) -> None:
     for_fields=lambda *_: {"fields": True},
     takes_mask=True,
     use="mechanics",
+    resolution=ELASTICITY._replace(exact_on_layers=False),  # the platens bend them
 )
 def compress(
     volume: Volume,

@@ -20,6 +20,7 @@ from voxprop.properties.base import Options, measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture, Table
 from voxprop.properties.options import Materials, Option, boundary_option
+from voxprop.properties.resolution import ELASTICITY
 from voxprop.properties.result import Result, absent_notes, boundary_row, solver_rows
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume import Volume
@@ -219,6 +220,10 @@ class Stiffness(ElasticTensor):
             "load": self.load,
         }
 
+    def compared(self) -> dict[str, list[float | None]]:
+        names = _CONSTANT_ROWS["Young's moduli"] + _CONSTANT_ROWS["shear moduli"]
+        return {"moduli": [self.quantities[name] for name in names]}
+
     def options_for_parts(self) -> dict[str, Any]:
         return super().options_for_parts() | {"scheme": "fem", "load": None}
 
@@ -295,6 +300,7 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
     use="mechanics",
     for_fields=lambda _, o: {"load": o["load"] or "auto"} if o["scheme"] == "fem" else {},
     most_bytes_per_voxel=_most_bytes,
+    resolution=ELASTICITY,
 )
 def stiffness(
     volume: Volume,
