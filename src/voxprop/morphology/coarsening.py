@@ -123,7 +123,7 @@ class Contest:
 def _taps(fine: int, coarse: int, offset: float, periodic: bool) -> tuple[np.ndarray, np.ndarray]:
     """For each coarse voxel along an axis, four fine ones and their weights.
 
-    The filter is that of Mitchell and Netravali (1988), doi:10.1145/378456.378514, with B = C = 1/3.
+    The filter is the cubic of Mitchell and Netravali, with B = C = 1/3.
     """
     centres = (np.arange(coarse) + 0.5) * fine / coarse - 0.5 + offset
     places = np.floor(centres).astype(np.int64)[:, None] + np.arange(-1, 3)

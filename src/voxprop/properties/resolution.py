@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -39,10 +39,13 @@ class Margin(NamedTuple):
         return {name: self.slope * change + self.floor for name, change in changes.items()}
 
 
-CONDUCTION = {"smooth": Margin(1.0, 0.005, True), "stepped": Margin(1.8, 0.01, True)}
-"""By the kind of surface."""
-ELASTICITY = Margin(1.5, 0.02, True)
-STOKES = Margin(0.5, 0.05)
+CONDUCTION = {"smooth": Margin(0.8, 0.005, True), "stepped": Margin(1.8, 0.01, True)}
+ELASTICITY = Margin(1.25, 0.02, True)
+STOKES = Margin(0.25, 0.04)
+
+
+def conduction_margin(options: Mapping[str, Any]) -> Margin:
+    return CONDUCTION[options["surface"]]
 
 
 @dataclass(frozen=True)
