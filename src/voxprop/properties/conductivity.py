@@ -20,6 +20,7 @@ from voxprop.properties.base import measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import Bounds, Picture, Table, number_text
 from voxprop.properties.options import Materials, boundary_option
+from voxprop.properties.resolution import conduction_margin
 from voxprop.properties.result import Result, absent_notes, boundary_row, solver_rows
 from voxprop.properties.transport import (
     SURFACE,
@@ -143,6 +144,9 @@ class Conductivity(Result):
         names = (f"K_{2 * 'xyz'[axis]}" for axis in measured_axes(self.shape))
         return {name: self.quantities[name] for name in names}
 
+    def compared(self) -> dict[str, list[float]]:
+        return {"conductivity": [*self.headline().values()]}
+
     def options_for_parts(self) -> dict[str, Any]:
         return {"boundary": "uniform" if self.boundary == "uniform" else "mixed"}
 
@@ -204,6 +208,7 @@ def _of_core(core: Core, box: Conductivity, whole: Conductivity) -> Conductivity
     along_core=_of_core,
     use="conduction",
     most_bytes_per_voxel=195,
+    resolution=conduction_margin,
 )
 def conductivity(
     volume: Volume,

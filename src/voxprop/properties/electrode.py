@@ -22,6 +22,7 @@ from voxprop.properties import tortuosity
 from voxprop.properties.base import Property, measurement
 from voxprop.properties.display import Picture, Table, number_text
 from voxprop.properties.options import Option
+from voxprop.properties.resolution import conduction_margin
 from voxprop.properties.result import Origin, Result, solver_rows
 from voxprop.properties.tortuosity import Tortuosity
 from voxprop.properties.transport import SURFACE, SURFACES, flux_pictures, fluxes_and_potentials
@@ -111,6 +112,10 @@ class Electrode(Result):
             "boundary": tortuosity.BOUNDARY,
         }
 
+    def compared(self) -> dict[str, list[float]]:
+        paths = {f"tau_{name}": [*t.diffusivity.values()] for name, t in self.tortuosity.items()}
+        return {name: [value] for name, value in self.quantities.items()} | paths
+
     def pictures(self) -> list[Picture]:
         caption = "Each phase's own flux for D = 1, with its potential falling from 1 to 0 along x."
         return flux_pictures(self._along_x(), caption)
@@ -145,6 +150,7 @@ class Electrode(Result):
     bytes_per_voxel=BYTES_A_VOXEL,
     for_fields=lambda *_: {"fields": "x"},
     most_bytes_per_voxel=160,
+    resolution=conduction_margin,
     use="flow",
     pores="pore",
 )

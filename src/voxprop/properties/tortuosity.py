@@ -22,6 +22,7 @@ from voxprop.properties.base import measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import Picture, Table, number_text
 from voxprop.properties.options import AXES, Option, label_option
+from voxprop.properties.resolution import conduction_margin
 from voxprop.properties.result import Result, absent_notes, solver_rows
 from voxprop.properties.transport import (
     SURFACE,
@@ -138,6 +139,9 @@ class Tortuosity(Result):
     def headline(self) -> dict[str, float]:
         return {f"tau_{axis}": factor for axis, factor in self.factors.items()}
 
+    def compared(self) -> dict[str, list[float]]:
+        return {"tortuosity": [*self.diffusivity.values()]}
+
     def pictures(self) -> list[Picture]:
         caption = "Each flux is for D = 1, with the potential falling from 1 to 0 along its axis."
         return flux_pictures(self.fields, caption)
@@ -222,6 +226,7 @@ def _check_labels_differ(options: Mapping[str, Any]) -> None:
     use="conduction",
     pores="label",
     most_bytes_per_voxel=135,
+    resolution=conduction_margin,
 )
 def tortuosity(
     volume: Volume,
