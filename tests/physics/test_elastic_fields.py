@@ -3,7 +3,7 @@ import pytest
 
 import voxprop
 from voxprop import InputError, Isotropic, Volume
-from voxprop.physics.elasticity.bounds import hashin_shtrikman, voigt_reuss
+from voxprop.physics.elasticity.bounds import hashin_shtrikman, voigt_reuss_tensors
 from voxprop.physics.elasticity.tensors import VOIGT, young_moduli, young_modulus
 from voxprop.properties.subvolumes import spread
 
@@ -54,13 +54,17 @@ def test_one_solid_has_uniform_fields():
 def test_bounds_meet_their_closed_forms():
     solid, porous = Isotropic(1, 0.2), {0: 0.4, 1: 0.6}
     materials = {0: Isotropic(0, 0), 1: solid}
-    assert voigt_reuss(porous, materials)["E"] == pytest.approx((0, 0.6))
+    assert voigt_reuss_tensors(porous, materials) == pytest.approx(
+        np.multiply.outer((0, 0.6), solid.matrix)
+    )
     # At nu = 0.2 every upper bound is the solid's modulus times (1 - p) / (1 + p).
     found = hashin_shtrikman(porous, materials)
     assert found["E"] == pytest.approx((0, 0.6 / 1.4))
     assert found["G"][1] == pytest.approx(solid.lame[1] * 0.6 / 1.4)
     halves, alike = {1: 0.5, 2: 0.5}, {1: Isotropic(1, 0.2), 2: Isotropic(3, 0.2)}
-    assert voigt_reuss(halves, alike)["E"] == pytest.approx((1.5, 2))
+    assert voigt_reuss_tensors(halves, alike) == pytest.approx(
+        np.multiply.outer((1.5, 2), solid.matrix)
+    )
     assert hashin_shtrikman(halves, alike)["E"] == pytest.approx((5 / 3, 1.8))
 
 

@@ -17,10 +17,11 @@ from voxprop.properties.display import FieldSlices, Picture, Table
 from voxprop.properties.options import Option
 from voxprop.properties.platens import is_part, require_contact
 from voxprop.properties.resolution import ELASTICITY
-from voxprop.properties.result import Result, absent_notes, solver_rows
-from voxprop.properties.stiffness import ELASTIC, vtk_fields
+from voxprop.properties.result import Result, solver_rows
+from voxprop.properties.stiffness import ELASTIC, material_notes, vtk_fields
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.volume import Volume
+from voxprop.volume.labels import FEW_LABELS
 from voxprop.volume.loading import in_memory
 from voxprop.volume.spacing import METRES
 
@@ -99,7 +100,7 @@ class Compression(Result):
         if self.is_part:
             ordered = sorted(values.rows, key=lambda row: row[0] not in self.headline())
             values = Table(ordered, header=False)
-        if len(labels := self.load_share.get("top", ())) < 2:
+        if not 2 <= len(labels := self.load_share.get("top", ())) <= FEW_LABELS:
             return [values]
         rows = [
             [f"label {label}", *(f"{at[label]:z.1%}" for at in self.load_share.values())]
@@ -340,7 +341,7 @@ def compress(
             "failure_stress": unit,
         },
         error=solved.error,
-        notes=notes + absent_notes(phases, materials),
+        notes=notes + material_notes(volume, phases, materials, element),
         phases=materials,
         element=element,
         area=area,

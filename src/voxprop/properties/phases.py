@@ -145,7 +145,7 @@ def on_labels(volume: Volume, options: Mapping[str, Any]) -> tuple[Volume, Mappi
         )
     counts, named = volume.counts(), {k: m for k, m in phases.items() if k not in groups}
     for label in counts.keys() - named.keys() - {0}:
-        if (key := crystal.get(label)) in groups or (key := ALL) in groups:
+        if (key := crystal.get(label, ALL)) in groups or (key := ALL) in groups:
             named[label] = groups[key]
     label, *others = counts
     if not others and isinstance(law := named.get(label), PowerLaw) and volume.grey is not None:

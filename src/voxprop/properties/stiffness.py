@@ -13,7 +13,7 @@ from voxprop.physics.elasticity.bounds import hashin_shtrikman, mixture, voigt_r
 from voxprop.physics.elasticity.constants import CONSTANTS, elastic
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, unpack
 from voxprop.physics.elasticity.fields import ElasticFields
-from voxprop.physics.elasticity.materials import VOID, Isotropic, Phases, assign
+from voxprop.physics.elasticity.materials import VOID, Isotropic, Phases, assign, has_fibres
 from voxprop.physics.elasticity.tensors import VOIGT, engineering_constants, young_moduli
 from voxprop.physics.scan import measured_axes
 from voxprop.properties.base import Options, measurement
@@ -243,6 +243,18 @@ class Stiffness(ElasticTensor):
         return vtk_fields(self.fields)
 
 
+def material_notes(
+    volume: Volume, phases: Any, materials: dict[int, Any], element: str
+) -> tuple[str, ...]:
+    """On what was given and has no effect, and on an element that locks."""
+    notes = absent_notes(phases, materials)
+    if volume.directions is not None and not has_fibres(materials.values()):
+        notes += ("No phase is transversely isotropic, so the directions have no effect.",)
+    if element == "hex8" and any(getattr(each, "nu", 0) > 0.47 for each in materials.values()):
+        notes += ("Near nu = 0.5 hex8 locks, and is far too stiff; leave out `element`.",)
+    return notes
+
+
 def _check(options: Options) -> None:
     if options["scheme"] != "fem" and options["load"]:
         raise InputError("only the finite elements give fields; leave out `scheme`")
@@ -364,7 +376,7 @@ def stiffness(
     axes = measured_axes(volume.labels.shape)
     shown: dict[str, Any] = {
         "percolates": tuple(solved.percolates[a] if a in axes else None for a in range(3)),
-        "notes": solved.notes + absent_notes(phases, materials),
+        "notes": solved.notes + material_notes(volume, phases, materials, element),
     }
     return Stiffness(
         **vars(solved) | shown,

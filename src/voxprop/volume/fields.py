@@ -19,6 +19,8 @@ Directions: TypeAlias = "ArrayLike | str | PathLike[str] | None"
 Orientations: TypeAlias = "dict[int, object] | str | PathLike[str] | None"
 
 _ANGLES = ("phi1", "Phi", "phi2")
+_REACHES = 0.4, 1  # of a fibre's radius
+_NOISE = 0.01  # the share of a gradient's square that a staircase turns aside
 _I, _J = np.triu_indices(3)
 
 
@@ -117,7 +119,7 @@ def directions_of(
         return given
     given = np.nan_to_num(given / np.linalg.norm(given, axis=3, keepdims=True).clip(1e-30))
     dyads = [filters.block_means(given[..., i] * given[..., j], factor) for i, j in zip(_I, _J)]  # noqa: B905
-    return _principal(np.stack(dyads, 3), -1) * np.any(dyads, 0)[..., None]
+    return _eigen(np.stack(dyads, 3))[1][..., -1] * np.any(dyads, 0)[..., None]
 
 
 def find_directions(labels: np.ndarray, grey: np.ndarray | None, edges: Edges) -> np.ndarray:
@@ -125,7 +127,7 @@ def find_directions(labels: np.ndarray, grey: np.ndarray | None, edges: Edges) -
 
     It is the weakest eigenvector of the structure tensor (Bigün and Granlund 1987). Each label is
     taken alone, so tows that touch do not turn each other, and its gradients are averaged over its
-    own thickness. They are those of the `grey` values, if there are any, which may show its fibres.
+    thickness. They are those of the `grey` values, if there are any, which may show its fibres.
     """
     if min(labels.shape) < 5:
         raise InputError(
@@ -143,31 +145,49 @@ def find_directions(labels: np.ndarray, grey: np.ndarray | None, edges: Edges) -
 
 
 def _along(own: np.ndarray, image: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The directions in the voxels `own`, shape (voxels, 3)."""
+    """The directions in the voxels `own`, shape (voxels, 3).
+
+    A wide average evens out noise and steps, and a narrow one keeps neighbouring fibres apart. Each
+    voxel takes the one whose weakest eigenvalue is the smallest share of the next.
+    """
     from skimage.transform import downscale_local_mean
 
     smooth = scipy.ndimage.gaussian_filter
     # Volume over surface, doubled, is a fibre's radius. Voxels overstate a surface by half.
     faces = sum(np.count_nonzero(np.diff(own, axis=a)) / sizes[a] for a in range(3))
-    reach = np.clip(3 * np.count_nonzero(own) / max(faces, 1), 2, max(own.shape)) / sizes
-    # Near the image's faces the filter sees a mirrored fibre.
-    weight = np.pad(own[2:-2, 2:-2, 2:-2], 2)
-    sigmas = np.maximum(1 / sizes, 0.7)
+    radius = np.clip(3 * np.count_nonzero(own) / max(faces, 1), 3, max(own.shape)) / sizes
+    weight = np.pad(own[2:-2, 2:-2, 2:-2], 2)  # near the faces the filter sees a mirrored fibre
     slopes = [
-        smooth(image, sigmas, order, output=np.float32) * weight / np.float32(size)
-        for order, size in zip(np.eye(3, dtype=int), sizes, strict=True)
+        smooth(image, np.maximum(1 / sizes, 0.7), order, output=np.float32) * weight / size
+        for order, size in zip(np.eye(3, dtype=int), sizes.tolist(), strict=True)
     ]
-    block = np.maximum(reach // 2, 1).astype(int)
+    block = tuple(np.maximum(radius // 3, 1).astype(int))
     products = (slopes[i] * slopes[j] for i, j in zip(_I, _J, strict=True))
-    tensor = np.stack([downscale_local_mean(each, tuple(block)) for each in products], 3)
-    # Where no gradient is in reach, the label's mean decides.
-    tensor = smooth(tensor, (*reach / block, 0), mode="constant") + 1e-4 * tensor.mean((0, 1, 2))
-    needed = downscale_local_mean(own, tuple(block)) > 0
-    axes = np.zeros((*needed.shape, 3), np.float32)
-    axes[needed] = _principal(tensor[needed], 0)
+    local = np.stack([downscale_local_mean(each, block) for each in products], 3)
+    needed, mean = downscale_local_mean(own, block) > 0, local.mean((0, 1, 2))
+    axes, least = np.zeros((*needed.shape, 3), np.float32), np.full(needed.sum(), np.inf)
+    for reach in _REACHES:
+        tensor = smooth(local, (*reach * radius / block, 0), mode="constant")[needed]
+        values, vectors = _eigen(tensor + 1e-3 * mean)  # which decides where nothing is in reach
+        doubt = (values[:, 0] + _NOISE * values[:, 2]) / (values[:, 1] + 1e-30)
+        axes[needed] = np.where((doubt < least)[:, None], vectors[..., 0], axes[needed])
+        least = np.minimum(least, doubt)
+    for _ in range(2):
+        axes[needed] = _combed(axes, needed, radius / block)
     return axes[*(index // size for index, size in zip(np.nonzero(own), block, strict=True))]
 
 
-def _principal(upper: np.ndarray, rank: int) -> np.ndarray:
-    """An eigenvector, by ascending eigenvalue, of tensors given by their upper triangles."""
-    return np.linalg.eigh(upper[..., [[0, 1, 2], [1, 3, 4], [2, 4, 5]]])[1][..., rank]
+def _combed(axes: np.ndarray, needed: np.ndarray, radius: np.ndarray) -> np.ndarray:
+    """Each needed axis, averaged with those along it that belong to the same fibre."""
+    places, own = np.argwhere(needed), axes[needed]
+    total = own.copy()
+    for radii in -3, -2, -1, 1, 2, 3:
+        there = np.rint(places + radii * radius * own).astype(int)
+        other = axes[*there.clip(0, np.subtract(needed.shape, 1)).T]
+        total += other * (other * own).sum(1, keepdims=True) ** 9  # half the weight at 22°
+    return total / np.linalg.norm(total, axis=1, keepdims=True)
+
+
+def _eigen(upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending eigenvalues and their vectors, of tensors given by their upper triangles."""
+    return np.linalg.eigh(upper[..., [[0, 1, 2], [1, 3, 4], [2, 4, 5]]])

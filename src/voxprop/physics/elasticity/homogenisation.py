@@ -22,7 +22,7 @@ from voxprop.physics.elasticity.bounds import mixture, voigt_reuss_tensors
 from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.graded import is_graded
 from voxprop.physics.elasticity.load_cases import LoadCase, cases_spanning
-from voxprop.physics.elasticity.materials import TransverselyIsotropic
+from voxprop.physics.elasticity.materials import has_fibres
 from voxprop.physics.elasticity.medium import Medium
 from voxprop.physics.elasticity.plane.grid import with_free_prism
 from voxprop.physics.elasticity.preconditioners import (
@@ -157,10 +157,9 @@ def _cell_of(
     volume: Volume, materials: Mapping[int, Any], boundary: str
 ) -> tuple[Volume, str, tuple[str, ...]]:
     """The least part of the volume that is as stiff, its `boundary`, and notes on that choice."""
-    fibres = any(isinstance(material, TransverselyIsotropic) for material in materials.values())
     if volume.grey is not None and is_graded(materials.values()):
         return volume, *choose_boundary(volume.grey > volume.grey.mean(), boundary)
-    if volume.directions is not None and fibres:
+    if volume.directions is not None and has_fibres(materials.values()):
         pattern = volume.labels if len(materials) > 1 else abs(volume.directions).argmax(3)
         return volume, *choose_boundary(pattern, boundary)
     labels = without_repeats(volume.labels)

@@ -19,7 +19,7 @@ from voxprop.physics.phases import (
 if TYPE_CHECKING:
     from scipy.spatial.transform import Rotation
 
-# A fluid's shear modulus over its bulk modulus.
+# At or under this shear modulus, over its bulk modulus, a material is a fluid.
 FLUID_SHEAR = 1e-6
 
 
@@ -29,7 +29,7 @@ class _Constants:
     @property
     def constants(self) -> dict[str, Any]:
         """The keywords that make it, as plain numbers and lists. Defaults are left out."""
-        declared = fields(self)  # type: ignore[arg-type]
+        declared: Any = fields(self)  # type: ignore[arg-type]
         given = ((field.name, getattr(self, field.name), field.default) for field in declared)
         plain = ((name, np.asarray(value).tolist(), default) for name, value, default in given)
         return {k: value for k, value, default in plain if not np.array_equal(value, default)}
@@ -399,6 +399,19 @@ def _as_matrix(rotation: "Rotation") -> np.ndarray:
 
 VOID = Isotropic(E=0.0, nu=0.0)
 Phases = Mapping[Any, Material | PowerLaw] | Material | PowerLaw
+
+
+def has_fibres(materials: Iterable[Any]) -> bool:
+    """Whether a field of directions would turn any of them."""
+    return any(isinstance(material, TransverselyIsotropic) for material in materials)
+
+
+def are_plain(phases: Any) -> bool:
+    """Whether each label is named, and is an isotropic solid or void. Estimates need that."""
+    return isinstance(phases, Mapping) and all(
+        isinstance(material, Isotropic) and not (material.is_fluid or isinstance(label, str))
+        for label, material in phases.items()
+    )
 
 
 def assign(labels: Iterable[int], phases: Phases) -> dict[int, Any]:

@@ -11,7 +11,13 @@ from voxprop.physics.elasticity import graded
 from voxprop.physics.elasticity.laws import ANISOTROPIC, FIBRE, ISOTROPIC
 from voxprop.physics.elasticity.materials import Isotropic, TransverselyIsotropic
 from voxprop.physics.elasticity.medium import Constitution, Medium
-from voxprop.physics.elasticity.tensors import SWELLING, isotropic_bounds, rotate, voigt_average
+from voxprop.physics.elasticity.tensors import (
+    SHEARING,
+    SWELLING,
+    isotropic_bounds,
+    rotate,
+    voigt_average,
+)
 from voxprop.physics.phases import phase_numbers, unit_directions
 from voxprop.runtime.progress import Progress
 from voxprop.runtime.threads import ThreadPool
@@ -23,6 +29,9 @@ ELEMENTS = {"blended": 0.5, "selective": 1.0, "hex8": 1.0}
 LOCKING = 4
 # Single precision cannot follow a load through a phase this much softer than the stiffest.
 CONTRAST_LIMIT = 1e-6
+# A fluid's shear modulus in a solve, over that of the softest solid times its fraction squared,
+# which is about the dry frame's. With less, the last 0.1% takes ten times the steps.
+FLUID_TRACE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -76,11 +85,13 @@ def excess_bulk(matrices: np.ndarray) -> np.ndarray:
 class Moduli:
     """The law and the table of some solids, in units of the largest shear modulus, `unit`.
 
-    `softest` is the least stiffness of a bearing phase over that of the reference medium.
+    `bearing` says which phases can carry any load, as fluids cannot. `softest` is the least
+    stiffness of those, over that of the reference medium.
     """
 
     materials: Constitution
     unit: float
+    bearing: np.ndarray
     softest: float
 
     @staticmethod
@@ -89,9 +100,19 @@ class Moduli:
         element: str = "hex8",
         turn: np.ndarray | None = None,
         directed: bool = False,
+        frame: float = 1.0,
     ) -> "Moduli":
-        """`turn` takes the sample's axes to the grid's. If `directed`, each voxel has a fibre."""
-        matrices = np.array([solid.matrix for solid in solids])
+        """`turn` takes the sample's axes to the grid's. If `directed`, each voxel has a fibre.
+
+        `frame` is the volume fraction of all but fluids and voids.
+        """
+        matrices, fluid = np.array([solid.matrix for solid in solids]), _fluids(solids)
+        if fluid.any() and not fluid.all():
+            bulk, shear = voigt_average(matrices)
+            trace = FLUID_TRACE * shear[~fluid].min() * frame**2 / bulk[fluid, None, None]
+            matrices[fluid] = bulk[fluid, None, None] * (
+                SWELLING + trace.clip(1e-9, 0.01) * SHEARING
+            )
         excess = excess_bulk(matrices) * (element != "hex8")
         rest = matrices - np.multiply.outer(excess, SWELLING)
         if all(isinstance(solid, Isotropic) for solid in solids):
@@ -104,6 +125,7 @@ class Moduli:
         if directed:
             law, table = FIBRE, np.array([(*solid.spencer, 0, 0, 0) for solid in solids])
             table[:, 0] -= excess
+            table[fluid, :2] = rest[fluid][:, [0, 3], [1, 3]]
             table = np.roll(table, 3, 1)
         unit = float(upper[1].max())
 
@@ -116,18 +138,14 @@ class Moduli:
             np.array([mu, lam + 2 / 3 * mu, lam + 2 / 3 * mu + excess])
             for lam, mu in (lower, upper)
         )
-        bearing = upper[1] >= CONTRAST_LIMIT * unit
-        softest = float((least / most.max(1)[:, None])[:, bearing].min())
-        return Moduli(Constitution(law, table, scaled(whole), scaled(excess)), unit, softest)
+        bearing = (upper[1] >= CONTRAST_LIMIT * unit) & ~fluid
+        softest = float((least / most.max(1)[:, None])[:, bearing].min(initial=1))
+        materials = Constitution(law, table, scaled(whole), scaled(excess))
+        return Moduli(materials, unit, np.r_[False, bearing], softest)
 
     @property
     def lame(self) -> np.ndarray:
         return self.materials.lame
-
-    @property
-    def bearing(self) -> np.ndarray:
-        """Which phases can carry a load."""
-        return self.lame[1] >= CONTRAST_LIMIT
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,8 +199,11 @@ class Solid:
         self, voxel_size: Sequence[float], element: str, order: Sequence[int] = (0, 1, 2)
     ) -> tuple[Medium, Moduli]:
         """On a grid that has the sample's axes in this `order`."""
-        order, fields = list(order), None
-        moduli = Moduli.of(self.materials, element, np.eye(3)[order], self.directions is not None)
+        order, fields, frame = list(order), None, 1.0
+        if (fluid := _fluids(self.materials)).any():
+            frame = float(np.r_[False, ~fluid][self.phase].mean())
+        directed = self.directions is not None
+        moduli = Moduli.of(self.materials, element, np.eye(3)[order], directed, frame)
         phase, edges = self.phase.transpose(order), [voxel_size[axis] for axis in order]
         if self.directions is not None:
             fields = self.directions.transpose(3, *order)[order]
@@ -193,8 +214,12 @@ class Solid:
         return Medium(phase, moduli.materials, edges, ELEMENTS[element], fields), moduli
 
 
+def _fluids(materials: Sequence[Any]) -> np.ndarray:
+    return np.array([isinstance(each, Isotropic) and each.is_fluid for each in materials], bool)
+
+
 def too_soft() -> InputError:
     return InputError(
         f"the load must pass through a fluid, or a phase over {1 / CONTRAST_LIMIT:,.0f} times "
-        "softer than the stiffest; make that phase void, or stiffer"
+        "softer than the stiffest; make that phase void, or stiffer in shear"
     )
