@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import h5py
@@ -18,10 +17,16 @@ ORDER = [0, 1, 2, 5, 4, 3]  # FANS has the shears as xy, xz, yz
 
 
 def solve(labels, phases, tolerance):
-    """The Voigt stiffness from six load cases with HEX8 elements, and the process's seconds."""
-    lam, mu = np.array([phases[label].lame for label in sorted(phases)]).T
-    moduli = {"bulk_modulus": list(lam + 2 / 3 * mu), "shear_modulus": list(mu)}
-    material = {"phases": sorted(phases), "matmodel": "LinearElasticIsotropic"}
+    """The Voigt stiffness from six load cases with HEX8 elements, and its CPU seconds."""
+    solids = [phases[label] for label in sorted(phases)]
+    if all(hasattr(solid, "lame") for solid in solids):
+        (lam, mu), model = np.array([solid.lame for solid in solids]).T, "LinearElasticIsotropic"
+        moduli = {"bulk_modulus": list(lam + 2 / 3 * mu), "shear_modulus": list(mu)}
+    else:
+        c = np.array([(solid.matrix * MANDEL)[np.ix_(ORDER, ORDER)] for solid in solids])
+        moduli = {f"C_{i + 1}{j + 1}": list(c[:, i, j]) for i in range(6) for j in range(i, 6)}
+        model = "LinearElasticTriclinic"
+    material = {"phases": sorted(phases), "matmodel": model}
     job = {
         "microstructure": {"filepath": "in.h5", "datasetname": "/cell/ms", "L": [1.0] * 3},
         "problem_type": "mechanical",
@@ -38,10 +43,10 @@ def solve(labels, phases, tolerance):
         with h5py.File(Path(folder, "in.h5"), "w") as file:
             file["cell/ms"] = labels.T.astype(np.uint8)
         Path(folder, "in.json").write_text(json.dumps(job))
-        start = time.perf_counter()
+        start = sum(os.times()[2:4])
         command = ["FANS", "in.json", "out.h5"]
         subprocess.run(command, cwd=folder, env=os.environ | ALONE, check=True, capture_output=True)
-        seconds = time.perf_counter() - start
+        seconds = sum(os.times()[2:4]) - start
         with h5py.File(Path(folder, "out.h5")) as file:
             names = []
             file.visit(names.append)
