@@ -79,6 +79,12 @@ class Property:
         known = COMMON | dict(self.declared)
         return {keyword: known[keyword] for keyword in self.defaults if keyword in known}
 
+    @property
+    def materials(self) -> Materials | None:
+        """The kind that its `phases` are, if it takes any."""
+        kind = self.options["phases"].gather if "phases" in self.options else None
+        return kind if isinstance(kind, Materials) else None
+
     def checked(self, options: Options) -> dict[str, Any]:
         """All keywords, validated. Those of `COMMON` that the function lacks are dropped."""
         unused = {*COMMON, "progress"} - self.defaults.keys()
@@ -106,7 +112,7 @@ class Property:
         file = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         with naming(file):
             options = self.checked(options)
-        reading = {**(reading or {}), **reading_for(options)}
+        reading = {**(reading or {}), **(reading_for(options) if self.materials else {})}
         most = self.most_bytes_per_voxel
         most = most(options) if callable(most) else most
         if file is None:
@@ -118,7 +124,8 @@ class Property:
             with recommending_for(most):
                 volume = load(file, **reading, bytes_per_voxel=need)
         with naming(file), recommending_for(most):
-            volume, options = on_labels(volume, options)
+            if self.materials:
+                volume, options = on_labels(volume, options)
             volume = self.sample(volume, options)
             if fields and self.for_fields:
                 options = {**options, **self.for_fields(volume, options)}
@@ -140,8 +147,7 @@ class Property:
             volume = with_even_ends(volume)
         if volume.mask is not None and not self.takes_mask:
             if self.along_core and (core := Core.of(volume, options)):
-                kind = self.options["phases"].gather if "phases" in options else None
-                void = kind.void if isinstance(kind, Materials) else None
+                void = self.materials.void if self.materials else None
                 return measure_core(core, self.function, options, self.along_core, void)
             volume = box_in_place_of(volume)
         if not is_box_inside(volume):
@@ -156,9 +162,8 @@ class Property:
     def label(self, volume: Volume, **options: Any) -> Targets:
         """The pipeline's labeller. `materials` has each label's constants by name."""
         if "materials" in options:
-            kind = self.options["phases"].gather
-            assert isinstance(kind, Materials)
-            options["phases"] = kind.stored(options.pop("materials"))
+            assert self.materials
+            options["phases"] = self.materials.stored(options.pop("materials"))
         targets = self.measure(volume, {"threads": 1, **options}).targets()
         values = np.array(list(targets.values()), float)
         return Targets(tuple(targets), np.where(np.isfinite(values), values, np.nan))
