@@ -13,6 +13,7 @@ from voxprop.cli.flags import as_flags
 from voxprop.cli.measure import add_option, given_options
 from voxprop.cli.options import (
     add_json_argument,
+    add_orientation_arguments,
     add_reading_arguments,
     add_scheduler_argument,
     positive,
@@ -91,6 +92,8 @@ def add_arguments(parser: argparse.ArgumentParser, line: Sequence[str] = ()) -> 
             add_option(group, keyword, option, measured.defaults[keyword], required=False)
     parser.set_defaults(measured=measured, load=None)
     add_reading_arguments(parser)
+    if "phases" in measured.options:
+        add_orientation_arguments(parser)
 
 
 def _chosen_property(line: Sequence[str]) -> str:

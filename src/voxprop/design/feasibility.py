@@ -14,7 +14,7 @@ from voxprop.design.objectives import Constraint, Objective, Where, constraints,
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.bounds import hashin_shtrikman
 from voxprop.physics.elasticity.coordinates import relative_to
-from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
+from voxprop.physics.elasticity.materials import VOID, Isotropic, are_plain, assign
 
 Target = ArrayLike | str | os.PathLike[str]
 
@@ -28,6 +28,8 @@ def checked_goal(
     where: Where,
 ) -> Goal:
     """The arguments are those of `design`."""
+    if not are_plain(phases):
+        raise InputError("a design is of an isotropic solid; give `phases` its label, E and nu")
     solids = {label: m for label, m in assign(phases, phases).items() if m.E}
     if len(solids) != 1 or 0 in solids:
         raise InputError(

@@ -12,7 +12,7 @@ from voxprop.design.criteria import Criteria, is_of_fractions
 from voxprop.design.ranking import Grade, Stage
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import COMPONENTS
-from voxprop.physics.elasticity.materials import Isotropic
+from voxprop.physics.elasticity.materials import Material, are_plain
 from voxprop.physics.phases import each_label
 from voxprop.prediction.stiffness import SHIPPED
 from voxprop.properties import Property
@@ -87,7 +87,7 @@ class Methods:
                 raise InputError(f"{study.folder} learnt a {learnt} surface; leave out `surface`")
         checked = measured.checked({**given, "threads": 1})
         if "phases" in checked:
-            checked["phases"] = dict(sorted(checked["phases"].items()))
+            checked["phases"] = dict(sorted(checked["phases"].items(), key=_by_label))
         changed = (checked.get(key) != measured.defaults.get(key) for key in ("element", "scheme"))
         if solver != STIFFNESS or any(changed):
             if shipped not in (None, SHIPPED):
@@ -95,6 +95,8 @@ class Methods:
                     f"{model} estimates the stiffness with the default `element` and `scheme`; "
                     "leave out `model`"
                 )
+            shipped = None
+        elif not are_plain(checked["phases"]):
             shipped = None
         return cls(solver, checked, shipped, study, features)
 
@@ -130,7 +132,7 @@ class Methods:
             return each_label(self.options[keyword])
         phases = self.materials()
         voids = {label for label, each in phases.items() if not getattr(each, "E", each)}
-        if 0 in phases and (voids or (isinstance(phases[0], Isotropic) and not self.study)):
+        if 0 in phases and (voids or (isinstance(phases[0], Material) and not self.study)):
             return voids
         return voids | {0}
 
@@ -147,6 +149,7 @@ class Methods:
 
         stages = []
         bounds &= self.solver == STIFFNESS and self.options["scheme"] == "fem"
+        bounds &= are_plain(self.options.get("phases"))
         keys = "phases", "boundary", "element"
         options = {key: self.options[key] for key in keys if self.solver == STIFFNESS}
         if bounds and many and not self.study and _can_sift(criteria):
@@ -176,6 +179,10 @@ class Methods:
             else:
                 stages.append(solving(candidates.solve))
         return stages
+
+
+def _by_label(item: tuple[int | str, Any]) -> tuple[bool, int | str]:
+    return isinstance(item[0], str), item[0]
 
 
 def _can_sift(criteria: Criteria) -> bool:
@@ -222,7 +229,7 @@ def _with_materials(options: Options, measured: Property, study: "StudyModel") -
     named = study.card["materials"]
     if not (isinstance(kind, Materials) and named):
         return options
-    if all(each.keys() == kind.example.keys() for each in named.values()):
+    if all(each.keys() <= {*kind.example, *kind.others} for each in named.values()):
         phases = {int(label): kind.make(**each) for label, each in named.items()}
         if options.get("phases", {}).items() <= phases.items():
             return {**options, "phases": phases}

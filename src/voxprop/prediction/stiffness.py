@@ -10,7 +10,7 @@ import numpy as np
 
 from voxprop.physics.boundary import choose_boundary
 from voxprop.physics.elasticity.coordinates import pack
-from voxprop.physics.elasticity.materials import VOID, Isotropic, assign
+from voxprop.physics.elasticity.materials import VOID, Isotropic, are_plain, assign
 from voxprop.prediction.applicability import UNLIKE, NotApplicable
 from voxprop.prediction.estimate import MODEL, Estimate
 from voxprop.properties import Option, measurement
@@ -29,7 +29,7 @@ from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume
 
 SHIPPED = Path(__file__).with_name("shipped") / "stiffness.npz"
-POISSON_RATIOS = (0.1, 0.45)
+POISSON_RATIOS = (0.1, 0.4)  # above that, its labels were of an element that locked a little
 CELL_EDGES = (12, 100)
 # Loose pieces carry nothing and are left out. Many of them mean that the solid is falling apart.
 MOST_LOOSE = 0.02
@@ -160,6 +160,8 @@ def _modelled(
     from voxprop.morphology.sections import smallest_cell
     from voxprop.prediction.cascade import loaded
 
+    if not are_plain(materials):
+        raise NotApplicable("the model knows only isotropic solids")
     solids = {material for material in materials.values() if material.E}
     voids = [label for label, material in materials.items() if not material.E]
     if len(solids) != 1 or not voids:
