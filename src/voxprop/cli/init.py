@@ -135,7 +135,7 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
         raise InputError(f"the settings would take {unsafe[0]} for a variable; avoid ${{ in it")
     if args.mask not in (None, "none"):
         raise InputError("one mask cannot serve a study's volumes; give --outside, or --mask none")
-    materials = _materials(args.phase)
+    materials = _materials(args.phase, args.property)
     dataset = OwnDataset(
         **paths,
         labeller=_labeller(args, materials),
@@ -164,7 +164,7 @@ def _labeller(args: argparse.Namespace, materials: dict[str, Any]) -> Any:
 
     if not (args.property or materials):
         return None
-    elastic = any("E" in material for material in materials.values())
+    elastic = not any("k" in material for material in materials.values())
     name = args.property or ("stiffness" if elastic else "conductivity")
     path = name if ":" in name else f"property.{name}"
     sys.path.append(str(Path.cwd()))
@@ -184,10 +184,18 @@ def _labeller(args: argparse.Namespace, materials: dict[str, Any]) -> Any:
     return {"path": path, "options": options, "materials": with_materials}
 
 
-def _materials(texts: list[str]) -> dict[str, Any]:
+def _materials(texts: list[str], name: str | None) -> dict[str, Any]:
+    from voxprop.physics.elasticity.materials import PowerLaw
     from voxprop.properties.conductivity import CONDUCTING
     from voxprop.properties.stiffness import ELASTIC
 
-    if any("k=" in text.lower().replace(" ", "") for text in texts):
+    given = " ".join(texts).lower().replace(" ", "")
+    if name == "conductivity" or ("k=" in given and "g=" not in given):
         return {str(label): {"k": k} for label, k in CONDUCTING(texts).items()}
-    return {str(label): material.constants for label, material in ELASTIC(texts).items()}
+    phases = ELASTIC(texts)
+    if any(isinstance(label, str) or isinstance(m, PowerLaw) for label, m in phases.items()):
+        raise InputError(
+            "a study learns from labels, each with one material; name them by number, or measure "
+            "the files into a table and give that as --labels"
+        )
+    return {str(label): material.constants for label, material in phases.items()}

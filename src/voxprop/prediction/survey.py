@@ -41,7 +41,12 @@ def study_sample(
     options, shown = measured.defaults | labeller["options"], as_zeros_and_ones(volume, materials)
     stored = {1: 255} if shown is not volume else {}  # the options name the labels 0 and 1
     pores = np.ravel(options[measured.pores]).tolist() if measured.pores else []
-    phases = {int(label): max(m.get("E", 0), m.get("k", 0)) for label, m in materials.items()}
+    phases = {int(label): m.get("E", m.get("k", 1)) for label, m in materials.items()}
+    if volume.orientations and not all(m.keys() & {"E", "k"} for m in materials.values()):
+        raise InputError(
+            "a study keeps a volume's labels, and not its grains' orientations; measure the files "
+            "into a table, and give the study that as `labels`"
+        )
     return find_sample(
         volume,
         "periodic" if options.get("boundary") == "periodic" else None,

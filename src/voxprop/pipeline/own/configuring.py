@@ -44,7 +44,7 @@ def configure(
     The table gives the targets if it has any. Else the dataset's labeller does.
     """
     dataset, names, unused = _columns(dataset, targets)
-    elastic = any("E" in material for material in dataset.materials.values())
+    elastic = {"E" in material for material in dataset.materials.values()} == {True}
     found = inventory(dataset, names, Path())
     if names:
         dataset = dataset.model_copy(update={"labeller": None})
