@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 from voxprop.properties import Result
@@ -10,6 +10,7 @@ from voxprop.properties.display import Table
 from voxprop.properties.resolution import SKIPPED, Resolution
 from voxprop.reporting.record import region_record
 from voxprop.reporting.region import sample_fields
+from voxprop.volume.labels import FEW_LABELS
 from voxprop.volume.segmentation import in_words
 
 SIZE_QUESTION = "Is the sample large enough?"
@@ -66,7 +67,12 @@ def volume_fields(record: Mapping[str, Any], roles: Mapping[int, str]) -> dict[s
         **({"segmentation": in_words(record["segmentation"])} if "segmentation" in record else {}),
         "fractions": "\n".join(
             f"label {label:>{width}}  {fraction:.6f}  {colours.get(label, '')}{remarks[label]}"
-            for label, fraction in record["fractions"].items()
+            for label, fraction in islice(record["fractions"].items(), FEW_LABELS)
+        )
+        + (
+            f"\nand {more} more labels"
+            if (more := len(record["fractions"]) - FEW_LABELS) > 0
+            else ""
         ),
     }
 
