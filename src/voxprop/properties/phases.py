@@ -58,7 +58,7 @@ class Materials:
             pairs = [[word.strip() for word in part.split("=")] for part in body.split(",")]
             names = {name.lower(): name for name in (*self.example, *self.others)}
             given = {names[name]: value if name == "law" else float(value) for name, value in pairs}
-            if len(given) == len(pairs) >= len(self.example):
+            if len(given) == len(pairs) and not given.keys() < self.example.keys():
                 return _keys(label), self.make(**given)
         except InputError:
             raise
