@@ -53,7 +53,7 @@ def bone(factor=2):
     print(f"{np.count_nonzero(moduli):,} elements of up to {moduli.max():,.0f} MPa")
     row = "{}: {seconds:.2f} s, {steps} steps, {force:.3f} N, fails at {failure_load:.3f} N"
     print(row.format("voxprop", seconds=ours, steps=result.steps, **result.quantities))
-    peer = parosol.compress(moduli, 0.3, volume.voxel_size[0], 3e-4)
+    peer = parosol.compress(moduli, 0.3, volume.voxel_size[0], 1e-4)  # 3e-4 leaves 0.6%
     print(row.format("ParOSol", **peer))
     apart = result.force / peer["force"] - 1
     print(f"  {apart:.1e} apart, {peer['seconds'] / ours:.0f} times faster")
