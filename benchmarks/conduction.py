@@ -43,8 +43,9 @@ def taufactor(mask, threads):
 
 def ours(labels, tol, threads):
     """The factor, the steps, the seconds, and the peak memory of this whole process."""
+    options = {"axes": "x", "surface": "stepped", "tol": tol, "threads": threads}
     voxprop.tortuosity(labels[:32, :32, :32], 0)
-    found, seconds = timed(voxprop.tortuosity, labels, 0, axes="x", tol=tol, threads=threads)
+    found, seconds = timed(voxprop.tortuosity, labels, 0, **options)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return (
         found.factors["x"],
@@ -90,6 +91,7 @@ def electrode(args, size):
     noise = np.random.default_rng(0).standard_normal((3, size, size, size), np.float32)
     labels = gaussian_filter(noise, (0, *[size / 32] * 3)).argmax(axis=0).astype(np.uint8)
     options = {"ni": 0, "ysz": 1, "pore": 2, "voxel_size": "36nm", "threads": args.threads}
+    options["surface"] = "stepped"  # as TauFactor solves
     voxprop.electrode(labels[:32, :32, :32], **options)
     print(f"eight measurements, {size}³: {timed(voxprop.electrode, labels, **options)[1]:.2f} s")
     if not args.alone:

@@ -42,10 +42,10 @@ def test_a_blocked_axis_has_null_tortuosity(cli):
 @pytest.mark.parametrize("labels", ["--label 0 --label 2", "--label 2,0", "--label 0,2 --label 0"])
 def test_several_labels_conduct_as_their_union(cli, labels):
     np.save("three.npy", np.load(SAMPLES / "three.npy"))
-    found = cli.json(f"tortuosity three.npy {labels}")
+    found = cli.json(f"tortuosity three.npy {labels} --surface stepped")
     assert found["label"] == [0, 2]
     np.testing.assert_allclose(list(found["tortuosity"].values()), [2.17, 2.40, 3.64], rtol=5e-3)
-    assert voxprop.tortuosity("three.npy", [2, 0]).factors == found["tortuosity"]
+    assert voxprop.tortuosity("three.npy", [2, 0], surface="stepped").factors == found["tortuosity"]
 
 
 def test_one_label_stays_a_number(cli):

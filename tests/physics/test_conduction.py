@@ -29,8 +29,32 @@ def distance(matrix, exact):
     return np.linalg.norm(matrix - exact) / np.linalg.norm(exact)
 
 
-def direct(k, edges, ends):
+def given_back(k, ends):
+    """What the step rule adds to each link, [axis, x, y, z], handed out from each step in turn."""
+    modes = ["wrap" if end == "periodic" else "symmetric" for end in ends]
+    sources = [np.pad(np.arange(n), 4, mode) for n, mode in zip(k.shape, modes, strict=True)]
+    wide, added = k[np.ix_(*sources)], np.zeros((3, *np.add(k.shape, 8)))
+    for axis, along in enumerate(np.eye(3, dtype=int)):
+        sides = [way * step for step in np.eye(3, dtype=int) if not step[axis] for way in (1, -1)]
+        for start in np.argwhere(np.pad(np.ones(np.add(k.shape, 2)), 3)):
+            poor, good = sorted([start, start + along], key=lambda at: wide[*at])
+            if (low := wide[*poor]) == (high := wide[*good]):
+                continue
+            rises = [np.clip(min(wide[*good + s], wide[*poor + s]), low, high) - low for s in sides]
+            lacking, behind = (high + low) / 2 - 2 * high * low / (high + low), 2 * poor - good
+            for side, rise in zip(sides, rises, strict=True):
+                if rise:
+                    jumps = [wide[*good - side] - wide[*poor - side]]
+                    jumps += [wide[*behind + side] - wide[*behind]]
+                    right_angle = np.clip(np.divide(jumps, rise), 0, 1).prod()
+                    share = (1 - right_angle) * rise / max(sum(rises), high - low)
+                    added[axis, *start + side] += 1.2 * lacking * share
+    return added[:, 4:-4, 4:-4, 4:-4]
+
+
+def direct(k, edges, ends, surface="stepped"):
     """The mutual energies of the three load cases, by dense least squares over all links."""
+    added = given_back(k, ends) if surface == "smooth" else np.zeros((3, *k.shape))
     number, rows, drops, weights = np.arange(k.size).reshape(k.shape), [], [], []
     for here in np.ndindex(k.shape):
         for axis, step in enumerate(np.eye(3, dtype=int)):
@@ -43,6 +67,7 @@ def direct(k, edges, ends):
                 rows[-1][number[here]] -= 1
                 drops.append(step * edges)
                 weights.append(2 * conductance * k[there] / (k[here] + k[there]))
+                weights[-1] += added[axis, *here] / edges[axis] ** 2
             for way, on_face in (1, here[axis] == 0), (-1, last):
                 if on_face and ends[axis] == "fixed":
                     rows.append(way * (np.arange(k.size) == number[here]))
@@ -68,42 +93,47 @@ small = {
     "shape": st.tuples(*[st.integers(1, 6)] * 3),
     "edges": st.tuples(*[st.sampled_from([1.0, 1.5, 7.0])] * 3),
     "seed": st.integers(0, 10**6),
+    "surface": st.sampled_from(["smooth", "stepped"]),
 }
 
 
 @pytest.mark.parametrize("boundary", ["periodic", "uniform"])
 @settings(derandomize=True, deadline=None, max_examples=80)
 @given(**small, poor=st.sampled_from([0.0, 1e-6, 0.3]))
-def test_it_equals_a_direct_solve(boundary, shape, edges, seed, poor):
+def test_it_equals_a_direct_solve(boundary, shape, edges, seed, surface, poor):
     labels, table = np.random.default_rng(seed).choice([0, 1, 2, 2], shape), [poor, 1.0, 40.0]
     ends = ["fixed" if boundary == "uniform" and n > 1 else "periodic" for n in shape]
-    exact = direct(np.array(table)[labels], np.array(edges), ends)
-    found = conductivity(Volume(labels, edges), dict(enumerate(table)), boundary=boundary, tol=1e-6)
+    exact = direct(np.array(table)[labels], np.array(edges), ends, surface)
+    options = {"boundary": boundary, "surface": surface, "tol": 1e-6}
+    found = conductivity(Volume(labels, edges), dict(enumerate(table)), **options)
+    values, vectors = np.linalg.eigh(exact)
+    exact = vectors * values.clip(None, np.take(table, labels).mean()) @ vectors.T  # Wiener's bound
     off = (found.matrix - exact)[np.ix_(measured(shape), measured(shape))]
     assert np.linalg.norm(off) <= 2e-6 * np.linalg.norm(exact) + 1e-12
 
 
 @settings(derandomize=True, deadline=None, max_examples=80)
 @given(**small, poor=st.sampled_from([0.0, 1e-6, 0.3]))
-def test_mixed_equals_a_direct_solve_between_plates(shape, edges, seed, poor):
+def test_mixed_equals_a_direct_solve_between_plates(shape, edges, seed, surface, poor):
     labels, table = np.random.default_rng(seed).choice([0, 1, 2, 2], shape), [poor, 1.0, 40.0]
-    found = conductivity(Volume(labels, edges), dict(enumerate(table)), boundary="mixed", tol=1e-6)
+    options = {"boundary": "mixed", "surface": surface, "tol": 1e-6}
+    found = conductivity(Volume(labels, edges), dict(enumerate(table)), **options)
     for axis in measured(shape):
-        exact = direct(np.array(table)[labels], np.array(edges), plates(axis))[axis, axis]
+        exact = direct(np.array(table)[labels], np.array(edges), plates(axis), surface)[axis, axis]
         assert found.between_plates[axis] == pytest.approx(exact, rel=2e-6, abs=1e-12)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(**small)
-def test_tortuosity_equals_a_direct_solve_or_is_infinite(shape, edges, seed):
+def test_tortuosity_equals_a_direct_solve_or_is_infinite(shape, edges, seed, surface):
     mask = np.random.default_rng(seed).random(shape) < 0.55
     mask.flat[0] = True
-    found = tortuosity(Volume(mask, edges), 1, tol=1e-6)
+    found = tortuosity(Volume(mask, edges), 1, surface=surface, tol=1e-6)
     assert [*found.factors] == ["xyz"[axis] for axis in measured(shape)]
     for axis in measured(shape):
-        exact = direct(mask * 1.0, np.array(edges), plates(axis))[axis, axis]
+        exact = direct(mask * 1.0, np.array(edges), plates(axis), surface)[axis, axis]
         assert found.factors["xyz"[axis]] == pytest.approx(
-            mask.mean() / exact if exact > 1e-12 else np.inf, rel=2e-6
+            max(mask.mean() / exact, 1) if exact > 1e-12 else np.inf, rel=2e-6
         )
 
 
@@ -127,9 +157,8 @@ def test_a_square_inclusion_follows_obnosov(ratio):
 
 
 def test_cast_iron_matches_chfem():
-    found = conductivity(
-        scan("cast_iron.raw", shape="100,100,100"), {87: 129, 182: 80.4}, boundary="periodic"
-    )
+    iron = scan("cast_iron.raw", shape="100,100,100")
+    found = conductivity(iron, {87: 129, 182: 80.4}, boundary="periodic", surface="stepped")
     assert found.matrix[0, 0] == pytest.approx(85.249, rel=2e-3)
 
 
@@ -138,12 +167,12 @@ def test_cast_iron_matches_chfem():
     [(0, (5.436, 5.105, 3.819)), (1, (9.474, 9.808, 9.748)), (2, (9.205, 8.343, 7.761))],
 )
 def test_a_fuel_cell_matches_taufactor(label, theirs):
-    found = tortuosity(scan("sofc.tif"), label)
+    found = tortuosity(scan("sofc.tif"), label, surface="stepped")
     np.testing.assert_allclose(list(found.factors.values()), theirs, rtol=2e-3)
 
 
 def test_a_battery_cathode_matches_taufactor():
-    found = tortuosity(scan("nmc_electrode.tiff"), 0, axes="z")
+    found = tortuosity(scan("nmc_electrode.tiff"), 0, axes="z", surface="stepped")
     assert found.factors == {"z": pytest.approx(2.0772, rel=2e-3)}
 
 
@@ -245,6 +274,7 @@ def test_it_raises_rather_than_stop_short(monkeypatch):
         ({0: 1e-10, 1: 1}, {}, "insulator"),
         ({1: 1}, {"tol": 0}, "out of range"),
         ({1: 1}, {"boundary": "open"}, "uniform"),
+        ({1: 1}, {"surface": "round"}, "smooth, stepped"),
         ({1: 1}, {"fields": True}, "letters"),
     ],
 )

@@ -29,7 +29,7 @@ def laminate(normal, shape, width):
     [("wavy_barrier", {1: 1, 2: 2, 3: 0.001}, 0.0302), ("graded", {1: 1, 2: 100}, 7.17)],
 )
 def test_every_layer_of_a_scan_counts(name, phases, mirrored):
-    found = conductivity(SAMPLES / f"{name}.npy", phases)
+    found = conductivity(SAMPLES / f"{name}.npy", phases, surface="stepped")
     assert found.boundary == "mixed" and found.boundary_error > 0.1
     assert found.K_zz == pytest.approx(mirrored, rel=2e-3)
     assert principal(found)[2] == pytest.approx(mirrored, rel=0.03)
