@@ -244,6 +244,6 @@ def test_screen_ranks_by_a_study_s_model(cli):
     assert "other materials" in cli.refusal(f"{line} --phase 1:k=3")
     assert cli.json(line)["solver"] == 3
     rows = {row["file"]: row for row in table()}
-    solved = voxprop.conductivity("cell16.npy", {1: 80.0})
+    solved = voxprop.conductivity("cell16.npy", {1: 80.0}, surface="stepped")  # as it learnt
     assert float(rows["cell16.npy"]["objective"]) == pytest.approx(solved.K_xx, rel=1e-6)
     assert (rows["cell16.npy"]["reason"], rows["cell40.npy"]["status"]) == ("verified", "ok")

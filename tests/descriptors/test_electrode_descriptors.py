@@ -77,7 +77,7 @@ def test_the_coarse_solve_is_near_the_tortuosity():
     recipe = electrodes.Parameters(np.array([0.3, 0.3]), np.array([1.4, 1.4]), 0.1)
     labels = electrodes.build(recipe, 41, np.random.default_rng(0))
     found = named(morphology.compute(Volume(labels, (0.2,) * 3, "µm"), labels=LABELS))
-    true = np.mean([*tortuosity(labels, 0, threads=1).factors.values()])
+    true = np.mean([*tortuosity(labels, 0, surface="stepped", threads=1).factors.values()])
     # Its cells err towards choking; the model takes out what is systematic.
     assert true < found["coarse/pore/tau"] < 1.6 * true
 

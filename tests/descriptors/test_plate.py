@@ -22,7 +22,9 @@ def test_the_estimates_of_a_small_ellipse_follow_its_depolarising_factor():
     found, porosity = features(solid, cells=256), 1 - solid.mean()
     assert 1 - found["estimate/willis"] / 200 == pytest.approx(porosity * (1 + 3), rel=0.1)
     assert 1 - found["estimate/maxwell"] / 200 == pytest.approx(porosity * 2, rel=0.02)
-    exact = conductivity(solid, {1: 200}, boundary="uniform", tol=1e-5).matrix[1, 1]
+    exact = conductivity(solid, {1: 200}, boundary="uniform", surface="stepped", tol=1e-5).matrix[
+        1, 1
+    ]
     assert found["estimate/coarse"] == pytest.approx(exact, rel=1e-3)
     assert found["geometry/pores"] == 1
     assert found["geometry/extent_x"] == pytest.approx(0.24, abs=0.01)

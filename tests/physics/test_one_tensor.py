@@ -1,5 +1,6 @@
 """A scan has one tensor, and it is the material's."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +62,7 @@ def tilted(name):
     ("measure", "phases"),
     [
         (voxprop.stiffness, {0: Isotropic(1, 0.35), 1: Isotropic(10, 0.2)}),
-        (voxprop.conductivity, {0: 1, 1: 20}),
+        (partial(voxprop.conductivity, surface="stepped"), {0: 1, 1: 20}),
     ],
 )
 def test_a_crop_of_a_tilted_material_has_its_tensor(name, measure, phases):

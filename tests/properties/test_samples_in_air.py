@@ -1,6 +1,7 @@
 """What surrounds a sample counts in no fraction, area or flux."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,13 +29,14 @@ def scan(name, **options):
 
 @pytest.mark.parametrize(("name", "radius"), [("core_in_air", 24), ("core_in_margin", 20)])
 def test_a_core_has_the_tortuosity_of_its_rock(name, radius):
-    result = voxprop.tortuosity(SAMPLES / f"{name}.npy", 0)
+    tortuosity = partial(voxprop.tortuosity, surface="stepped")  # as the rock's values are
+    result = tortuosity(SAMPLES / f"{name}.npy", 0)
     assert result.fraction == pytest.approx(1 - TRUTH[disc(48, radius)[..., 0]].mean())
     assert result.tau_z == pytest.approx(5.97, rel=0.03)
     assert result.D_z == pytest.approx(result.fraction / result.tau_z)
 
     across = result.to_dict()["sample"]["across"]
-    box = voxprop.tortuosity(TRUTH[tuple(slice(*side) for side in across["box"].values())], 0)
+    box = tortuosity(TRUTH[tuple(slice(*side) for side in across["box"].values())], 0)
     assert (result.tau_x, result.tau_y) == (box.tau_x, box.tau_y)
     assert across["fractions"]["0"] == box.fraction
     # The whole rock's. The smaller core's box is 28 voxels wide, and 10.1% low along y.
@@ -46,11 +48,12 @@ def test_a_label_that_is_outside_counts_in_no_area_and_needs_no_material():
     file = SAMPLES / "core_outside_labelled.npy"
     with pytest.raises(InputError, match=r'`outside=2` for a sample, or `mask="none"`'):
         voxprop.tortuosity(file, 0)
-    assert voxprop.tortuosity(file, 0, axes="z", mask="none").D_z == pytest.approx(0.040, abs=5e-4)
+    tortuosity = partial(voxprop.tortuosity, axes="z", surface="stepped")
+    assert tortuosity(file, 0, mask="none").D_z == pytest.approx(0.040, abs=5e-4)
     for source in file, np.load(file), voxprop.load(file):
-        result = voxprop.tortuosity(source, 0, axes="z", outside=2)
+        result = tortuosity(source, 0, outside=2)
         assert result.D_z == pytest.approx(0.051, abs=5e-4)
-    brine = voxprop.conductivity(voxprop.load(file, outside=2), {0: 1, 1: 0})
+    brine = voxprop.conductivity(voxprop.load(file, outside=2), {0: 1, 1: 0}, surface="stepped")
     assert brine.between_plates[2] == pytest.approx(result.D_z, rel=2e-3)
     assert brine.K_zz == pytest.approx(result.D_z, rel=0.05)
     assert list(brine.phases) == list(brine.fractions) == [0, 1]

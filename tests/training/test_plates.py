@@ -116,7 +116,7 @@ def command(samples, tmp_path, capfd):
 def test_the_command_predicts_both_directions_for_any_solid(command):
     image = np.where(solid(40), 7, 255)
     found = json.loads(command(image, "--phase 7:k=400 --phase 255:void --json")[1])
-    exact = conductivity(solid(40), {1: 400}, boundary="uniform").matrix
+    exact = conductivity(solid(40), {1: 400}, boundary="uniform", surface="stepped").matrix
     assert (found["source"], found["boundary"], found["conductivity"][0][1]) == (
         "model",
         "uniform",
