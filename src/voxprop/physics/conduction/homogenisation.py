@@ -151,7 +151,7 @@ def homogenise(
         boundary_error=boundary_error,
         steps=tuple(found.steps.tolist()),
         percolates=percolates,
-        notes=_notes(percolates, boundary, projector, flat) + notes,
+        notes=percolation_notes(percolates, boundary, projector, flat) + notes,
         fields=dict(sorted((kept | found.fields).items())),
     )
 
@@ -354,7 +354,7 @@ def _parallel_fields(k: np.ndarray, axis: int, edge: float) -> Fields:
     return Fields(np.where(k > 0, falling.astype(np.float32), np.nan), flux)
 
 
-def _notes(
+def percolation_notes(
     percolates: Sequence[bool], boundary: str, projector: np.ndarray, flat: np.ndarray
 ) -> tuple[str, ...]:
     if not all(percolates):

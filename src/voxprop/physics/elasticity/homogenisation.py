@@ -212,7 +212,7 @@ def _check_memory(shape: Sequence[int], load: str | None, settings: Settings) ->
     require_room(device, shape, on_host, PIECES_BYTES * voxels * (device != CPU))
 
 
-def _turned(shape: Sequence[int]) -> list[int]:
+def grid_order(shape: Sequence[int]) -> list[int]:
     """Vectors run along z and threads share out x, so give z the longest axis and x the next."""
     z, *others = sorted((2, 0, 1), key=lambda axis: -shape[axis])
     return [*others, z]
@@ -228,7 +228,7 @@ def _finite_elements(
     """The solution, the fields under the mean `stress`, the preconditioner that gave them, and
     whether the sample is a scan of separate pieces.
     """
-    order = _turned(shape := (solid := sample.solid).phase.shape)
+    order = grid_order(shape := (solid := sample.solid).phase.shape)
     turn, periodic = np.eye(3)[order], sample.boundary == "periodic"
     medium, moduli = solid.medium(sample.voxel_size, settings.element, order)
     medium = replace(medium, phase=sample.phase.transpose(order))
