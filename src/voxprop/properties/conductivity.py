@@ -2,14 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxprop.errors import InputError
 from voxprop.physics.conduction.bounds import wiener_bounds
+from voxprop.physics.conduction.conductors import (
+    Conductor,
+    as_text,
+    conductor,
+    conductors,
+    has_tensors,
+    wiener_tensors,
+)
 from voxprop.physics.conduction.homogenisation import homogenise
 from voxprop.physics.conduction.network import Fields
 from voxprop.physics.conduction.request import TENSOR_BYTES_A_VOXEL
@@ -20,7 +26,8 @@ from voxprop.properties.base import measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import Bounds, Picture, Table, number_text
 from voxprop.properties.options import Materials, boundary_option
-from voxprop.properties.resolution import conduction_margin
+from voxprop.properties.phases import as_phases
+from voxprop.properties.resolution import ELASTICITY, conduction_margin
 from voxprop.properties.result import Result, absent_notes, boundary_row, solver_rows
 from voxprop.properties.transport import (
     SURFACE,
@@ -35,20 +42,11 @@ from voxprop.volume import Volume
 
 CONVENTION = "flux = -K gradient, in the order x, y, z; in the unit of k"
 _ENTRIES = ((0, 0), (1, 1), (2, 2), (1, 2), (0, 2), (0, 1))
+CONDUCTING = Materials(conductor, 0.0, {"k": 80}, ("k_axial", "k_transverse", "axis"))
 
 
-def conductor(k: float) -> float:
-    """`k`, if it is a conductivity."""
-    if not (isinstance(k, Real) and (k == 0 or 1e-30 <= k <= 1e30)):
-        raise InputError(f"k={k} is no conductivity; give 0, or a number from 1e-30 to 1e30")
-    return float(k)
-
-
-CONDUCTING = Materials(conductor, 0.0, {"k": 80})
-
-
-def assign_conductivities(labels: Iterable[int], phases: Mapping[int, float]) -> dict[int, float]:
-    return assign_materials(labels, {label: conductor(k) for label, k in phases.items()}, 0.0)
+def assign_conductivities(labels: Iterable[int], phases: Mapping[int, Any]) -> dict[int, Any]:
+    return assign_materials(labels, conductors(phases), 0.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,7 +77,7 @@ class Conductivity(Result):
     plate_fluxes: np.ndarray | None
     boundary: str
     surface: str
-    phases: dict[int, float]
+    phases: dict[int, Conductor]
     fractions: dict[int, float]
     steps: tuple[int, ...]
     percolates: tuple[bool | None, ...]
@@ -98,13 +96,14 @@ class Conductivity(Result):
         return "Effective conductivity"
 
     def roles(self) -> dict[int, str]:
-        return {label: f"k={k:g}" if k else "insulator" for label, k in self.phases.items()}
+        return {label: as_text(k) for label, k in self.phases.items()}
 
     def label_fractions(self) -> dict[int, float]:
         return self.fractions
 
     def method(self) -> dict[str, str]:
-        solver = solver_rows(self, "finite volumes", sum(self.steps))
+        scheme = "blended elements, for tensors" if has_tensors(self.phases) else "finite volumes"
+        solver = solver_rows(self, scheme, sum(self.steps))
         surface = {"surface": SURFACES[self.surface]}
         return boundary_row(self) | surface | solver | {"convention": CONVENTION}
 
@@ -152,7 +151,8 @@ class Conductivity(Result):
 
     def pictures(self) -> list[Picture]:
         caption = "Each flux is under a unit fall of the potential per length along its axis."
-        limits = dict.fromkeys(self.headline(), wiener_bounds(self.fractions, self.phases))
+        low, high = wiener_tensors(self.volume, self.fractions, self.phases).diagonal(0, 1, 2)
+        limits = {f"K_{2 * 'xyz'[a]}": (low[a], high[a]) for a in measured_axes(self.shape)}
         return [*flux_pictures(self.fields, caption), Bounds({"Wiener": limits})]
 
     def voxel_fields(self) -> dict[str, np.ndarray]:
@@ -198,7 +198,7 @@ def _of_core(core: Core, box: Conductivity, whole: Conductivity) -> Conductivity
 
 
 @measurement(
-    phases=CONDUCTING.option(),
+    phases=replace(CONDUCTING.option(), check=lambda phases: conductors(as_phases(phases))),
     boundary=boundary_option(
         "uniform", more="; uniform sets uniform-gradient Dirichlet conditions"
     ),
@@ -208,11 +208,11 @@ def _of_core(core: Core, box: Conductivity, whole: Conductivity) -> Conductivity
     along_core=_of_core,
     use="conduction",
     most_bytes_per_voxel=195,
-    resolution=conduction_margin,
+    resolution=lambda o: ELASTICITY if has_tensors(o["phases"]) else conduction_margin(o),
 )
 def conductivity(
     volume: Volume,
-    phases: Mapping[int, float],
+    phases: Mapping[int, Any],
     *,
     boundary: str = "auto",
     surface: str = "smooth",
@@ -228,8 +228,10 @@ def conductivity(
     ----------
     volume : path, Volume or array of shape (x, y, z)
         The labels.
-    phases : dict of int to float
-        Each label's conductivity `k`, in any unit. Label 0 insulates unless named.
+    phases : dict of int to float or array of shape (3, 3)
+        Each label's conductivity `k`, in any unit. Label 0 insulates unless named. With a tensor
+        among them the volume is solved on finite elements, and its `surface` is stepped.
+        `directions` and `orientations`, which are keywords of `load`, turn the tensors.
     boundary : {"auto", "periodic", "mixed", "interior", "uniform"}
         As for `stiffness`. `mixed` puts the sample between two plates, with closed sides, along
         each axis in turn. `uniform` sets uniform-gradient Dirichlet conditions on every face.
@@ -252,14 +254,22 @@ def conductivity(
         materials = assign_conductivities(counts, phases)
         fields = in_plane(volume, fields)
         options = Options(tol, pool, device, fields, progress, surface == "smooth")
-        solved = homogenise(volume, counts, materials, boundary, options)
-    side_by_side = wiener_bounds(solved.fractions, materials)[1] * np.eye(3)
-    matrix = _measured(solved.matrix, axes, side_by_side)
+        if has_tensors(materials):
+            from voxprop.physics.conduction import trilinear  # loads the elastic solver
+
+            solved = trilinear.homogenise(volume, materials, boundary, options)
+            matrix, surface = solved.matrix, "stepped"
+        else:
+            solved = homogenise(volume, counts, materials, boundary, options)
+            side_by_side = wiener_bounds(solved.fractions, materials)[1] * np.eye(3)
+            matrix = _measured(solved.matrix, axes, side_by_side)
     quantities = _quantities(matrix, axes)
+    unused = volume.directions is not None and not has_tensors(materials)
+    notes = ("No phase has a tensor, so the directions have no effect.",) * unused
     measured: dict[str, Any] = {
         "matrix": matrix,
         "percolates": tuple(solved.percolates[a] if a in axes else None for a in range(3)),
-        "notes": solved.notes + absent_notes(phases, materials),
+        "notes": solved.notes + notes + absent_notes(phases, materials),
     }
     return Conductivity(
         **vars(solved) | measured,

@@ -55,6 +55,7 @@ class Purpose:
     ) -> "Purpose":
         """Without `pores` the pore space is the label `outside`, or else label 0."""
         named = {0: 0} | {n: getattr(material, "E", material) for n, material in phases.items()}
+        named = {n: np.trace(value) / 3 if np.ndim(value) else value for n, value in named.items()}
         void = frozenset(label for label, value in named.items() if not value)
         if use == "mechanics":
             return Purpose(use, (), void, frozenset())

@@ -9,6 +9,7 @@ import numpy as np
 
 from voxprop.descriptors.plate import solid_plate
 from voxprop.errors import InputError
+from voxprop.physics.conduction.conductors import has_tensors
 from voxprop.physics.conduction.request import BYTES_A_VOXEL
 from voxprop.prediction.applicability import NotApplicable, Tolerance
 from voxprop.prediction.estimate import MODEL
@@ -82,7 +83,7 @@ def estimate(
             f"{model} is no model of a plate's conductivity; give one from models/PROFILE/thermal"
         )
     conductivities = set(materials.values())
-    if len(conductivities) != 2 or 0 not in conductivities:
+    if len(conductivities) != 2 or 0 not in conductivities or has_tensors(materials):
         raise NotApplicable("the model knows one conductor with insulating pores; use the solver")
     solid = np.isin(volume.labels, [label for label, k in materials.items() if k])
     plate = solid_plate(Volume(solid, volume.voxel_size))
