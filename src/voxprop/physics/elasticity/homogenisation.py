@@ -35,6 +35,7 @@ from voxprop.physics.elasticity.preconditioners import (
 from voxprop.physics.elasticity.solids import Moduli, Settings, Solid, too_soft
 from voxprop.physics.elasticity.solves import AnyCell, Scan, SlowConvergence, Solution, solve
 from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, rotate
+from voxprop.physics.elasticity.thermal import Reciprocity
 from voxprop.physics.linalg.cg import Spectrum
 from voxprop.volume.core import Volume
 
@@ -79,8 +80,12 @@ def homogenise(
     boundary: str,
     load: str | None,
     settings: Settings,
+    thermal: Reciprocity | None = None,
 ) -> Homogenised:
-    """`materials` has each label of the volume. `boundary` and `load` are as for `stiffness`."""
+    """`materials` has each label of the volume. `boundary` and `load` are as for `stiffness`.
+
+    `thermal` follows the solve, and gets the expansion.
+    """
     cell, boundary, notes = _cell_of(volume, materials, boundary)
     labels, periodic = cell.labels, boundary == "periodic"
     _check_memory(volume.labels.shape if load else labels.shape, load, settings)
@@ -114,7 +119,7 @@ def homogenise(
         with running_on(settings.device), settings.pool(phase.size) as pool:
             backend = backend_on(settings.device, pool)
             solution, fields, preconditioner, separate = _finite_elements(
-                sample, stress, volume.labels.size * bool(load), settings, backend
+                sample, stress, volume.labels.size * bool(load), settings, backend, thermal
             )
         notes += (scan.SEPARATE_PIECES,) * separate
     elif solid.has_fields or not solid.is_isotropic:
@@ -224,6 +229,7 @@ def _finite_elements(
     field_voxels: int,
     settings: Settings,
     backend: Backend,
+    thermal: Reciprocity | None,
 ) -> tuple[Solution, ElasticFields | None, str, bool]:
     """The solution, the fields under the mean `stress`, the preconditioner that gave them, and
     whether the sample is a scan of separate pieces.
@@ -238,6 +244,7 @@ def _finite_elements(
         by_bearing = _supported(backend.pieces(backend.put(moduli.bearing)[phase], periodic))
         if np.trace(by_bearing) < np.trace(supported) - 0.5:
             raise too_soft()
+    field_voxels = phase.size if thermal else field_voxels  # which needs all solutions too
     choice = choose_preconditioner(
         phase, moduli, edges, periodic, settings.tol, field_voxels, shape, backend, medium.fields
     )
@@ -256,11 +263,14 @@ def _finite_elements(
     if solid.is_isotropic:
         cases = with_free_prism(cases, phase.shape, {each.nu for each in solid.materials})
     task, solved, fields = (cell_for, cases, spectrum, regions, settings), None, None
+    if thermal:
+        thermal.prepare(solid, medium, order, regions, backend)
+    further_error = thermal.error if thermal else None
     with suppress(SlowConvergence):
-        solved = solve(*task, choice.most_steps)
+        solved = solve(*task, choice.most_steps, further_error)
     if solved is None:
         choice = Choice(MULTIGRID)
-        solved = solve(*task)
+        solved = solve(*task, math.inf, further_error)
     found, cell = solved
     del solved
     if stress is not None:

@@ -106,13 +106,15 @@ def solve(
     scan: Scan | None,
     settings: Settings,
     most_steps: float = math.inf,
+    further_error: Callable[[AnyCell, np.ndarray], float] | None = None,
 ) -> tuple[Solution, AnyCell]:
     """The stiffness under `cases` that span the strains that the solid resists, and their cell.
 
     Each case first gets the share of `tol` that suits a nearly isotropic tensor. If a modulus
     may still miss `tol`, they go on. Where a soft mode is a small difference of stiff cases,
     single precision cannot resolve it, and the tensor's own modes are solved instead.
-    `scan` is None for a periodic cell.
+    `scan` is None for a periodic cell. `further_error` gets the cell and its cases' energy errors
+    after each round, and gives that of another result, of first order, which must meet `tol` too.
     Raises `SlowConvergence` once a case takes more steps in a row than `most_steps`.
     """
     tol, floor, steps = settings.tol, NEGLIGIBLE * spectrum.floor, np.zeros(6, int)
@@ -146,6 +148,8 @@ def solve(
             moved = accuracy.moved_moduli(matrix, other, floor)
             moved = max(moved, float(relative_error(other, matrix)))
             error = moved if scan.of_interior else math.hypot(error, moved)
+        if further_error:
+            error = max(error, further_error(cell, energy_errors))
 
         softness = np.linalg.inv(definite).diagonal()
         cancels = (softness * definite.diagonal()).max() > max(30, 1e6 * tol)
@@ -158,7 +162,7 @@ def solve(
             break
         else:
             # The cases that weigh most in the compliance go on first.
-            cut = min(0.5, max(1e-3, 0.5 * (tol / error) ** (2 if region else 1)))
+            cut = min(0.5, max(1e-3, 0.5 * (tol / error) ** (2 if region or further_error else 1)))
             goals = np.minimum((energy_errors * softness).max() * cut / softness, energy_errors)
             goals = np.minimum(goals, energy_errors * math.sqrt(cut)) if attempt > 1 else goals
 
