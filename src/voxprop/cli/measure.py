@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from voxprop.cli.flags import as_flags
 from voxprop.cli.options import (
@@ -66,8 +66,10 @@ def add_arguments(
     )
     if measured.for_fields:
         add("--fields", type=Path, metavar="OUT.vti", help="write the fields for ParaView")
+    if name == "property.stiffness":
+        add("--export", type=Path, metavar="OUT.inp", help="write a card for Abaqus and CalculiX")
     add_json_argument(parser)
-    parser.set_defaults(property=name, fields=None, run=run)
+    parser.set_defaults(property=name, fields=None, export=None, run=run)
 
 
 def add_option(
@@ -104,6 +106,10 @@ def run(args: argparse.Namespace) -> None:
     for target, suffixes in (args.report, outputs.PAGE), (args.fields, outputs.FIELDS):
         if target:
             check_output(args, target, suffixes)
+    if args.export:
+        from voxprop.properties.card import check_card
+
+        check_card(args.export)
     figures = {Path(file): name for name, file in args.figure}
     for target in figures:
         check_output(args, target, outputs.FIGURE)
@@ -123,6 +129,8 @@ def run(args: argparse.Namespace) -> None:
         with progress_bar("measuring sub-volumes") as progress:
             result = result.with_sampling(progress)
     with naming(args.file):
+        if args.export:
+            cast(Any, result).export(args.export)
         outputs.write(result, args.report, args.fields, figures)
     if args.json:
         print_json(result.to_dict())
@@ -145,6 +153,8 @@ def _tabulate(args: argparse.Namespace, options: dict[str, Any]) -> None:
 
     if args.report or args.fields or args.figure:
         raise InputError("pictures and fields are for one file; leave them out, or leave out -o")
+    if args.export:
+        raise InputError("a card is for one file; leave out --export, or leave out -o")
     one_gpu = options.get("device", "cpu").startswith("cuda") and not args.scheduler
     compute = Compute(args.scheduler, args.threads or (1 if one_gpu else None))
     with progress_bar("measuring") as progress:

@@ -1,9 +1,11 @@
 """The effective stiffness tensor."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from voxprop.physics.elasticity.fields import ElasticFields
 from voxprop.physics.elasticity.materials import VOID, Isotropic, Phases, assign, has_fibres
 from voxprop.physics.elasticity.tensors import VOIGT, engineering_constants, young_moduli
 from voxprop.physics.scan import measured_axes
+from voxprop.properties import waves
 from voxprop.properties.base import Options, measurement
 from voxprop.properties.cores import Core
 from voxprop.properties.display import Bounds, Directional, FieldSlices, Picture, Table
@@ -44,10 +47,12 @@ def _in_image(name: str, shape: Sequence[int]) -> bool:
     return all("xyz".index(axis) in measured_axes(shape) for axis in named)
 
 
-def tensor_quantities(matrix: np.ndarray, *, shape: Sequence[int] = ()) -> dict[str, Any]:
+def tensor_quantities(
+    matrix: np.ndarray, *, shape: Sequence[int] = (), density: float | None = None
+) -> dict[str, Any]:
     """The `quantities` and `units` of a result that is the Voigt stiffness of a volume of `shape`.
 
-    What involves an axis across a 2D image is None.
+    What involves an axis across a 2D image is None. With a `density` it has wave speeds too.
     """
     constants = engineering_constants(matrix)
     quantities = {k: value if _in_image(k, shape) else None for k, value in constants.items()}
@@ -55,7 +60,8 @@ def tensor_quantities(matrix: np.ndarray, *, shape: Sequence[int] = ()) -> dict[
     components = zip(COMPONENTS, pack(matrix).tolist(), pack(np.outer(seen, seen)), strict=True)
     quantities |= {name: value if measured else None for name, value, measured in components}
     units = {name: "the unit of E" for name in quantities if not name.startswith("nu")}
-    return {"quantities": quantities, "units": units}
+    speeds = waves.wave_quantities(matrix, density, measured_axes(shape))
+    return {"quantities": quantities | speeds, "units": units | {k: waves.UNITS[k] for k in speeds}}
 
 
 def vtk_fields(fields: ElasticFields) -> dict[str, np.ndarray]:
@@ -104,6 +110,11 @@ class ElasticTensor(Result):
     phases: dict[int, Any]
     fractions: dict[int, float]
 
+    @property
+    def _extent(self) -> tuple[int, ...]:
+        """The `shape`; or none, if that of a 2D image was asked to stand for its prism."""
+        return self.shape if np.isnan(self.measured_matrix()).any() else ()
+
     def title(self) -> str:
         return "Effective stiffness"
 
@@ -125,18 +136,21 @@ class ElasticTensor(Result):
         rows = [
             [title, *cells]
             for title, names in _CONSTANT_ROWS.items()
-            if (cells := [cell(name) for name in names if _in_image(name, self.shape)])
+            if (cells := [cell(name) for name in names if _in_image(name, self._extent)])
         ]
-        title = "stiffness" if _in_image("xyz", self.shape) else "stiffness, in plane strain"
-        return [matrix_table(self.measured_matrix(), title), Table(rows, header=False)]
+        title = "stiffness" if _in_image("xyz", self._extent) else "stiffness, in plane strain"
+        tables = [matrix_table(self.measured_matrix(), title), Table(rows, header=False)]
+        return tables + waves.wave_tables(self.quantities)
 
     def details(self) -> dict[str, Any]:
-        constants = {k: value for k, value in self.quantities.items() if k not in COMPONENTS}
+        speeds = {k: value for k, value in self.quantities.items() if k in waves.UNITS}
+        constants = {k: v for k, v in self.quantities.items() if k not in (*COMPONENTS, *speeds)}
         return {
             "phases": {label: material.constants for label, material in self.phases.items()},
             "stiffness": self.measured_matrix(),
             "convention": CONVENTION,
             "engineering_constants": constants,
+            **({"density": speeds.pop("density"), "wave_speeds": speeds} if speeds else {}),
             "boundary": self.boundary,
         }
 
@@ -148,7 +162,9 @@ class ElasticTensor(Result):
 
     def headline(self) -> dict[str, float]:
         return {
-            name: self.quantities[name] or 0.0 for name in _HEADLINE if _in_image(name, self.shape)
+            name: self.quantities[name] or 0.0
+            for name in _HEADLINE
+            if _in_image(name, self._extent)
         }
 
     def options_for_parts(self) -> dict[str, Any]:
@@ -162,10 +178,12 @@ class ElasticTensor(Result):
         shares, uniform = mixture(self.volume, self.fractions, self.phases)
         low, high = map(engineering_constants, voigt_reuss_tensors(shares, uniform))
         ranges = {"Reuss and Voigt": {n: (low[n] or 0.0, high[n] or 0.0) for n in self.headline()}}
-        if _in_image("xyz", self.shape) and all(isinstance(m, Isotropic) for m in uniform.values()):
+        if _in_image("xyz", self._extent) and all(
+            isinstance(m, Isotropic) for m in uniform.values()
+        ):
             narrow = hashin_shtrikman(shares, uniform)
             ranges["Hashin–Shtrikman, if isotropic"] = {n: narrow[n[0]] for n in _HEADLINE[3:]}
-        if len(axes := measured_axes(self.shape)) < 2:
+        if len(axes := measured_axes(self._extent)) < 2:
             return [Bounds(ranges)]
         young = Directional("Young's modulus", caption, partial(young_moduli, self.matrix), axes)
         return [young, Bounds(ranges)]
@@ -196,6 +214,12 @@ class Stiffness(ElasticTensor):
     load: str | None
     fields: ElasticFields | None
     device: str
+
+    def export(self, file: str | os.PathLike[str]) -> None:
+        """Write a material card for Abaqus and CalculiX, whose name ends in .inp."""
+        from voxprop.properties.card import export
+
+        export(self, Path(file))
 
     def method(self) -> dict[str, str]:
         scheme = self.origin.options["scheme"]
@@ -277,10 +301,11 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
     fields, scale = loaded.fields, core.share if whole.load else 1.0
     if fields:
         fields = ElasticFields(*(core.placed(f) * scale for f in (fields.stress, fields.strain)))
+    density = waves.mean_density(core.volume.fractions(), whole.phases)
     return replace(
         box,
         **core.shared(box, whole),
-        **tensor_quantities(matrix, shape=box.shape),
+        **tensor_quantities(matrix, shape=box._extent, density=density),
         matrix=matrix,
         preconditioner=box.preconditioner or whole.preconditioner,
         load=loaded.load,
@@ -305,6 +330,7 @@ def _of_core(core: Core, box: Stiffness, whole: Stiffness) -> Stiffness:
         "the solid can carry",
         choices=("auto", *VOIGT),
     ),
+    prism=Option("a 2D image is the section of a prism: give its moduli along that too", bool),
     # The least that the solver takes on the host. It makes the exact check itself.
     bytes_per_voxel=10,
     check=_check,
@@ -326,6 +352,7 @@ def stiffness(
     device: str = "cpu",
     progress: Progress | None = None,
     load: str | None = None,
+    prism: bool = False,
 ) -> Stiffness:
     """Solve for the effective stiffness, by homogenisation with one finite element a voxel.
 
@@ -356,6 +383,9 @@ def stiffness(
         Is called with the share of the work that is done.
     load : {"auto", "xx", "yy", "zz", "yz", "xz", "xy"}, optional
         Keep the fields under a unit mean stress in this component.
+    prism : bool
+        A 2D image is the section of a prism, such as a bundle of fibres, so the quantities across
+        it are given too.
 
     Returns
     -------
@@ -373,14 +403,15 @@ def stiffness(
     materials = assign(volume.counts(), phases)
     settings = Settings(element, tol, threads or 1, part_of(progress), device, scheme)
     solved = homogenise(volume, materials, boundary, load, settings)
-    axes = measured_axes(volume.labels.shape)
+    axes = measured_axes(shape := () if prism else volume.labels.shape)
+    density = waves.mean_density(solved.fractions, materials)
     shown: dict[str, Any] = {
         "percolates": tuple(solved.percolates[a] if a in axes else None for a in range(3)),
         "notes": solved.notes + material_notes(volume, phases, materials, element),
     }
     return Stiffness(
         **vars(solved) | shown,
-        **tensor_quantities(solved.matrix, shape=volume.labels.shape),
+        **tensor_quantities(solved.matrix, shape=shape, density=density),
         volume=volume,
         phases=materials,
         element=element if scheme == "fem" else "spectral",
