@@ -22,6 +22,8 @@ from .properties.conductivity import Conductivity as Conductivity
 from .properties.conductivity import conductivity as conductivity
 from .properties.electrode import Electrode as Electrode
 from .properties.electrode import electrode as electrode
+from .properties.expansion import Expansion as Expansion
+from .properties.expansion import expansion as expansion
 from .properties.morphometry import Morphometry as Morphometry
 from .properties.morphometry import morphometry as morphometry
 from .properties.permeability import Permeability as Permeability

@@ -23,6 +23,7 @@ COMMANDS = {
     "convert": "write a volume as .npy, TIFF, VTI or STL",
     "stiffness": "solve for the effective stiffness tensor",
     "compress": "simulate a compression test: force, apparent modulus and failure load",
+    "expansion": "solve for the effective thermal expansion",
     "conductivity": "solve for the effective conductivity tensor",
     "tortuosity": "solve for a phase's tortuosity factor along each axis",
     "permeability": "solve for the permeability of the pores, by Stokes flow",
