@@ -190,7 +190,7 @@ def _materials(texts: list[str], name: str | None) -> dict[str, Any]:
     from voxprop.properties.stiffness import ELASTIC
 
     given = " ".join(texts).lower().replace(" ", "")
-    if name == "conductivity" or ("k=" in given and "g=" not in given):
+    if name == "conductivity" or "k_axial=" in given or ("k=" in given and "g=" not in given):
         return {str(label): {"k": k} for label, k in CONDUCTING(texts).items()}
     phases = ELASTIC(texts)
     if any(isinstance(label, str) or isinstance(m, PowerLaw) for label, m in phases.items()):
