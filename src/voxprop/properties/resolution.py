@@ -92,7 +92,7 @@ def measure_resolution(result: "Result", progress: Progress | None = None) -> Re
     margin = declared(options) if callable(declared) else declared
     volume, boundary = result.volume, getattr(result, "boundary", None)
     layered = volume.mask is None and sum(n > 1 for n in without_repeats(volume.labels).shape) < 2
-    if layered and margin.exact_on_layers:
+    if layered and margin.exact_on_layers and not volume.has_fields:
         return Resolution(groups, remark="flat layers are solved exactly")
     unknown = dict.fromkeys(groups, math.nan)
     if max(volume.labels.shape) < SMALLEST_EDGE:
@@ -143,7 +143,8 @@ def coarsener(
 
     shape, mask, masks = volume.labels.shape, None, None
     if volume.mask is None:
-        tile = (smallest_cell if periodic else without_repeats)(volume.labels)
+        reduced = smallest_cell if periodic else without_repeats
+        tile = volume.labels if volume.has_fields else reduced(volume.labels)
     else:
         tile, inside = volume.labels, without_repeats(volume.mask).view(np.uint8)
         share = np.count_nonzero(inside) / inside.size
@@ -157,7 +158,7 @@ def coarsener(
         picks = contest.picks(fractions)
         return replace(
             volume,
-            labels=picks.of(volume.labels),
+            **volume.arrays_through(picks.of),
             voxel_size=edges,
             mask=mask,
             region=region,
