@@ -188,6 +188,9 @@ def _criteria(
     goal = Objective.named(objective) if isinstance(objective, str) else objective
     pores = methods.pores()
     solids = {label: each for label, each in methods.materials().items() if label not in pores}
+    own: dict[int, Any] = {n: getattr(each, "density", None) for n, each in solids.items()}
+    if densities is None and own and all(isinstance(n, int) and own[n] for n in own):
+        densities = own
     kinds = len(set(map(repr, solids.values())))
     criteria = Criteria(goal, constraints(where), pores, densities, one_material=kinds == 1)
     if methods.gives_stiffness:
