@@ -6,12 +6,14 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from voxprop.cli.flags import as_flags
 from voxprop.cli.measure import add_option
 from voxprop.cli.options import add_json_argument, positive
 from voxprop.cli.output import print_json, progress_bar
 from voxprop.design.feasibility import checked_goal
 from voxprop.design.inverse import MIN_FEATURE, WITHIN, design
 from voxprop.design.result import Design
+from voxprop.design.symmetry import SYMMETRIES
 from voxprop.errors import InputError
 from voxprop.properties.stiffness import ELASTIC
 from voxprop.reporting import outputs
@@ -69,6 +71,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="VOXELS",
         help=f"the least diameter of a strut or thickness of a wall (default: {MIN_FEATURE})",
     )
+    add(
+        "--symmetry",
+        choices=SYMMETRIES,
+        help="mirror the cell in its three middle planes; cubic makes its three axes alike too",
+    )
+    add(
+        "--no-closed-pores",
+        action="store_true",
+        help="leave no pore closed, so that powder or resin can drain",
+    )
     add("--family", metavar="NAME", help="search this generator's parameters, with Optuna, instead")
     add("--trials", type=positive, metavar="N", help=f"cells of it to try (default: {_TRIALS})")
     add("--seed", type=int, default=0, metavar="N", help="picks the random start (default: 0)")
@@ -82,8 +94,9 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--within serves only --target; leave it out")
     if args.trials and not args.family:
         raise InputError("--trials serves only --family; add that, or leave it out")
-    if args.min_feature and args.family:
-        raise InputError("a family's generator sets its own features; leave out --min-feature")
+    for rule in "min-feature", "symmetry", "no-closed-pores":
+        if args.family and vars(args)[rule.replace("-", "_")]:
+            raise InputError(f"a family's generator sets its own features; leave out --{rule}")
     for file in args.output:
         check_target(file, WRITTEN, filter(None, [args.target]))
     if args.report:
@@ -92,6 +105,7 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar("designing") as progress:
         result = _designed(args, progress)
     result = replace(result, origin=result.origin._replace(file=str(args.output[0])))
+    result = replace(result, notes=tuple(as_flags(note, args) for note in result.notes))
     for file in args.output:
         save(result.volume, file)
     if args.report:
@@ -109,7 +123,8 @@ def _designed(args: argparse.Namespace, progress: Progress) -> Design:
     aim["within"] = WITHIN if args.within is None else args.within
     shared = {"size": args.size, "seed": args.seed, "threads": args.threads, "progress": progress}
     if not args.family:
-        return design(phases, **aim, **shared, min_feature=args.min_feature or MIN_FEATURE)
+        rules = {"symmetry": args.symmetry, "closed_pores": not args.no_closed_pores}
+        return design(phases, **aim, **shared, **rules, min_feature=args.min_feature or MIN_FEATURE)
     if not find_spec("optuna"):
         raise InputError("--family needs Optuna; install voxprop with its pipeline extra")
 

@@ -80,7 +80,7 @@ def descend(
         change = step(model, np.maximum(-limit, -here), np.minimum(limit, 1 - here), length)
         limit *= np.where(change * last < 0, 0.6, 1.2)
         limit, last = limit.clip(0.01, _MOVE), change
-        variables = variables + change.reshape(variables.shape)
+        variables = geometry.orbits.mean(variables + change.reshape(variables.shape))
         if _contrast(at.density) < min(0.08 * sharpness, 0.6):
             # A uniform grey is a local optimum of the bulk modulus, so it is kept from forming.
             variables = (variables + 0.2 * (variables - variables.mean())).clip(0, 1)

@@ -50,8 +50,7 @@ def checked_goal(
 
     goal = Goal(*solids.popitem(), _matrix(target), within, objective, limits)
     for low, high in product(limits, limits):
-        same = low.quantity.name.lower() == high.quantity.name.lower()
-        if same and low.is_lower_limit and not high.is_lower_limit and low.limit >= high.limit:
+        if low.opposes(high) and low.is_lower_limit and low.limit >= high.limit:
             raise InputError(f"{low} and {high} leave no range between them; loosen one")
     for limit in limits:
         _check_limit(limit, goal.solid, goal.fraction_range()[1])

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from voxprop.design.symmetry import Orbits
 from voxprop.morphology.connectivity import pieces
 from voxprop.runtime.jit import kernel
 
@@ -36,10 +37,15 @@ def ball(diameter: int) -> np.ndarray:
 
 
 class Geometry:
-    """The filter and the opening of a periodic cube of `size` voxels."""
+    """The filter and the opening of a periodic cube of `size` voxels.
 
-    def __init__(self, size: int, min_feature: int) -> None:
-        self.shape, self.ball = (size,) * 3, ball(min_feature)
+    `orbits` are those of its voxels under the symmetry, and `centre_orbits` those of the balls.
+    """
+
+    def __init__(self, size: int, min_feature: int, symmetry: str | None = None) -> None:
+        self.shape, self.ball, self.symmetry = (size,) * 3, ball(min_feature), symmetry
+        self.orbits = Orbits(size, symmetry)
+        self.centre_orbits = Orbits(size, symmetry, at_corners=min_feature % 2 == 0)
         apart = abs(
             (np.subtract.outer(np.arange(size), np.arange(size)) + size / 2) % size - size / 2
         )
@@ -69,23 +75,42 @@ class Geometry:
         """The union of the balls around the voxels of a mask."""
         return _erosion(-centres.astype(np.float32), -self.ball)[0] < 0
 
+    def touching(self, voxels: np.ndarray) -> np.ndarray:
+        """The centres whose balls cover a voxel of a mask."""
+        return _erosion(-voxels.astype(np.float32), self.ball)[0] < 0
+
+    def network(self, centres: np.ndarray) -> np.ndarray:
+        """`as_network`, with the symmetry. A network crosses each mirror, and meets its image."""
+        return self.centre_orbits.union(as_network(centres))
+
 
 def surface(solid: np.ndarray) -> np.ndarray:
     """The voxels, solid or void, that share a face with one of the other kind."""
     return np.any([solid != np.roll(solid, by, axis) for axis in range(3) for by in (-1, 1)], 0)
 
 
-def in_fewest_pieces(solid: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The periodic mask, shifted so that the cell's faces cut as little loose as is found."""
-    best, least = solid, np.inf
-    for _ in range(_SHIFTS):
-        shift = rng.integers(len(solid), size=3) * (rng.random(3) < 0.6)
-        shifted = np.roll(best, shift, (0, 1, 2))
-        sizes = pieces(shifted, periodic=False).sizes()
-        if (loose := sizes.sum() - sizes.max()) <= least:
-            best, least = shifted, loose
-        if not least:
+def best_shift(
+    solid: np.ndarray, start: np.ndarray, symmetry: str | None, rng: np.random.Generator
+) -> np.ndarray:
+    """The shift of a periodic mask at which the cell's faces cut as little loose as is found.
+
+    It is `start` if that cuts nothing loose. A symmetric cell keeps mirrors in its faces.
+    """
+
+    def loose(shift: np.ndarray) -> int:
+        sizes = pieces(np.roll(solid, shift, (0, 1, 2)), periodic=False).sizes()
+        return int(sizes.sum() - sizes.max())
+
+    size, best, least = len(solid), start, loose(start)
+    for _ in range(20 if symmetry else _SHIFTS):
+        if not least or (symmetry and size % 2):
             break
+        if symmetry:
+            shift = best + size // 2 * rng.integers(2, size=1 if symmetry == "cubic" else 3)
+        else:
+            shift = best + rng.integers(size, size=3) * (rng.random(3) < 0.6)
+        if (found := loose(shift)) <= least:
+            best, least = shift, found
     return best
 
 
@@ -95,24 +120,36 @@ def as_network(centres: np.ndarray) -> np.ndarray:
     Loose pieces go. The others, such as parallel columns, are joined by the shortest lines, and a
     line across the cell is added for each direction that is still missing.
     """
-    size, found = len(centres), pieces(centres, corners=True)
+    found = pieces(centres, corners=True)
     counts = found.sizes()
     kept = sorted(found.spans, key=lambda label: -counts[label])
     network = found.mask(kept[:1])
     for label in kept[1:]:
-        ours, theirs = np.argwhere(network), np.argwhere(found.mask([label]))
-        distances, nearest = KDTree(ours, boxsize=size).query(theirs)
-        start = theirs[distances.argmin()]
-        way = (ours[nearest[distances.argmin()]] - start + size // 2) % size - size // 2
-        line = start + np.rint(np.linspace(0, way, abs(way).max() + 1)).astype(int)
-        network[*(line % size).T] = True
-        network[*theirs.T] = True
+        network |= shortest_line(network, piece := found.mask([label])) | piece
     for axis in range(3):
         span = pieces(network, corners=True).spans.get(1, np.zeros((0, 3)))
         if (span[:, axis] ** 2).sum() < 1 - 1e-9:
-            filled = network.sum(axis)
-            np.moveaxis(network, axis, 2)[np.unravel_index(filled.argmax(), filled.shape)] = True
+            network |= line_across(network, axis)
     return network
+
+
+def shortest_line(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A mask of the shortest line between two periodic masks."""
+    size, ours, theirs = len(first), np.argwhere(first), np.argwhere(second)
+    distances, nearest = KDTree(ours, boxsize=size).query(theirs)
+    start = theirs[distances.argmin()]
+    way = (ours[nearest[distances.argmin()]] - start + size // 2) % size - size // 2
+    places = start + np.rint(np.linspace(0, way, abs(way).max() + 1)).astype(int)
+    line = np.zeros_like(first)
+    line[*(places % size).T] = True
+    return line
+
+
+def line_across(mask: np.ndarray, axis: int) -> np.ndarray:
+    """A mask of the line along an axis that has the most voxels of `mask`."""
+    filled, line = mask.sum(axis), np.zeros_like(mask)
+    np.moveaxis(line, axis, 2)[np.unravel_index(filled.argmax(), filled.shape)] = True
+    return line
 
 
 def _erosion(values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from voxprop.design.feasibility import Target, checked_goal
 from voxprop.design.objectives import Objective, Where
-from voxprop.design.result import Design, judged, solve, state_of
+from voxprop.design.result import Design, judged
+from voxprop.design.symmetry import check_symmetry
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.materials import Isotropic
 from voxprop.runtime.memory import require_memory
@@ -29,6 +30,8 @@ def design(
     lowest: bool = False,
     where: Where = (),
     min_feature: int = MIN_FEATURE,
+    symmetry: str | None = None,
+    closed_pores: bool = True,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -53,6 +56,10 @@ def design(
         Constraints, such as `solid_fraction<=0.3`. They come before the target or the objective.
     min_feature : int
         The diameter, in voxels, of a ball that can reach every part of the solid from inside.
+    symmetry : {"mirror", "cubic"}, optional
+        Mirror the cell in its three middle planes; with "cubic" its three axes are alike too.
+    closed_pores : bool
+        With False, every pore is open to the void that runs through the repeated cell.
     seed : int
         Picks the random start. The same arguments give the same cell.
     threads : int, optional
@@ -63,8 +70,8 @@ def design(
     Returns
     -------
     Design
-        The binary cell as `volume`, and its stiffness from a solve with true voids. A goal that was
-        not reached raises nothing, and is named in `missed`.
+        The binary cell as `volume`, and the stiffness of the surface that its STL file has, solved
+        at twice the resolution. A goal that was not reached raises nothing, and is in `missed`.
 
     Raises
     ------
@@ -78,6 +85,7 @@ def design(
     from voxprop.design import geometry, topology  # these load FFTW and numba
 
     goal = checked_goal(phases, target, within, objective, lowest, where)
+    check_symmetry(symmetry, goal.target, within)
     require_whole("size", size, MIN_SIZE)
     require_whole("minimum feature size", min_feature, 2)
     require_whole("seed", seed, 0)
@@ -94,7 +102,7 @@ def design(
         )
     require_memory((size,) * 3, topology.BYTES_PER_VOXEL, "lower `size`")
 
-    found = []
+    found, rules = [], topology.Rules(size, min_feature, symmetry, closed_pores)
     # Sums in BLAS depend on its thread count, and the optimisation would magnify the difference.
     with (
         ThreadPool(min(thread_count(threads), 1 + size**3 // 50_000)) as pool,
@@ -104,14 +112,15 @@ def design(
             # The first start is usually the last, so it gets most of the bar.
             rng, rest = stream("design", seed, start), 0.2**start
             report = _within(part_of(progress), 1 - rest, 0.8 * rest)
-            solid = topology.optimise(goal, size, min_feature, rng, pool, report)
-            found.append(solve(goal, geometry.in_fewest_pieces(solid, rng), threads))
-            if not goal.missed(state_of(found[-1])):
+            found.append(topology.optimise(goal, rules, rng, pool, report))
+            if not goal.missed(found[-1].state):
                 break
     part_of(progress)(1.0)
-    best = min(found, key=lambda solved: goal.rank(state_of(solved)))
-    search = {"min_feature": int(min_feature), "seed": int(seed), "starts": len(found)}
-    return judged(goal, best, search)
+    search: dict[str, object] = {"min_feature": int(min_feature), "seed": int(seed)}
+    search |= {"symmetry": symmetry} if symmetry else {}
+    search |= {} if closed_pores else {"closed_pores": "forbidden"}
+    best = min(found, key=lambda each: each.rank(goal))
+    return judged(goal, best, search | {"starts": len(found)}, closed_pores)
 
 
 def _within(progress: Progress, done: float, part: float) -> Progress:

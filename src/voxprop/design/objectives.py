@@ -169,6 +169,11 @@ class Constraint:
         """Whether this value of the quantity meets it. NaN meets none."""
         return bool(_RELATIONS[self.relation](value, self.limit))
 
+    def opposes(self, other: "Constraint") -> bool:
+        """Whether the two limit one quantity from opposite sides."""
+        same = self.quantity.name.lower() == other.quantity.name.lower()
+        return same and self.is_lower_limit != other.is_lower_limit
+
     def slack(self, value: float) -> float:
         """How far inside the limit the value lies, in the quantity's unit; negative outside."""
         return value - self.limit if self.is_lower_limit else self.limit - value

@@ -5,22 +5,26 @@ from typing import Any
 
 import numpy as np
 
+from voxprop.design.delivery import MARGIN, Delivered
 from voxprop.design.goal import Goal
 from voxprop.morphology.connectivity import pieces
-from voxprop.physics.elasticity.coordinates import pack
 from voxprop.properties.display import Picture, Table, number_text
-from voxprop.properties.stiffness import Stiffness, matrix_table, stiffness
+from voxprop.properties.resolution import Resolution
+from voxprop.properties.stiffness import Stiffness, matrix_table
 from voxprop.runtime.progress import Progress
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Design(Stiffness):
-    """The `Stiffness` of a designed cell, which is its `volume`. `solid_fraction` is a quantity.
+    """The `Stiffness` of a designed cell's surface. `solid_fraction` is a quantity too.
+
+    `volume` has the cell's voxels, from which `save` writes that surface as an STL file.
 
     Attributes
     ----------
     missed : tuple of str
-        `target` if that is not met, and each constraint that does not hold. Empty on success.
+        `target` if that is not met, each constraint that does not hold, and `closed_pores` if
+        forbidden ones are left. Empty on success.
     target : ndarray of shape (6, 6), or None
     target_error : float or None
         The distance to the target over the target's size, in the Frobenius norm.
@@ -47,7 +51,8 @@ class Design(Stiffness):
 
     def method(self) -> dict[str, str]:
         settings = {name.replace("_", " "): _in_words(value) for name, value in self.search.items()}
-        return settings | super().method()
+        solved = {"solved as": "the surface of its STL file, at twice the resolution"}
+        return settings | solved | super().method()
 
     def tables(self) -> list[Table]:
         rows = []
@@ -98,33 +103,35 @@ def _in_words(value: Any) -> str:
     return number_text(value) if isinstance(value, float) else str(value)
 
 
-def state_of(solved: Stiffness) -> np.ndarray:
-    """As `Goal` takes it."""
-    return np.append(pack(solved.matrix), np.mean(solved.volume.labels != 0))
+def judged(
+    goal: Goal, cell: Delivered, search: dict[str, Any], may_have_pores: bool = True
+) -> Design:
+    from voxprop.design.pores import closed_pores  # loads numba
 
-
-def solve(goal: Goal, solid: np.ndarray, threads: int | None, tol: float = 1e-4) -> Stiffness:
-    """The stiffness of a periodic mask, with true voids."""
-    labels = solid.astype(np.min_scalar_type(goal.label)) * goal.label
-    return stiffness(
-        labels, {goal.label: goal.solid}, boundary="periodic", tol=tol, threads=threads
-    )
-
-
-def judged(goal: Goal, solved: Stiffness, search: dict[str, Any]) -> Design:
-    state = state_of(solved)
+    state, solved, volume = cell.state, cell.surface, cell.voxels.volume
     values, missed, objective = goal.values(state).tolist(), goal.missed(state), None
     if goal.objective:
         name = goal.objective.quantity.name if goal.objective.quantity else "objective"
         name += " per mass" * goal.objective.per_mass
         objective = {"name": name, "lowest": goal.objective.lowest, "value": values[-1]}
-    notes = _cell_notes(solved.volume.labels != 0) + solved.notes
+    closed = float(closed_pores(volume.labels != 0).mean())
+    missed += ("closed_pores",) * bool(closed and not may_have_pores)
+    notes = _cell_notes(cell, closed) + solved.notes
     if missed:
         aims = " and ".join("the target" if aim == "target" else aim for aim in missed)
         notes = (f"This is the best cell that was found, and it misses {aims}.", *notes)
-    quantities = {**solved.quantities, "solid_fraction": float(state[21])}
+    own = {
+        "volume": volume,
+        "quantities": {**solved.quantities, "solid_fraction": cell.solid_fraction},
+        "fractions": {0: 1 - cell.solid_fraction, goal.label: cell.solid_fraction},
+        "notes": notes,
+        "known_resolution": Resolution(
+            MARGIN.shares({"tensor": cell.distance}),
+            remedy="A cell of more voxels, with wider features, would reduce it.",
+        ),
+    }
     return Design(
-        **{**vars(solved), "quantities": quantities, "notes": notes},
+        **vars(solved) | own,
         missed=missed,
         target=goal.target,
         target_error=goal.target_error(state),
@@ -135,13 +142,17 @@ def judged(goal: Goal, solved: Stiffness, search: dict[str, Any]) -> Design:
     )
 
 
-def _cell_notes(solid: np.ndarray) -> tuple[str, ...]:
-    """What matters to whoever prints it."""
-    notes = []
-    if closed := np.count_nonzero(~solid & ~pieces(~solid).percolating()):
+def _cell_notes(cell: Delivered, closed: float) -> tuple[str, ...]:
+    """What matters to whoever prints it. `closed` is the fraction of closed pores."""
+    solid = cell.voxels.volume.labels != 0
+    notes = [
+        f"The values hold for the cell's STL file. Its voxels, as other formats have them, are "
+        f"{solid.mean():.1%} solid, and their tensor is {cell.distance:.1%} from this one."
+    ]
+    if closed:
         notes.append(
-            f"Closed pores take up {100 * closed / solid.size:.2g}% of the cell, and would trap a "
-            "printer's powder or resin."
+            f"Closed pores take up {100 * closed:.2g}% of the cell, and would trap a "
+            "printer's powder or resin; `closed_pores=False` forbids them."
         )
     if (parts := pieces(solid, periodic=False).count) > 1:
         notes.append(

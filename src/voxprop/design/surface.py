@@ -48,10 +48,10 @@ def adjusted(
         cover += np.roll(centres, offset, (0, 1, 2)).ravel()
     changed, places = np.zeros(len(flat), bool), np.flatnonzero(preference)
     scaled = effects[:, places] * preference[places]
-    while np.count_nonzero(changed) < budget and len(places) > _TRIES:
+    while np.count_nonzero(changed) < budget and len(places):
         active = np.where(np.arange(len(residuals)) < equalities, residuals, residuals.clip(0))
         slopes = active.astype(np.float32) @ scaled
-        best = np.argpartition(slopes, _TRIES)[:_TRIES]
+        best = np.argpartition(slopes, min(_TRIES, len(places) - 1))[:_TRIES]
         best = best[np.argsort(slopes[best])]
         if slopes[best[0]] >= 0:
             break
