@@ -9,8 +9,9 @@ import numpy as np
 import optuna
 
 from voxprop import structures
+from voxprop.design.delivery import BYTES_PER_VOXEL, KEPT, deliver, solve, state_of
 from voxprop.design.goal import Goal
-from voxprop.design.result import Design, judged, solve, state_of
+from voxprop.design.result import Design, judged
 from voxprop.errors import InputError
 from voxprop.morphology.connectivity import pieces
 from voxprop.runtime.memory import require_memory
@@ -20,7 +21,6 @@ from voxprop.structures.sampling import MIN_SIZE, is_porous_network, require_who
 
 _VARIANTS = 32  # of the long arrays
 _ANGLES = 5, 35
-_BYTES_PER_VOXEL = 220  # of a solve, which takes more than a generator
 # Optuna's sampler heeds only the order of the values. A cost's asinh is below 711.
 _INFEASIBLE, _NO_NETWORK = 1e3, 1e12
 
@@ -70,33 +70,40 @@ def search_family(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Design:
-    """The best of up to `trials` cells, which a tree-structured Parzen estimator proposes."""
+    """The best of up to `trials` cells, which a tree-structured Parzen estimator proposes.
+
+    A cell's surface is solved only if its voxels, softened as the best cell's are, would win.
+    """
     if family not in families():
         raise InputError(f"there is no family {family!r}; choose one of {', '.join(families())}")
     require_whole("size", size, MIN_SIZE)
     require_whole("seed", seed, 0)
-    require_memory((size,) * 3, _BYTES_PER_VOXEL, "lower `size`")
+    require_memory((size,) * 3, BYTES_PER_VOXEL, "lower `size`")
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=int(stream(family, seed, 0).integers(2**31)))
-    study, best, least = optuna.create_study(sampler=sampler), None, _NO_NETWORK
+    study, best, chosen = optuna.create_study(sampler=sampler), None, {}
     for done in range(1, trials + 1):
         parameters, solid = _cell(trial := study.ask(), family, size, seed)
-        value, rank = _NO_NETWORK, (math.inf, math.inf)
+        value = _NO_NETWORK
         if is_porous_network(solid):
-            rank = violation, cost = goal.rank(state_of(solve(goal, solid, threads, 1e-3)))
+            if best:
+                aim = best.tightened(goal, KEPT)
+                violation, cost = aim.rank(best.foretold(state_of(solve(goal, solid, threads))))
+            if not best or (violation, cost) < best.rank(goal)[1:]:
+                _, violation, cost = rank = (cell := deliver(goal, solid, threads)).rank(goal)
+                if not best or rank < best.rank(goal):
+                    best, chosen = cell, parameters
             value = _INFEASIBLE + math.asinh(violation) if violation else math.asinh(cost)
         study.tell(trial, value)
-        if value < least:
-            best, least = (parameters, solid), value
         part_of(progress)(done / trials)
-        if goal.is_reached(rank):
+        if best and goal.is_reached(best.rank(goal)[1:]):
             break
     if best is None:
         raise InputError(
             f"none of {trials} {family} cells was one porous network; raise `size` or `trials`"
         )
-    search = {"family": family, "parameters": best[0], "trials": done, "seed": seed}
-    return judged(goal, solve(goal, best[1], threads), search)
+    search = {"family": family, "parameters": chosen, "trials": done, "seed": seed}
+    return judged(goal, best, search)
 
 
 def _cell(trial: optuna.Trial, family: str, size: int, seed: int) -> tuple[dict, np.ndarray]:
