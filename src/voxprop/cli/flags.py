@@ -13,6 +13,8 @@ def as_flags(text: str, args: argparse.Namespace | None) -> str:
 
     def flag(match: re.Match[str]) -> str:
         keyword, _, value = match.groups()
+        if value == "False" and f"no_{keyword}" in flags:
+            return flags[f"no_{keyword}"]
         if keyword not in flags:
             return match[0]
         return flags[keyword] if value in (None, "True") else f"{flags[keyword]} {value}"
