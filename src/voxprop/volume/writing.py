@@ -48,7 +48,10 @@ def save(volume: Volume | ArrayLike, path: str | PathLike[str]) -> None:
 
 
 def _write_stl(path: Path, volume: Volume) -> None:
-    """By marching cubes, so the surface passes midway between the centres of solid and void."""
+    """By marching cubes, so the surface passes midway between the centres of solid and void.
+
+    A periodic cell is cut flat at its faces, where opposite ones match, so that copies join.
+    """
     from skimage.measure import marching_cubes
     from trimesh import Trimesh
 
@@ -58,7 +61,8 @@ def _write_stl(path: Path, volume: Volume) -> None:
             f"an STL file gets all labels but 0, and this volume has {listed([*counts])}; choose "
             "the solid ones with `label`"
         )
-    solid = np.pad(volume.labels != 0, 1)
+    is_cell = bool(volume.region and volume.region.part == "cell")
+    solid = np.pad(_with_seams(volume.labels != 0) if is_cell else volume.labels != 0, 1)
     faces = sum(np.count_nonzero(np.diff(solid, axis=axis)) for axis in range(3))
     each = 5 + _BYTES_PER_FACE * faces / volume.labels.size
     require_memory(volume.labels.shape, each, "take a part of it with `crop`, or use `bin`")
@@ -66,8 +70,24 @@ def _write_stl(path: Path, volume: Volume) -> None:
     corners, triangles, *_ = marching_cubes(solid, 0.501, gradient_direction="ascent")
     halves = np.rint(2 * corners) / 2
     corners = np.where(abs(corners - halves) < 0.01, halves, corners) - 0.5
+    if is_cell:  # the seams move onto the faces, and so does what closes the surface beyond them
+        for at, size in zip(corners.T, volume.labels.shape, strict=True):
+            at[:] = np.interp(
+                at - 1, [-0.5, 0.5, size - 0.5, size + 0.5], [0, 0.5, size - 0.5, size]
+            )
+        corners, merged = np.unique(corners, axis=0, return_inverse=True)
+        triangles = merged.ravel()[triangles]
+        triangles = triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)]
     edges = np.array(volume.voxel_size) * METRES[volume.unit or "mm"] / METRES["mm"]
     Trimesh(corners * edges, triangles, process=False).export(path, "stl")
+
+
+def _with_seams(solid: np.ndarray) -> np.ndarray:
+    """With a slice before and after each axis, which is solid where the first and the last are."""
+    for axis in range(3):
+        seam = solid.take([0], axis) & solid.take([-1], axis)
+        solid = np.concatenate([seam, solid, seam], axis)
+    return solid
 
 
 def _write_tiff(path: Path, volume: Volume) -> None:
