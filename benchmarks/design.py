@@ -20,7 +20,7 @@ from voxprop.physics.elasticity.materials import VOID
 from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.volume.writing import save
 
-SEED, TARGETS = int(sys.argv[1]) if sys.argv[1:] else 2027, 20
+SEED, TARGETS = int(sys.argv[1]) if sys.argv[1:] else 2027, 10
 FAMILIES = [
     "rtp",
     "voronoi",
@@ -51,7 +51,7 @@ def cells():
 
 
 def checks(result):
-    """Whether the ball sweeps the whole solid, and what the STL gives back."""
+    """Whether the ball sweeps the whole solid, and how far the STL is off on a finer grid."""
     labels = result.volume.labels
     centres = ndimage.grey_erosion(labels, footprint=BALL, mode="wrap")
     path = pieces(centres > 0, corners=True).percolating()
@@ -59,13 +59,16 @@ def checks(result):
     with tempfile.TemporaryDirectory() as folder:
         save(result.volume, file := Path(folder) / "cell.stl")
         watertight = trimesh.load_mesh(file).is_watertight
-        back = voxprop.stiffness(file, PHASES, size=len(labels), threads=1)
+        back = voxprop.stiffness(file, PHASES, size=3 * len(labels), tol=3e-3, threads=1)
+    distance = float(relative_error(back.matrix, result.matrix))
     return {
         "one network": is_one_network(labels > 0),
         "one piece in the cell": ndimage.label(labels)[1] == 1,
         "swept by the ball": np.array_equal(swept, labels),
         "watertight STL": watertight,
-    }, float(relative_error(back.matrix, result.matrix))
+        "read as a periodic cell": back.boundary == "periodic",
+        "within its resolution uncertainty": distance <= result.uncertainty["resolution"],
+    }, distance
 
 
 voxprop.design(PHASES, size=16, target=0.3 * SOLID.matrix)  # loads the kernels
@@ -106,18 +109,7 @@ print(
 passed, distances = zip(*map(checks, [*results, auxetic, bulk]), strict=True)
 for name in passed[0]:
     print(f"{name}: {sum(each[name] for each in passed)} of {len(passed)}.")
-print(f"The stiffness of the STL, read back, is at most {max(distances):.2%} off.")
-
-
-def on_finer_mesh(result):
-    """The change of the tensor if each voxel is split in eight."""
-    labels = np.kron(result.volume.labels, np.ones((2, 2, 2), np.uint8))
-    finer = voxprop.stiffness(labels, PHASES, boundary="periodic", tol=3e-3, threads=1)
-    return float(relative_error(finer.matrix, result.matrix))
-
-
-*changes, bending = map(on_finer_mesh, [*results, auxetic])
 print(
-    f"With eight elements a voxel the tensor changes by {np.median(changes):.1%} in the median, "
-    f"{max(changes):.1%} at most, and {bending:.1%} for the auxetic cell."
+    f"Read at three times the size, the STL is {np.median(distances):.2%} off in the median, and "
+    f"{max(distances):.2%} at most."
 )

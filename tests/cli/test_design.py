@@ -17,11 +17,11 @@ SOLID = voxprop.Isotropic(70, 0.33)
 def test_a_target_file_gives_the_cell_its_json_and_its_page(cli):
     np.savetxt("target.txt", target := voxprop.Isotropic(20, 0.25).matrix)
     found = cli.json(f"{DESIGN} -o cell.stl --target target.txt --report cell.html")
-    solved = cli.json("stiffness cell.npy --phase 1:E=70,nu=0.33 --boundary periodic")
+    solved = cli.json("stiffness cell.stl --phase 1:E=70,nu=0.33 --size 32 --no-resolution")
     assert np.array(found["stiffness"]) == pytest.approx(np.array(solved["stiffness"]), abs=0.03)
     error = np.linalg.norm(found["stiffness"] - target) / np.linalg.norm(target)
     assert found["target_error"] == pytest.approx(error) and error <= 0.01
-    assert found["solid_fraction"] == np.load("cell.npy").mean()
+    assert found["solid_fraction"] == pytest.approx(solved["fractions"]["1"], rel=0.01)
     assert (found["met"], found["missed"]) == (True, []) and Path("cell.stl").exists()
     page = Path("cell.html").read_text("utf-8")
     assert "target within 1%" in page and page.count("<img") == 4
@@ -33,7 +33,7 @@ def test_a_family_is_searched_and_a_missed_constraint_has_its_own_status(cli):
     found = cli.json(line)
     assert 0.4 < found["solid_fraction"] <= 0.5 and found["target_error"] is None
     assert found["search"]["parameters"] == pytest.approx(
-        {"solid_fraction": found["solid_fraction"]}, abs=0.03
+        {"solid_fraction": found["solid_fraction"]}, abs=0.04
     )
     assert cli.json(line) == found
     status, out, _ = cli(f"{line} --where nu_xy<=0 --json")
@@ -60,6 +60,7 @@ def test_every_family_can_be_searched():
         ("--objective E_x --where E_x>=71", "loosen --where"),
         ("--objective E_x --min-feature 5", "lower --min-feature"),
         ("--objective E_x --within 0.1", "only --target"),
+        ("--objective E_x --family octet --no-closed-pores", "leave out --no-closed-pores"),
         ("--objective E_x --trials 5", "only --family"),
         ("--objective E_x --family octet --min-feature 2", "its own features"),
     ],

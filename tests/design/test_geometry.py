@@ -2,12 +2,18 @@
 
 import numpy as np
 import pytest
+import trimesh
 from scipy import ndimage
 
 from voxprop.design.densities import random_start
-from voxprop.design.geometry import Geometry, as_network, ball, in_fewest_pieces, surface
+from voxprop.design.geometry import Geometry, as_network, ball, best_shift, surface
+from voxprop.design.pores import Drains, closed_pores
 from voxprop.design.surface import adjusted
 from voxprop.morphology.connectivity import is_one_network, pieces
+from voxprop.physics.elasticity.tensors import CUBE, turn_volume
+from voxprop.volume import Volume, load
+from voxprop.volume.region import Region
+from voxprop.volume.writing import save
 
 
 def footprint(diameter):
@@ -72,6 +78,32 @@ def test_a_shift_puts_the_cell_in_one_piece():
     cross[:, :4, :4] = cross[:4, :, :4] = cross[:4, :4] = True
     knob = cross.copy()
     knob[:2, -5:, 6:8] = True  # it hangs on the next cell's strut
-    shifted = in_fewest_pieces(knob, np.random.default_rng(0))
+    shift = best_shift(knob, np.zeros(3, int), None, np.random.default_rng(0))
+    shifted = np.roll(knob, shift, (0, 1, 2))
     assert (ndimage.label(knob)[1], ndimage.label(shifted)[1]) == (2, 1)
-    assert shifted.sum() == knob.sum()
+
+
+@pytest.mark.parametrize("diameter", [2, 3])
+@pytest.mark.parametrize("symmetry", [None, "mirror", "cubic"])
+@pytest.mark.parametrize("size", [16, 17])
+def test_closed_pores_are_opened_and_the_symmetry_kept(size, symmetry, diameter):
+    geometry = Geometry(size, diameter, symmetry)
+    noise = random_start(np.random.default_rng(16), size, 0.62, waves=4)
+    centres = geometry.network(geometry.level(noise.ravel()[geometry.orbits.first]).eroded > 0.5)
+    solid = geometry.solid(Drains(geometry).opened(centres))
+    assert closed_pores(geometry.solid(centres)).any() and not closed_pores(solid).any()
+    assert is_one_network(solid) and solid.mean() > 0.5 * geometry.solid(centres).mean()
+    turns = {None: [], "mirror": CUBE[:8], "cubic": CUBE}[symmetry]
+    assert all(np.array_equal(turn_volume(solid, turn), solid) for turn in turns)
+
+
+@pytest.mark.parametrize("blur", [0, 1.5])
+def test_a_cell_s_stl_is_watertight_and_continues_across_its_faces(blur, tmp_path):
+    noise = np.random.default_rng(0).normal(size=(12, 12, 12))
+    solid = ndimage.gaussian_filter(noise, blur, mode="wrap") > -0.02
+    save(Volume(solid, region=Region(solid.shape, part="cell")), file := tmp_path / "cell.stl")
+    mesh = trimesh.load_mesh(file)
+    assert mesh.is_watertight and mesh.is_winding_consistent and mesh.area_faces.min() > 0
+    assert np.array_equal(load(file, size=12).labels, solid)
+    finer = np.moveaxis(load(file, size=48).labels, 1, 0)
+    assert np.sum(finer[0] != finer[-1]) < np.sum(finer[1:] != finer[:-1], (1, 2)).max()

@@ -33,25 +33,51 @@ def designed(target):
     return voxprop.design(PHASES, size=16, target=target, threads=1)
 
 
-def test_a_target_is_met_by_the_binary_cell(designed, target):
+def read_back(result, folder, times):
+    save(result.volume, file := folder / "cell.stl")
+    return voxprop.stiffness(file, result.phases, size=times * result.shape[0], tol=2e-3)
+
+
+def test_a_target_is_met_by_the_surface_of_the_binary_cell(designed, target, tmp_path):
     labels = designed.volume.labels
     assert set(np.unique(labels)) == {0, 1} and is_one_network(labels == 1)
-    again = voxprop.stiffness(labels, PHASES, boundary="periodic", tol=1e-4).matrix
-    assert designed.target_error == pytest.approx(relative_error(again, target), abs=1e-4)
+    again = read_back(designed, tmp_path, 2).matrix
+    assert designed.target_error == pytest.approx(relative_error(again, target), abs=1e-3)
     assert designed.target_error <= 0.01 and not designed.missed
-    assert designed.solid_fraction == labels.mean()
+    mesh = trimesh.load_mesh(tmp_path / "cell.stl")
+    assert mesh.is_watertight and designed.solid_fraction == pytest.approx(mesh.volume / 16**3)
+
+
+def test_a_soft_cell_is_what_it_says_on_a_finer_grid_too(tmp_path):
+    result = voxprop.design(
+        {1: voxprop.Isotropic(110, 0.34)}, target=voxprop.Isotropic(1, 0.3).matrix
+    )
+    error = relative_error(read_back(result, tmp_path, 4).matrix, result.matrix)
+    assert not result.missed and error < 0.025 and error < result.uncertainty["resolution"]
+
+
+def test_a_constraint_holds_on_a_finer_grid_too(tmp_path):
+    aim = {"objective": "solid_fraction", "lowest": True, "where": "E_z>=10"}
+    result = voxprop.design(PHASES, size=16, **aim)
+    assert 10 <= read_back(result, tmp_path, 4).E_z == pytest.approx(result.E_z, rel=0.02)
+
+
+def test_a_cubic_cell_without_closed_pores_is_nearly_as_stiff():
+    aim = {"objective": "K_hill", "where": "solid_fraction<=0.4", "min_feature": 2}
+    free, drained = (
+        voxprop.design(PHASES, size=16, symmetry="cubic", closed_pores=allowed, **aim)
+        for allowed in (True, False)
+    )
+    assert "Closed pores" in str(free) and "Closed pores" not in str(drained)
+    labels = drained.volume.labels
+    assert is_one_network(labels == 0) and is_one_network(labels == 1) and not drained.missed
+    assert np.array_equal(labels, labels[::-1].transpose(1, 2, 0))
+    assert np.array_equal(labels, labels.swapaxes(0, 1)) and drained.K_hill > 0.7 * free.K_hill
 
 
 def test_no_part_is_thinner_than_the_minimum_feature(designed):
     labels, ball = designed.volume.labels, ndimage.generate_binary_structure(3, 2)
     assert np.array_equal(ndimage.grey_opening(labels, footprint=ball, mode="wrap"), labels)
-
-
-def test_the_stl_is_watertight_and_gives_the_stiffness_back(designed, tmp_path):
-    save(designed.volume, file := tmp_path / "cell.stl")
-    assert trimesh.load_mesh(file).is_watertight
-    back = voxprop.stiffness(file, PHASES, size=16, boundary="periodic")
-    assert relative_error(back.matrix, designed.matrix) < 0.02
 
 
 def test_the_seed_alone_decides_the_cell(designed, target):
@@ -107,6 +133,9 @@ def test_the_result_shows_itself_as_the_others_do(designed):
         ({"target": np.eye(6), "within": 0}, "`within`"),
         ({"target": np.eye(6), "lowest": True}, "`lowest`"),
         ({"target": np.eye(6), "objective": "E_x"}, "one aim"),
+        ({"target": np.diag([2, 1, 1, 1, 1, 1]), "symmetry": "cubic"}, "nearest tensor"),
+        ({"target": np.eye(6) + 0.1, "symmetry": "mirror"}, "nearest tensor"),
+        ({"objective": "E_x", "symmetry": "round"}, "no symmetry"),
         ({}, "one aim"),
         ({"objective": "K_xx"}, "not understood"),
         ({"objective": "E_x", "where": ["E_z>=22", "solid_fraction<=0.3"]}, "Voigt bound"),

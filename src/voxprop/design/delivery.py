@@ -16,7 +16,8 @@ from voxprop.physics.elasticity.coordinates import pack, unpack
 from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.properties.resolution import Margin
 from voxprop.properties.stiffness import Stiffness, stiffness
-from voxprop.volume import load
+from voxprop.volume import Volume, load
+from voxprop.volume.region import Region
 from voxprop.volume.writing import save
 
 REFINEMENT = 2
@@ -91,15 +92,17 @@ def state_of(solved: Stiffness) -> np.ndarray:
 def solve(goal: Goal, solid: np.ndarray, threads: int | None) -> Stiffness:
     """The stiffness of a periodic mask, with true voids."""
     labels = solid.astype(np.min_scalar_type(goal.label)) * goal.label
-    return stiffness(labels, {goal.label: goal.solid}, boundary="periodic", threads=threads)
+    cell = Volume(labels, region=Region(labels.shape, part="cell", settled=True))
+    return stiffness(cell, {goal.label: goal.solid}, boundary="periodic", threads=threads)
 
 
 def deliver(goal: Goal, solid: np.ndarray, threads: int | None) -> Delivered:
     """Write the STL file of a periodic network, and solve it as whoever reads it would."""
     from trimesh import load_mesh
 
+    voxels = solve(goal, solid, threads)
     with tempfile.TemporaryDirectory() as folder:
-        save(solid, file := Path(folder) / "cell.stl")
+        save(voxels.volume, file := Path(folder) / "cell.stl")
         finer = load(file, size=REFINEMENT * len(solid)).labels
         fraction = float(load_mesh(file, process=False).volume) / solid.size
-    return Delivered(solve(goal, solid, threads), solve(goal, finer, threads), fraction)
+    return Delivered(voxels, solve(goal, finer, threads), fraction)

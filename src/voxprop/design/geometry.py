@@ -145,9 +145,9 @@ def shortest_line(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return line
 
 
-def line_across(mask: np.ndarray, axis: int) -> np.ndarray:
-    """A mask of the line along an axis that has the most voxels of `mask`."""
-    filled, line = mask.sum(axis), np.zeros_like(mask)
+def line_across(weights: np.ndarray, axis: int) -> np.ndarray:
+    """A mask of the line along an axis that has the largest sum of `weights`."""
+    filled, line = weights.sum(axis), np.zeros(weights.shape, bool)
     np.moveaxis(line, axis, 2)[np.unravel_index(filled.argmax(), filled.shape)] = True
     return line
 

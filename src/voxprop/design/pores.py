@@ -1,6 +1,7 @@
 """Holes that open a cell's closed pores, so that a printer's powder or resin can leave."""
 
 import numpy as np
+from scipy import ndimage
 
 from voxprop.design.geometry import Geometry, line_across, shortest_line
 from voxprop.morphology.connectivity import pieces
@@ -36,7 +37,11 @@ class Drains:
                 if sizes[number] < len(geometry.ball) and not (pore & self.blocked).any():
                     centres = centres | pore
                     continue
-                lines |= shortest_line(open_, pore) if open_.any() else line_across(pore, 2)
+                if open_.any():
+                    lines |= shortest_line(open_, pore)
+                else:  # through its middle, where a symmetry makes the fewest copies
+                    depth = ndimage.gaussian_filter(1.0 * pore, len(pore) / 8, mode="wrap")
+                    lines |= line_across(depth * pore, 2)
                 open_ |= pore
             self.blocked |= geometry.centre_orbits.union(geometry.touching(geometry.solid(lines)))
         return centres

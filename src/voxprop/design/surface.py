@@ -2,7 +2,8 @@
 
 The solid stays a union of balls whose `centres` are one network. A voxel is added with a new ball
 beside the others, and removed with every ball that covers it. Neither may make or break a contact,
-since the stiffness would jump by far more than its derivative foretells.
+since the stiffness would jump by far more than its derivative foretells. That holds for contacts
+at any point, which join the elements, and for those at faces, which join the delivered surface.
 
 Arrays are flat, of a periodic cube of `size` voxels. `cover` counts the balls on each voxel.
 """
@@ -14,6 +15,8 @@ from voxprop.runtime.jit import kernel
 _AROUND = np.delete(np.indices((3, 3, 3)).reshape(3, -1).T - 1, 13, axis=0)
 # For each of the 26 neighbours, those of the others that it touches, as bits.
 _TOUCHING = (abs(_AROUND[:, None] - _AROUND).max(2) <= 1) @ (1 << np.arange(26))
+_SHARING_A_FACE = (abs(_AROUND[:, None] - _AROUND).sum(2) == 1) @ (1 << np.arange(26))
+_FACES = int((abs(_AROUND).sum(1) == 1) @ (1 << np.arange(26)))
 _TRIES = 32  # between two rankings of the surface
 
 
@@ -83,13 +86,14 @@ def _try_flips(
         balls = _balls_to_turn(place, size, ball, centres, cover)
         flipped, after, allowed = [place][:0], residuals.copy(), len(balls) > 0
         for centre in balls:
-            allowed = allowed and _is_simple(centres, centre, size)
+            allowed = allowed and _is_simple(centres, centre, size, False)
             centres[centre] = turn > 0
             for offset in ball:
                 voxel = _beside(centre, offset, 1, size)
                 cover[voxel] += turn
                 if cover[voxel] == (turn > 0):
-                    allowed = allowed and not changed[voxel] and _is_simple(cover, voxel, size)
+                    allowed = allowed and not changed[voxel]
+                    allowed = allowed and _is_simple(cover, voxel, size, True)
                     flipped.append(voxel)
                     after += effects[:, voxel]
         if allowed and _merit(after, equalities) < _merit(residuals, equalities):
@@ -116,25 +120,37 @@ def _balls_to_turn(
         added = 0
         for offset in ball:
             added += cover[_beside(centre, offset, 1, size)] == 0
-        if added < fewest and _is_simple(centres, centre, size):
+        if added < fewest and _is_simple(centres, centre, size, False):
             chosen, fewest = [centre], added
     return chosen
 
 
 @kernel
-def _is_simple(values: np.ndarray, place: int, size: int) -> bool:
-    """Whether the neighbours that are not zero form one piece, so that `place` joins nothing."""
+def _is_simple(values: np.ndarray, place: int, size: int, by_faces: bool) -> bool:
+    """Whether the neighbours that are not zero form one piece, so that `place` joins nothing.
+
+    With `by_faces`, those at its faces must also be joined through shared faces.
+    """
     present = 0
     for n in range(26):
         if values[_beside(place, _AROUND[n], 1, size)]:
             present |= 1 << n
-    reached, before = present & -present, 0
+    faces = present & _FACES
+    if by_faces and not _are_joined(faces, present, _SHARING_A_FACE):
+        return False
+    return _are_joined(present, present, _TOUCHING)
+
+
+@kernel
+def _are_joined(ends: int, present: int, links: np.ndarray) -> bool:
+    """Whether there are `ends`, all in one piece of the `present` neighbours. Both are bits."""
+    reached, before = ends & -ends, 0
     while reached != before:
         before = reached
         for n in range(26):
             if reached >> n & 1:
-                reached |= _TOUCHING[n] & present
-    return present != 0 and reached == present
+                reached |= links[n] & present
+    return ends != 0 and reached & ends == ends
 
 
 @kernel

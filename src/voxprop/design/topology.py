@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -23,6 +23,7 @@ _SHARPNESS = 2, 24
 _GREY_STEPS, _GREY_STEPS_FOR_TARGET = 75, 30  # the second if there is no constraint
 _BINARY_STEPS = 25
 _DELIVERIES = 10  # solves of the surface, with rounds of flips between them
+_DAMPING = 0.4  # the share of its distance to a target that a later correction leaves
 _PATIENCE = 5  # rounds in which the distance to the goal must fall by a fifth
 # Flips can thin a link but cannot make one, so the density is cut below one half, to keep them all.
 # The links of a very soft cell are fainter still.
@@ -106,17 +107,20 @@ def _deliveries(
     centres = flips.drains.opened(centres) if flips.drains else centres
     for done in range(_DELIVERIES):
         solid = geometry.solid(centres)
-        if done < 2:  # then it stays, since the surface is notched where the faces cut it
+        if done < 2:  # then it stays, since the surface differs a little where the faces cut it
             shift = best_shift(solid, shift, geometry.symmetry, rng)
         yield (found := deliver(goal, np.roll(solid, shift, (0, 1, 2)), threads))
         _, violation, cost = found.rank(goal)
-        enough = done > (0 if goal.objective else 2) and not goal.missed(found.state)
+        enough = done > (0 if goal.objective else 3) and not goal.missed(found.state)
         if goal.is_reached((violation, cost)) or (enough and not violation):
             return
         if done == _DELIVERIES - 1:
             return
-        before = centres
-        centres = flips.corrected(found.tightened(goal), before, found.foretold, mend=done > 0)
+        before, aim = centres, found.tightened(goal)
+        if done and aim.target is not None:  # a few flips move the surface more than the voxels
+            aim = replace(aim, target=aim.target + _DAMPING * (found.surface.matrix - aim.target))
+            aim = replace(aim, within=aim.within / 2)
+        centres = flips.corrected(aim, before, found.foretold, mend=done > 0)
         if centres is before:
             return
 
