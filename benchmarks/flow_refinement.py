@@ -8,14 +8,14 @@ Two 64³ crops are solved between pressure faces, on finer and coarser voxels, i
   the level 1/2 of a cubic spline through the crop, after a Gaussian of 0.7 voxels.
 - `split` divides each voxel, which keeps the staircase and only refines the flow around it.
 
-The rows are written to `physics/flow/refinement.csv`, from which `permeability` reports the error
-to expect. That takes about two processor minutes. `--published` solves the two 128³ crops of
-docs/permeability.md instead.
+The rows are written to flow_refinement.csv, in about two processor minutes. `--published` solves
+the two 128³ crops of docs/permeability.md instead.
 """
 
 import argparse
 import csv
 from itertools import groupby, product
+from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
@@ -24,9 +24,9 @@ import voxprop
 from voxprop.morphology.connectivity import pieces
 from voxprop.physics.flow import grid
 from voxprop.physics.flow.homogenisation import permeameter_flow
-from voxprop.physics.flow.resolution import STUDY
 from voxprop.physics.transport import Options
 
+STUDY = Path(__file__).with_suffix(".csv")
 CORNERS = (0, 0, 0), (0, 256, 0)
 PUBLISHED = (2.709, 2.212, 1.961), (2.960, 2.168, 0.587)  # 1e-13 m², for voxels of 2 µm
 FRICTIONS = 0.0, 0.5, 1.0

@@ -31,9 +31,6 @@ def test_the_tensor_is_in_the_unit_that_it_names(cli, size, unit, scale):
     assert (found["unit"], found["voxel_size_unit"]) == (unit, "µm" if unit == "m²" else None)
     assert np.divide(found["permeability"], scale) == pytest.approx(np.diag([K, 0, K]), rel=1e-3)
     assert found["throat_voxels"] == {"x": WIDTH, "z": WIDTH}
-    errors = found["resolution_error"]
-    assert 2 / WIDTH**2 < errors["smooth"]["x"] < errors["stepped"]["x"] < 0.5
-    assert "Berea" in found["resolution_error_source"]
     assert f"permeability ({unit})" in (text := cli.text(line)) and "blocked" in text
     if unit == "m²":
         assert found["millidarcy"][0][0] == pytest.approx(4 * K * 1013.25, rel=1e-3)

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import spsolve
 
 from voxprop import InputError, Volume, permeability
 from voxprop.physics import transport
-from voxprop.physics.flow import grid, resolution
+from voxprop.physics.flow import grid
 from voxprop.physics.flow.stokes import Stokes
 from voxprop.physics.flow.throat import throat_widths
 from voxprop.physics.linalg import multigrid
@@ -275,17 +275,13 @@ def test_a_wide_throat_is_measured_on_larger_voxels(width):
     assert 0.85 * width <= throat_widths(pore, [0], periodic=True)[0] <= width
 
 
-def test_the_study_chooses_the_friction_of_steps_and_bounds_the_expected_error():
-    rows = np.genfromtxt(resolution.STUDY, delimiter=",", names=True, dtype=None)
+def test_the_study_chooses_the_friction_of_steps():
+    study = Path(__file__).parents[2] / "benchmarks/flow_refinement.csv"
+    rows = np.genfromtxt(study, delimiter=",", names=True, dtype=None)
     smooth = rows[(rows["refinement"] == "smooth") & np.isfinite(rows["error"])]
     wide = smooth[smooth["throat"] >= 4]
     rms = {f: np.mean(wide["error"][wide["step_friction"] == f] ** 2) for f in (0, 0.5, 1)}
     assert min(rms, key=rms.get) == grid.STEP_FRICTION
-    own = rows[(rows["step_friction"] == grid.STEP_FRICTION) & np.isfinite(rows["error"])]
-    for walls, refinement in resolution.WALLS.items():
-        study = own[own["refinement"] == refinement]
-        bounds = [resolution.expected_error(width, walls) for width in study["throat"]]
-        assert max(abs(study["error"]) / bounds) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("number", range(6))
