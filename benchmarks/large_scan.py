@@ -21,7 +21,7 @@ COMMANDS = {
 def measured(*arguments: str) -> tuple[dict, float, int]:
     """A command's JSON, its seconds, and its peak memory in bytes."""
     start = time.perf_counter()
-    command = [sys.executable, "-m", "voxprop", *arguments, "--json"]
+    command = [sys.executable, "-m", "voxprop", *arguments, "--json", "--no-resolution"]
     process = subprocess.Popen(command, stdout=subprocess.PIPE)
     output = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
