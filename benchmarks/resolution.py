@@ -127,7 +127,7 @@ def score():
 
 
 def cost(scan=None):
-    """CPU time on one thread, the least of two runs, on 160³ voxels of the scan or of waves."""
+    """CPU time on one thread, after a small run that compiles, on 160³ voxels of a scan or waves."""
 
     def seconds(*words):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -148,10 +148,8 @@ def cost(scan=None):
             "compress --phase 1:E=1,nu=0.3 --crop :96,:96,:96 --unit GPa --voxel-size 2um",
         ):
             name, *words = [*line.split(), file, "--threads", "1"]
-            plain, both = (
-                min(seconds(name, *words, *more) for _ in range(2))
-                for more in (["--no-resolution"], [])
-            )
+            seconds(name, *words, "--crop", ":40,:40,:40")
+            plain, both = seconds(name, *words, "--no-resolution"), seconds(name, *words)
             print(f"{name}: {plain:.1f} s, and {both / plain - 1:.0%} more with the estimate.")
 
 

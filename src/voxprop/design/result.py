@@ -120,7 +120,7 @@ def judged(
     if missed:
         aims = " and ".join("the target" if aim == "target" else aim for aim in missed)
         notes = (f"This is the best cell that was found, and it misses {aims}.", *notes)
-    own = {
+    own: dict[str, Any] = {
         "volume": volume,
         "quantities": {**solved.quantities, "solid_fraction": cell.solid_fraction},
         "fractions": {0: 1 - cell.solid_fraction, goal.label: cell.solid_fraction},

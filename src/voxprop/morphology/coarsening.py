@@ -84,7 +84,7 @@ class Contest:
         fine, coarse = masks or (np.ones((0, 0, 0), bool), None)
         self._first, second = np.zeros(sizes, np.uint8), np.zeros(sizes, np.uint8)
         leads = np.zeros(sizes, np.float32)
-        image = np.require(tile, requirements="CW"), np.require(fine, requirements="CW")
+        image = np.require(tile, requirements=["C", "W"]), np.require(fine, requirements=["C", "W"])
         vote = partial(_vote, *image, places, weights, self._first, second, leads)
         pool.share(sizes[0], lambda _, start, stop: vote(start, stop), tile.size)
 
@@ -109,7 +109,7 @@ class Contest:
             sure = self._counts.get(label, 0) - np.count_nonzero(is_winner)
             wanted = round(fractions[label] * sum(self._counts.values())) - sure
             signs = np.where(is_winner[own], 1, -1)
-            lost = min(max(len(own) - wanted, 0), len(own))
+            lost = int(np.clip(len(own) - wanted, 0, len(own)))
             # The label's bias goes midway between the last contest lost and the first won.
             ranked = np.concatenate([signs * leads[own], [-2, 2]])
             ranked.partition([lost, lost + 1])
