@@ -127,7 +127,7 @@ def score():
 
 
 def cost(scan=None):
-    """CPU time on one thread, after a small run that compiles, on 160³ voxels of a scan or waves."""
+    """CPU time on one thread, on 160³ voxels of a scan or of waves. A small run compiles."""
 
     def seconds(*words):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
