@@ -40,12 +40,13 @@ def volumes(folder, tiny):
         labels = np.random.default_rng(0).integers(0, 3, (4, 3, 3), np.uint8)
         labels[:, 0, 0], labels[:, 1, 1], labels[:, 2, 2] = 0, 1, 2
         return *[np.uint8(labels > 0)] * 5, labels
-    unit = voxprop.generate("rtp", size=128, seed=0, index=0, porosity=(0.38, 0.38)).labels
+    rtp = partial(voxprop.generate, "rtp", seed=0, index=0, porosity=(0.38, 0.38))
+    unit = rtp(size=128)
     rock = np.uint8(voxprop.load(folder / "berea.zip").labels > 0)
     bone = np.uint8(voxprop.load(folder / "bone_grey.zip", threshold="otsu").labels > 0)
     sofc = voxprop.load(folder / "sofc.tif").labels
     sofc = np.searchsorted(np.unique(sofc), sofc).astype(np.uint8)
-    refined = unit.repeat(4, 0).repeat(4, 1).repeat(4, 2)
+    refined = rtp(size=512)
     return unit, refined, rock, bone, np.pad(bone, (0, 200), "symmetric"), sofc
 
 

@@ -21,6 +21,7 @@ COMMANDS = {
     "compress": f"{ELASTIC} --unit GPa --voxel-size 1mm --tol 0.1",
     "conductivity": "--phase 1:k=80 --phase 2:k=3",
     "tortuosity": "--label 1",
+    "permeability": "--label 1 --voxel-size 1um --tol 0.1",
     "electrode": "--ni 0 --ysz 1 --pore 2 --voxel-size 36nm",
 }
 

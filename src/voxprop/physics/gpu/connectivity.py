@@ -1,6 +1,6 @@
 """Connected pieces of a mask on the card. Only tables by piece, and faces, come to the host."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,9 @@ class _Whole(ThreadPool):
 
     def image(self, function: Callable[..., Any], *arrays: Array, dtype: DTypeLike = bool) -> Array:
         return xp.ascontiguousarray(function(*arrays), dtype)
+
+    def padded(self, image: Array, widths: Sequence[tuple[int, int]]) -> Array:
+        return xp.ascontiguousarray(xp.pad(image, widths))
 
 
 WHOLE = _Whole(1)
