@@ -84,7 +84,9 @@ class Permeability(Result):
         if self.boundary == "mixed":
             rows["boundary"] += ": pressures on two faces, closed sides"
         solver = f"Stokes flow on a staggered grid, {sum(self.steps.values())} steps"
-        return rows | {"solver": solver, "convention": CONVENTION}
+        device = self.origin.options["device"]
+        rows |= {"solver": solver} | ({} if device == "cpu" else {"device": device})
+        return rows | {"convention": CONVENTION}
 
     def tables(self) -> list[Table]:
         axes = np.flatnonzero(np.isfinite(self.matrix.diagonal())).tolist()
