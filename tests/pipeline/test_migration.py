@@ -145,7 +145,7 @@ def test_a_folder_of_format_2_keeps_its_stepped_labels(project, by_hand):
     for name in "electrodes", "plates", "plates_even":
         edit(f"conf/dataset/{name}.yaml", ", surface: stepped", "")
     edit("conf/dataset/plates_even.yaml", "    options: {boundary: uniform}\n", "")
-    edit("conf/dataset/plates_varied.yaml", "stepped", "smooth")
+    edit("conf/dataset/plates_varied.yaml", "stepped", "smooth, device: torch-cpu")
     settings.write()
     for file in "conf/config.yaml", "params.yaml":
         edit(file, "format: 3", "format: 2")
@@ -157,6 +157,7 @@ def test_a_folder_of_format_2_keeps_its_stepped_labels(project, by_hand):
         settings.read()
     params = upgraded()
     assert (params["dataset"]["plates"]["samples"] == 77) == by_hand
+    assert params["dataset"]["plates_varied"]["labeller"]["options"]["device"] == "cpu"
     found = {
         n: d["labeller"].get("options", {}).get("surface") for n, d in params["dataset"].items()
     }

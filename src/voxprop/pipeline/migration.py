@@ -31,6 +31,7 @@ def upgrade(overrides: Sequence[str] = (), root: Path = Path()) -> None:
     if version == 1:
         _from_version_1(root, files)
     for file in files:
+        _replace(file, r"\btorch-cpu\b", "cpu")  # a device until version 3
         with store.editing(file) as document:
             _keep_stepped(document)
     for file in (*([params] if by_hand else []), config):
