@@ -45,7 +45,6 @@ def volumes(folder, tiny):
     rock = np.uint8(voxprop.load(folder / "berea.zip").labels > 0)
     bone = np.uint8(voxprop.load(folder / "bone_grey.zip", threshold="otsu").labels > 0)
     sofc = voxprop.load(folder / "sofc.tif").labels
-    sofc = np.searchsorted(np.unique(sofc), sofc).astype(np.uint8)
     refined = rtp(size=512)
     return unit, refined, rock, bone, np.pad(bone, (0, 200), "symmetric"), sofc
 
@@ -109,7 +108,7 @@ def main(args):
         ("conductivity, a scan", conductivity, small, None),
         ("tortuosity", tortuosity, small, None),
         ("permeability", permeability, small, None),
-        ("electrode", electrode, sofc[:128, :128, :128], None),
+        ("electrode", electrode, sofc, None),
     ]
     print("| work | shape | distance | seconds: cpu | card | goal |\n|---|---" + "|--:" * 4 + "|")
     for work, solve, volume, goal in checks:
@@ -117,7 +116,7 @@ def main(args):
         distances.append(distance(ours, theirs))
         cpu, card = (timed(solve, volume, **options)[1] for options in (on_cpu, on_card))
         row = work, ours.shape, f"{distances[-1]:.1e}", f"{cpu:.3f}", f"{card:.3f}", goal or ""
-        print("", *row, "", sep=" | ", flush=True)
+        print("|", " | ".join(map(str, row)), "|", flush=True)
 
     print("\n| work | shape | seconds | goal | bytes a voxel | goal |\n|---|---" + "|--:" * 4 + "|")
     for work, solve, volume, goal, most in [
@@ -128,7 +127,7 @@ def main(args):
     ]:
         _, seconds, held = with_memory(solve, volume)
         row = work, volume.shape, f"{seconds:.2f}", goal, f"{held:.0f}", most
-        print("", *row, "", sep=" | ", flush=True)
+        print("|", " | ".join(map(str, row)), "|", flush=True)
 
     (ours, card, _), (theirs, cpu) = (
         with_memory(compress, mirrored),
@@ -148,8 +147,8 @@ def main(args):
             f"Berea's stepped tortuosity along x: {ours.factors['x']:.4f} in {card:.2f} s, and "
             f"TauFactor's {tau:.4f} in {seconds:.2f} s"
         )
-    if not max(distances) <= TOL:
-        raise SystemExit(f"the card and the CPU differ by {max(distances):.1e}")
+    if not np.max(distances) <= TOL:
+        raise SystemExit(f"the card and the CPU differ by {np.max(distances):.1e}")
 
 
 if __name__ == "__main__":

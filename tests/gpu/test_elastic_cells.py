@@ -88,20 +88,32 @@ def unseen(kind):
     return [Medium(phase, Constitution(*law, lame), EDGES, 0.5, fields) for law in laws]
 
 
-@pytest.mark.parametrize(
-    ("kind", "first"), [("graded", FFT), ("orthotropic", FFT), ("orthotropic", MULTIGRID)]
-)
-def test_any_law_and_a_change_of_medium(kind, first):
+def turned_over(medium):
+    return replace(medium, fields=medium.fields[..., ::-1])
+
+
+@pytest.mark.parametrize("kind", ["graded", "orthotropic"])
+def test_the_full_grid_takes_any_law_and_a_change_of_medium(kind):
     found = []
     for backend, medium in zip((CARD, CPU), unseen(kind), strict=True):
-        # With one coarse level, which is solved exactly, both multigrids are the same.
-        cell = after_steps(backend, medium, MIXED_STRAINS[:2], Choice(first), 1)
-        found.append([cell.energies()])
-        if first == FFT:
-            cell.change_medium(replace(medium, fields=medium.fields[..., ::-1]))
-            take_steps(cell, 1)
-            found[-1].append(cell.energies())
-    assert np.array(found[0]) == pytest.approx(np.array(found[1]), abs=1e-5)
+        cell = after_steps(backend, medium, MIXED_STRAINS[:2], steps=1)
+        cell.change_medium(turned_over(medium))
+        take_steps(cell, 1)
+        found.append(cell.energies())
+    assert found[0] == pytest.approx(found[1], abs=1e-5)
+
+
+def test_the_multigrid_takes_any_law_and_a_change_of_medium():
+    """With one coarse level, which is solved exactly, it is the CPU's."""
+    (new, general), cases = unseen("orthotropic"), MIXED_STRAINS[:2]
+    ours = CARD.cell(turned_over(new), cases, Choice(MULTIGRID))
+    ours.change_medium(new)
+    take_steps(ours, 1)
+    theirs = after_steps(CPU, general, cases, Choice(MULTIGRID), 1)
+    assert ours.energies() == pytest.approx(theirs.energies(), abs=1e-5)
+    assert ours._coarse.spring_energy() == pytest.approx(
+        theirs._coarse.spring_energy(), rel=1e-3, abs=0
+    )
 
 
 @pytest.mark.parametrize("periodic", [False, True])
