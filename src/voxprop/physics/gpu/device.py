@@ -33,11 +33,13 @@ cuda: Any = import_module("numba.cuda")
 _config.CUDA_LOW_OCCUPANCY_WARNINGS = _config.CUDA_ARRAY_INTERFACE_SYNC = 0
 
 WIDTH = 8 if SIMULATED else 256  # the threads of a block
-device_function = cuda.jit(device=True)  # for what uses `cuda`; all else is `runtime.jit.inlined`
 
 
 class Kernel:
-    """Decorates a kernel, which is compiled at its first launch and kept between runs."""
+    """Decorates a kernel, which is compiled at its first launch and kept between runs.
+
+    What it calls is `runtime.jit.inlined`, as on the CPU.
+    """
 
     def __init__(self, function: Any) -> None:
         self.function = function
@@ -161,8 +163,3 @@ def recorded(work: Callable[[], object]) -> Launch:
 
 def on_host(values: Array) -> Any:
     return values if isinstance(values, np.ndarray | np.generic) else values.get()
-
-
-def wait() -> None:
-    if not SIMULATED:
-        _Card.stream.synchronize()
