@@ -14,6 +14,7 @@ import yaml
 
 from voxprop.errors import InputError
 from voxprop.pipeline import migration, plan, settings, store
+from voxprop.prediction.saved import surface_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -167,6 +168,7 @@ def test_a_folder_of_format_2_keeps_its_stepped_labels(project, by_hand):
     }
     runs = plan.jobs(params)["train", "electrode"]["settings"]["runs"]
     assert {run["surface"] for run in runs} == {"stepped"}
+    assert surface_of({"path": "property.tortuosity", "options": {"label": 0}}) == "smooth"
 
 
 def test_a_later_format_is_refused(project):

@@ -58,7 +58,7 @@ class Request:
 
         A smooth image has one there for each filled block. The factors bound the memory that was
         measured on cubes, 2D images, thin stacks and rods, from smooth to noise at a contrast of a
-        million.
+        million. A card's are from the same arrays in NumPy, with a fifth to spare.
         """
         voxels, nodes = math.prod(self.shape), self._nodes
         if self.device != CPU:
