@@ -125,11 +125,9 @@ class Chessboard(Network):
         voxels = tuple((axes[a].voxels + links.RIM) * steps[a] for a in range(3))
         layers = voxels, tuple(a.widths for a in axes), tuple(a.kinds for a in axes), offsets
         block = np.empty(self._size, np.int32)
-        given = phase, self._k, steps, smooth, *layers, self._weights, self._scales, self._kind
-        arguments: tuple[Any, ...] = (*given, block)
-        self._pool.share(
-            self._shape[0], lambda _, a, b: stencil.connect(*arguments, a, b), self._size
-        )
+        grid = self._weights, self._scales, self._kind, block
+        given: Any = phase, self._k, steps, smooth, *layers, *grid
+        self._pool.share(self._shape[0], lambda _, *to: stencil.connect(*given, *to), self._size)
         return block
 
     def _list_ghosts(self) -> None:
