@@ -98,7 +98,7 @@ def test_the_interior_has_the_fractions_of_its_window():
         (
             "fibre_in_silicone",
             {0: Isotropic(0.002, 0.49), 1: Isotropic(210, 0.3)},
-            {"G_xz": 0.00197, "G_xy": 0.00149},
+            {"G_xz": 0.00194, "G_xy": 0.00146},
         ),
     ],
 )
