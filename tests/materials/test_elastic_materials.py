@@ -167,6 +167,11 @@ def test_a_fluid_in_one_pore_obeys_gassmann(boundary):
     assert relative_error(wet, dry + gain) < 0.005
 
 
+def test_only_a_shear_modulus_of_zero_makes_a_fluid():
+    assert Isotropic(**Isotropic.from_moduli(2.25, 0).constants).is_fluid
+    assert not any(Isotropic(3, nu).is_fluid for nu in (0.4999995, 0.4999999))
+
+
 def test_a_suspension_and_a_drained_test_are_refused():
     phases = {0: Isotropic.from_moduli(2.25, 0), 1: GLASS}
     with pytest.raises(InputError, match="through a fluid"):

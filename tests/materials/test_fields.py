@@ -155,6 +155,16 @@ def test_a_power_law_takes_the_files_calibration_and_checks_a_named_laws_units(t
         voxprop.compress(voxprop.load(file), law, unit="MPa")
 
 
+def test_the_grey_values_of_an_aim_file_are_its_densities(tmp_path):
+    library = pytest.importorskip("py_aimio")
+    lines = {"Mu_Scaling": 8192, "Density: slope": 1600.0, "Density: intercept": -400.0}
+    lines |= {"HU: mu water": 0.24, "Density: unit": "mg HA/ccm"}
+    log = "".join(f"{name:<30}{value:>23}\n" for name, value in lines.items())
+    header = {"element_size": (0.1, 0.1, 0.1), "processing_log": log}
+    library.write_aim(str(file := tmp_path / "a.aim"), np.full((3, 4, 5), 4096, "i2"), header)
+    assert voxprop.load(file, grey=True).grey == pytest.approx(400)
+
+
 def test_one_materials_file_serves_several_properties(tmp_path):
     (file := tmp_path / "m.toml").write_text(
         '[0]\nK = 4\nG = 1.5\nk = 0.2\n["1-2,5"]\nC11 = 168.4\nC12 = 121.4\nC44 = 75.4\nk = 400\n'

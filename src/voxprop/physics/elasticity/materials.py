@@ -19,8 +19,8 @@ from voxprop.physics.phases import (
 if TYPE_CHECKING:
     from scipy.spatial.transform import Rotation
 
-# At or under this shear modulus, over its bulk modulus, a material is a fluid.
-FLUID_SHEAR = 1e-6
+# Marks a fluid: the Poisson's ratio at which G is a millionth of K. No user types it.
+_FLUID = (3 - 2e-6) / (6 + 2e-6)
 
 
 class _Constants:
@@ -128,7 +128,8 @@ class Isotropic(Material):
     def from_moduli(K: float, G: float, **others: Any) -> "Isotropic":
         """From the bulk and the shear modulus. G=0 is a fluid, which gets a trace of shear."""
         within("K", K, 1e-24)
-        G = max(within("G", G, 0), FLUID_SHEAR * K)
+        if not within("G", G, 0):
+            return Isotropic(K * (3 - 6 * _FLUID), _FLUID, **others)
         return Isotropic(9 * K * G / (3 * K + G), (3 * K - 2 * G) / (6 * K + 2 * G), **others)
 
     @property
@@ -137,8 +138,7 @@ class Isotropic(Material):
 
     @property
     def is_fluid(self) -> bool:
-        lam, mu = self.lame
-        return 0 < mu < 1.01 * FLUID_SHEAR * lam
+        return self.nu == _FLUID and not self.is_void
 
     @property
     def lame(self) -> tuple[float, float]:

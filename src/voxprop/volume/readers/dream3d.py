@@ -51,5 +51,7 @@ def _grains(image: h5py.Dataset) -> Grains | None:
     if not tables:
         return None
     group, angles = tables[0]
-    phases = hdf5.checked(group["Phases"])[1:] if "Phases" in group else None
-    return Grains.of(np.arange(1, len(angles)), hdf5.checked(angles)[1:], phases)
+    rows = hdf5.checked(angles)[:]
+    labels = np.flatnonzero(np.isfinite(rows[1:]).all(1)) + 1  # feature 0 is no grain
+    phases = hdf5.checked(group["Phases"])[:][labels] if "Phases" in group else None
+    return Grains.of(labels, rows[labels], phases) if len(labels) else None
