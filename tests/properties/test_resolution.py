@@ -214,3 +214,16 @@ def test_a_compression_and_an_electrode_have_one_for_each_quantity():
     assert 0.02 < pressed.uncertainty["resolution"] < 0.4
     assert {"d_ni", "tau_ysz"} <= cathode.resolution.voxels.keys()
     assert cathode.uncertainty["resolution"] == max(cathode.resolution.voxels.values())
+
+
+def test_the_coarse_volume_carries_grey_values_and_directions():
+    grey = smooth((20, 18, 16)).astype(np.float32)
+    directions = np.stack([np.sin(grey), np.cos(grey), 0 * grey], axis=-1)
+    found = coarse(voxprop.Volume(grey > 0.3, grey=grey, directions=directions))
+    assert np.array_equal(found.labels, found.grey > 0.3)
+    assert found.directions[..., 0] == pytest.approx(np.sin(found.grey), abs=2e-3)
+
+
+def test_one_label_with_grey_values_is_no_flat_layer():
+    result = voxprop.stiffness(0.1 + smooth((16, 16, 16)), voxprop.PowerLaw(0, 1, 2, 0.3))
+    assert 0.02 < result.uncertainty["resolution"] < 0.2
