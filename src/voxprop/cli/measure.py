@@ -68,8 +68,10 @@ def add_arguments(
         add("--fields", type=Path, metavar="OUT.vti", help="write the fields for ParaView")
     if name == "property.stiffness":
         add("--export", type=Path, metavar="OUT.inp", help="write a card for Abaqus and CalculiX")
+    if hasattr(inspect.signature(measured.function).return_annotation, "curves"):
+        add("--curve", type=Path, metavar="OUT.csv", help="write the curves, a row for each point")
     add_json_argument(parser)
-    parser.set_defaults(property=name, fields=None, export=None, run=run)
+    parser.set_defaults(property=name, fields=None, export=None, curve=None, run=run)
 
 
 def add_option(
@@ -113,6 +115,10 @@ def run(args: argparse.Namespace) -> None:
     figures = {Path(file): name for name, file in args.figure}
     for target in figures:
         check_output(args, target, outputs.FIGURE)
+    if args.curve:
+        from voxprop.reporting import curves, table  # loads matplotlib
+
+        table.check_table(args.curve, curves.KIND)
     pictures = bool(args.report or args.fields or "fields" in figures.values())
     if options.get("load") and not pictures:
         raise InputError("--load serves only --fields and --report; add one, or leave it out")
@@ -132,6 +138,8 @@ def run(args: argparse.Namespace) -> None:
         if args.export:
             cast(Any, result).export(args.export)
         outputs.write(result, args.report, args.fields, figures)
+    if args.curve:
+        curves.write_curves(args.curve, result.curves())
     if args.json:
         print_json(result.to_dict())
     else:
@@ -151,7 +159,7 @@ def _tabulate(args: argparse.Namespace, options: dict[str, Any]) -> None:
     from voxprop.reporting.table import tabulate
     from voxprop.runtime.compute import Compute
 
-    if args.report or args.fields or args.figure:
+    if args.report or args.fields or args.figure or args.curve:
         raise InputError("pictures and fields are for one file; leave them out, or leave out -o")
     if args.export:
         raise InputError("a card is for one file; leave out --export, or leave out -o")

@@ -51,7 +51,22 @@ class Distributions(NamedTuple):
     caption: str
 
 
-Picture = Directional | FieldSlices | Bounds | Distributions
+class Curve(NamedTuple):
+    """Columns of equal length, by name. Each of `panels` names an abscissa, then its ordinates.
+
+    A result that has a method `curves()`, which lists them, gets `--curve` on the command line.
+    """
+
+    name: str
+    title: str
+    caption: str
+    columns: Mapping[str, np.ndarray]
+    units: Mapping[str, str]
+    panels: Sequence[Sequence[str]]
+    logarithmic: Sequence[str] = ()
+
+
+Picture = Directional | FieldSlices | Bounds | Distributions | Curve
 
 
 def number_text(value: float | None) -> str:

@@ -13,6 +13,7 @@ from voxprop.errors import InputError
 from voxprop.properties import Result
 from voxprop.properties.display import (
     Bounds,
+    Curve,
     Directional,
     Distributions,
     FieldSlices,
@@ -22,6 +23,7 @@ from voxprop.properties.display import (
 )
 from voxprop.properties.subvolumes import Sampling
 from voxprop.reporting import measurement
+from voxprop.reporting.curves import curve_figure
 from voxprop.reporting.page import Section, fragment, page
 from voxprop.reporting.sample import sample
 from voxprop.reporting.segmentation import of_segmentation
@@ -60,7 +62,7 @@ def result_figure(result: Result, name: str | None) -> Figure:
     if name in ("fields", "sampling"):
         result = result.with_fields() if name == "fields" else result.with_sampling()
     sections = _illustrated(result)
-    name = name or next((_NAMES[type(picture)] for picture in result.pictures()), "sample")
+    name = name or next((_name(picture) for picture in result.pictures()), "sample")
     if name not in sections:
         raise InputError(f"there is no figure {name!r}; choose from {', '.join(sections)}")
     return cast(Figure, sections[name]().figure)
@@ -69,10 +71,14 @@ def result_figure(result: Result, name: str | None) -> Figure:
 def _illustrated(result: Result) -> dict[str, Callable[[], Section]]:
     """The sections that have a figure, by its name."""
     sections = {"sample": lambda: Section("Sample", figure=sample(result.volume, result.roles()))}
-    sections |= {_NAMES[type(p)]: partial(_of_picture, result, p) for p in result.pictures()}
+    sections |= {_name(p): partial(_of_picture, result, p) for p in result.pictures()}
     if result.sampling and result.sampling.parts:
         sections["sampling"] = partial(_of_sampling, result.sampling, result.volume)
     return sections
+
+
+def _name(picture: Picture) -> str:
+    return picture.name if isinstance(picture, Curve) else _NAMES[type(picture)]
 
 
 def _headline(result: Result) -> dict[str, float]:
@@ -108,6 +114,8 @@ def _of_picture(result: Result, picture: Picture) -> Section:
             return _of_bounds(_headline(result), ranges)
         case Distributions(caption=caption):
             return Section("Size distributions", caption, size_distributions(picture))
+        case Curve(title=title, caption=caption):
+            return Section(title, caption, curve_figure(picture))
 
 
 def _of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Section:
