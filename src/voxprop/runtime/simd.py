@@ -168,8 +168,8 @@ def _root(_: Any, value: Any) -> Any:
 
 
 # min(vector, vector or scalar) and math.sqrt(vector)
-overload(min)(lambda a, b: (lambda a, b: _least(a, b)) if a == VECTOR else None)
-overload(math.sqrt)(lambda a: (lambda a: _root(a)) if a == VECTOR else None)
+overload(min)(lambda a, b: (lambda a, b: _least(a, b)) if a == VECTOR else None)  # type: ignore[call-arg]
+overload(math.sqrt)(lambda a: (lambda a: _root(a)) if a == VECTOR else None)  # type: ignore[call-arg]
 
 
 @intrinsic

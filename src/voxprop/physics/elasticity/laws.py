@@ -39,17 +39,24 @@ class Law:
         The same for the part of the strain that varies within an element, if it differs.
     coupling : callable, optional
         Amends an element's modal forces, where its parts act on each other, as when it yields.
+    state : int
+        The number of the first parameters that are always a medium's `fields`.
     """
 
     def __init__(
-        self, stress: Stress, size: int, hourglass: Stress | None = None, coupling: Any = uncoupled
+        self,
+        stress: Stress,
+        size: int,
+        hourglass: Stress | None = None,
+        coupling: Any = uncoupled,
+        state: int = 0,
     ) -> None:
         self.stress, self.size, self.hourglass = stress, size, hourglass or stress
-        self.coupling = coupling
+        self.coupling, self.state = coupling, state
         # Compiled kernels are stored under this name, which changes with the law's source.
         functions = [inspect.unwrap(each) for each in (self.stress, self.hourglass, coupling)]
         sources = [(f.__qualname__, Path(inspect.getfile(f)).read_bytes()) for f in functions]
-        name = "law_" + hashlib.sha256(repr([size, sources]).encode()).hexdigest()[:16]
+        name = "law_" + hashlib.sha256(repr([size, state, sources]).encode()).hexdigest()[:16]
         _LawType.laws[name] = self
         self.numba_type = _LawType(name)
 

@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 
 from voxprop.physics.elasticity.element import geometry_of
 from voxprop.physics.elasticity.laws import ISOTROPIC, Law, Values, on_arrays
+from voxprop.runtime.fourier import aligned_zeros
 from voxprop.runtime.simd import LANES, SHORT_TABLE, VECTOR, look_up
 
 # A `Medium`'s phases, its table by columns, and its fields in the shape (vectors, fields, 16).
@@ -96,7 +97,7 @@ class Medium:
         table[:, :rows] = self.materials.table.T
         phase = arrange(self.phase, np.min_scalar_type(rows - 1)).ravel()
         given = () if self.fields is None else self.fields
-        fields = np.empty((len(phase) // LANES, len(given), LANES), np.float32)
+        fields = aligned_zeros((len(phase) // LANES, len(given), LANES))
         for number, field in enumerate(given):
             fields[:, number] = arrange(field, fields.dtype).reshape(-1, LANES)
         return phase, table, fields
@@ -117,13 +118,15 @@ def _parameters_at(_: Any, law: Any, packed: Any, at: Any) -> Any:
         )
         rows, count = (builder.extract_value(array.shape, 1) for array in (table, fields))
         first = builder.gep(fields.data, [builder.mul(args[2], count)])
-        values = []
-        for k in map(count.type, range(result.count)):
+        vectors, state = builder.bitcast(first, VECTOR.ir.as_pointer()), law.pymod.state
+        values = [
+            builder.load(builder.gep(vectors, [count.type(k)]), align=4) for k in range(state)
+        ]
+        for k in map(count.type, range(state, result.count)):
             value = cgutils.alloca_once(builder, VECTOR.ir)
             with builder.if_else(builder.icmp_signed("<", k, count)) as (in_field, in_table):
                 with in_field:
-                    place = builder.gep(builder.bitcast(first, value.type), [k])
-                    builder.store(builder.load(place, align=4), value)
+                    builder.store(builder.load(builder.gep(vectors, [k]), align=4), value)
                 with in_table:
                     column = builder.gep(table.data, [builder.mul(k, rows)])
                     labels = builder.gep(phase.data, [args[2]])
