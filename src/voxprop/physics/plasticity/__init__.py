@@ -1,0 +1,1 @@
+"""Small-strain von Mises plasticity, on the cells of `elasticity`."""
