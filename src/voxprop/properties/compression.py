@@ -91,7 +91,8 @@ class Compression(Result):
             ),
             "failure": f"when {100 * asked['critical_volume']:g}% of the loaded solid passes an "
             f"effective strain of {asked['critical_strain']:g} (Pistoia), "
-            f"solved to {self.failure_load_error:.1e}",
+            f"solved to {self.failure_load_error:.1e}\n"
+            "Pistoia's constants are bone's; for a solid that yields, use voxprop's strength",
             **solver_rows(self, f"{self.element} elements, multigrid", self.steps),
         }
 
