@@ -30,6 +30,8 @@ from .properties.permeability import Permeability as Permeability
 from .properties.permeability import permeability as permeability
 from .properties.stiffness import Stiffness as Stiffness
 from .properties.stiffness import stiffness as stiffness
+from .properties.strength import Strength as Strength
+from .properties.strength import strength as strength
 from .properties.tortuosity import Tortuosity as Tortuosity
 from .properties.tortuosity import tortuosity as tortuosity
 from .structures import generate as generate

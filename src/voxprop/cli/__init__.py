@@ -24,6 +24,7 @@ COMMANDS = {
     "stiffness": "solve for the effective stiffness tensor",
     "compress": "simulate a compression test: force, apparent modulus and failure load",
     "expansion": "solve for the effective thermal expansion",
+    "strength": "solve for the stress-strain curve and the yield strength of solids that yield",
     "conductivity": "solve for the effective conductivity tensor",
     "tortuosity": "solve for a phase's tortuosity factor along each axis",
     "permeability": "solve for the permeability of the pores, by Stokes flow",
