@@ -28,8 +28,8 @@ class Balls(NamedTuple):
         return Balls(*(column[which] for column in self))
 
 
-def inscribed_balls(squared: np.ndarray, steps: np.ndarray, pool: ThreadPool) -> Balls:
-    """Those that can matter, in the longest voxel edge. `steps` are the `relative_edges`."""
+def _ridge(squared: np.ndarray, steps: np.ndarray, pool: ThreadPool) -> np.ndarray:
+    """Each voxel's kind. It is positive for a ball that lies in no neighbour's."""
     largest, shortest = max(pool.by_slab(np.max, squared)), steps[np.array(squared.shape) > 1].min()
     width = max(shortest**2, largest / (squared.size / 64 + 1000))
     needed = np.zeros((int(largest / width) + 2, 8))
@@ -40,6 +40,22 @@ def inscribed_balls(squared: np.ndarray, steps: np.ndarray, pool: ThreadPool) ->
 
     need = _BYTES_A_BALL * sum(_counts(kinds, pool)) / kinds.size + 5
     require_memory(squared.shape, need, "measure a part of it with `crop`")
+    return kinds
+
+
+def ridge_balls(
+    squared: np.ndarray, steps: np.ndarray, diameters: np.ndarray, pool: ThreadPool
+) -> Balls:
+    """Those on voxel centres that lie in no neighbour's, with `diameters` from an image."""
+    kinds = _ridge(squared, steps, pool)
+    centres = _places(kinds > 0, 0)
+    at = tuple(centres.T)
+    return Balls(centres, squared[at] * _TIE, diameters[at].astype(float), kinds[at] == _PEAK)
+
+
+def inscribed_balls(squared: np.ndarray, steps: np.ndarray, pool: ThreadPool) -> Balls:
+    """Those that can matter, in the longest voxel edge. `steps` are the `relative_edges`."""
+    kinds, shortest = _ridge(squared, steps, pool), steps[np.array(squared.shape) > 1].min()
     parts = slabs(kinds.shape)
     peaks = np.vstack(pool.map(lambda part: _places(kinds[part] == _PEAK, part.start), parts))
     refined, limits = np.sqrt(squared[*peaks.T]), np.full(len(peaks), np.inf)

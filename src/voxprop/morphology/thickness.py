@@ -47,19 +47,30 @@ def local_thickness(squared: np.ndarray, edges: Sequence[float], pool: ThreadPoo
     ----------
     Hildebrand and Rüegsegger, Journal of Microscopy 185 (1997), 67.
     """
-    # The slices of a 2D image are its rows.
-    order = (0, 2, 1) if squared.shape[2] == 1 else (1, 0, 2) if len(squared) == 1 else (0, 1, 2)
+    order = slice_order(squared.shape)
     squared = np.ascontiguousarray(squared.transpose(order))
     steps = np.array(relative_edges(edges))[list(order)]
     balls = inscribed_balls(squared, steps, pool)
     np.multiply(balls.diameters, max(edges), out=balls.diameters)
+    return largest_holding(balls, squared, steps, pool).transpose(order)
+
+
+def slice_order(shape: Sequence[int]) -> tuple[int, int, int]:
+    """The axes in an order, its own inverse, in which the slices of a 2D image are its rows."""
+    return (0, 2, 1) if shape[2] == 1 else (1, 0, 2) if shape[0] == 1 else (0, 1, 2)
+
+
+def largest_holding(
+    balls: Balls, squared: np.ndarray, steps: np.ndarray, pool: ThreadPool
+) -> np.ndarray:
+    """float32: for each voxel of the phase, the largest diameter of the balls that hold it."""
     thickness = np.zeros(squared.shape, np.float32)
-    if balls.reaches.sum() > _CROWDED * squared.size:
+    if balls.reaches.sum() > _CROWDED * squared.size and balls.is_peak.any():
         _paint(balls.select(balls.is_peak), squared, steps, thickness, pool)
         balls = balls.select(~balls.is_peak)
     if len(balls.centres):
         _paint(balls, squared, steps, thickness, pool)
-    return thickness.transpose(order)
+    return thickness
 
 
 def _paint(
