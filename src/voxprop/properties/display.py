@@ -66,7 +66,16 @@ class Curve(NamedTuple):
     logarithmic: Sequence[str] = ()
 
 
-Picture = Directional | FieldSlices | Bounds | Distributions | Curve
+class Fluids(NamedTuple):
+    """Drainage along `axis`: at each of `stages`, the pores whose `entry` reaches that diameter."""
+
+    stages: Mapping[str, float]
+    entry: np.ndarray
+    label: int | tuple[int, ...]
+    axis: int
+
+
+Picture = Directional | FieldSlices | Bounds | Distributions | Curve | Fluids
 
 
 def number_text(value: float | None) -> str:

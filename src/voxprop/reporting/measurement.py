@@ -14,7 +14,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure as _Figure
 
 from voxprop.properties.display import Directional
-from voxprop.properties.subvolumes import Parts
+from voxprop.properties.subvolumes import Sampling
 from voxprop.volume.core import Volume
 
 Bounds = Mapping[str, Mapping[str, tuple[float, float]]]
@@ -110,23 +110,35 @@ def within_bounds(values: Mapping[str, float], bounds: Bounds) -> Figure:
     return figure
 
 
-def spread(values: Mapping[str, float], parts: Sequence[Parts], voxels: int) -> Figure:
+def spread(sampling: Sampling, volume: Volume, units: Mapping[str, str]) -> Figure:
     """A panel for each value: a dot for each sub-volume by its size, and the whole as a line."""
-    columns = min(len(values), 4 if len(values) > 6 else 3)
-    rows = -(-len(values) // columns)
+    count, thick = len(sampling.whole), np.greater(volume.labels.shape, 1)
+    columns = min(count, 4 if count > 6 else 3)
+    rows = -(-count // columns)
     figure = Figure(figsize=(3.1 * columns, 2.5 * rows + 0.3), layout="constrained")
-    shares = [f"1/{voxels / math.prod(part.shape):.0f}" for part in parts]
-    for place, (name, whole) in enumerate(values.items(), 1):
-        axes = figure.add_subplot(rows, columns, place, title=name, xlim=(-0.5, len(parts) + 0.5))
-        for at, part in enumerate(parts):
-            found = part.values[name]
-            axes.plot(at + np.linspace(-0.15, 0.15, len(found)), found, "o", color="C0", alpha=0.7)
+    voxels = [*(math.prod(part.shape) for part in sampling.parts), sum(volume.counts().values())]
+    *edges, edge = (np.compress(thick, volume.voxel_size).prod() * np.array(voxels)) ** (
+        1 / thick.sum()
+    )
+    for place, (name, whole) in enumerate(sampling.whole.items(), 1):
+        label = f"{name} ({units[name]})" if units.get(name) else name
+        axes = figure.add_subplot(rows, columns, place, ylabel=label, xlim=(0, 1.08 * edge))
+        for at, part in zip(edges, sampling.parts, strict=True):
+            axes.plot(
+                np.full(len(part.values[name]), at), part.values[name], "o", color="C0", alpha=0.5
+            )
         if math.isfinite(whole):
             axes.axhline(whole, color="C3", linewidth=1)
-            axes.plot(len(parts), whole, "o", color="C3")
-        axes.set_xticks(range(len(parts) + 1), [*shares, "whole"])
-    figure.supxlabel("share of the volume", fontsize=10)
+            axes.plot(edge, whole, "o", color="C3")
+    same = "cube of the same volume" if thick.all() else "square of the same area"
+    figure.supxlabel(
+        f"edge of a {same} ({length_unit(volume.voxel_size, volume.unit)})", fontsize=10
+    )
     return figure
+
+
+def length_unit(voxel_size: Sequence[float], unit: str | None) -> str:
+    return unit or ("voxels" if tuple(voxel_size) == (1, 1, 1) else "no unit")
 
 
 def planes_of(volume: Volume) -> list[int]:
@@ -145,6 +157,6 @@ def show_plane(axes: Axes, plane: np.ndarray, volume: Volume, across: int, style
     width, height = (volume.labels.shape[a] * volume.voxel_size[a] for a in (right, up))
     box = (0, width, 0, height)
     axes.imshow(plane.T, origin="lower", extent=box, interpolation="nearest", **style)
-    unit = volume.unit or ("voxels" if volume.voxel_size == (1, 1, 1) else "no unit")
+    unit = length_unit(volume.voxel_size, volume.unit)
     axes.set(xlabel=f"{'xyz'[right]} ({unit})", ylabel=f"{'xyz'[up]} ({unit})")
     axes.set_title(f"slice {volume.labels.shape[across] // 2} across {'xyz'[across]}", fontsize=10)

@@ -46,4 +46,5 @@ def result_record(result: Result) -> dict[str, Any]:
         record["resolution"] = parts | {"remark": found.remark}
     if result.sampling:
         record["sampling_by_quantity"] = result.sampling.uncertainty()
+        record["sub_volumes"] = result.sampling.record(result.volume.voxel_size)
     return plain(record | result.details() | {"notes": result.notes})

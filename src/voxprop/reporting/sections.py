@@ -17,6 +17,7 @@ from voxprop.properties.display import (
     Directional,
     Distributions,
     FieldSlices,
+    Fluids,
     Picture,
     Table,
     number_text,
@@ -24,6 +25,7 @@ from voxprop.properties.display import (
 from voxprop.properties.subvolumes import Sampling
 from voxprop.reporting import measurement
 from voxprop.reporting.curves import curve_figure
+from voxprop.reporting.fluids import fluids
 from voxprop.reporting.page import Section, fragment, page
 from voxprop.reporting.sample import sample
 from voxprop.reporting.segmentation import of_segmentation
@@ -36,6 +38,7 @@ _NAMES = {
     FieldSlices: "fields",
     Bounds: "bounds",
     Distributions: "sizes",
+    Fluids: "fluids",
 }
 
 
@@ -73,7 +76,7 @@ def _illustrated(result: Result) -> dict[str, Callable[[], Section]]:
     sections = {"sample": lambda: Section("Sample", figure=sample(result.volume, result.roles()))}
     sections |= {_name(p): partial(_of_picture, result, p) for p in result.pictures()}
     if result.sampling and result.sampling.parts:
-        sections["sampling"] = partial(_of_sampling, result.sampling, result.volume)
+        sections["sampling"] = partial(_of_sampling, result.sampling, result.volume, result.units)
     return sections
 
 
@@ -116,6 +119,8 @@ def _of_picture(result: Result, picture: Picture) -> Section:
             return Section("Size distributions", caption, size_distributions(picture))
         case Curve(title=title, caption=caption):
             return Section(title, caption, curve_figure(picture))
+        case Fluids():
+            return Section("Fluids", figure=fluids(result.volume, picture))
 
 
 def _of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Section:
@@ -129,7 +134,7 @@ def _of_bounds(values: Mapping[str, float], bounds: measurement.Bounds) -> Secti
     return Section("Bounds", text, measurement.within_bounds(values, bounds), [Table(table)])
 
 
-def _of_sampling(sampling: Sampling, volume: Volume) -> Section:
+def _of_sampling(sampling: Sampling, volume: Volume, units: Mapping[str, str]) -> Section:
     largest = sampling.parts[-1]
     table = [["", "whole", "mean of the sub-volumes", "their range"]]
     for name, whole in sampling.whole.items():
@@ -145,7 +150,7 @@ def _of_sampling(sampling: Sampling, volume: Volume) -> Section:
         "twice their standard error, or the distance from their mean to the whole if that is "
         "more. It does not apply to the unit cell of a material that really repeats."
     )
-    figure = measurement.spread(sampling.whole, sampling.parts, sum(volume.counts().values()))
+    figure = measurement.spread(sampling, volume, units)
     return Section("Sub-volumes", text, figure, [Table(table)])
 
 
