@@ -24,11 +24,15 @@ Values = Mapping[str, float | None]
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """Results on separate boxes of one shape, of which `tiles` fit in the whole. NaN is none."""
+    """Results on separate boxes of one shape, of which `tiles` fit in the whole. NaN is none.
+
+    `starts` has each box's first voxel in the image.
+    """
 
     shape: tuple[int, ...]
     tiles: int
     values: dict[str, np.ndarray]
+    starts: Sequence[Sequence[int]] = ()
 
     def standard_error(self, name: str) -> float:
         """Of the whole volume's value, if boxes of this size are independent samples."""
@@ -73,6 +77,10 @@ class Sampling:
                 found[name] = math.nan
         return found
 
+    def record(self, voxel_size: Sequence[float]) -> list[dict[str, object]]:
+        """For JSON: each size of box, in voxels and lengths, with the boxes' starts and values."""
+        return [{"size": np.multiply(part.shape, voxel_size), **vars(part)} for part in self.parts]
+
     def worst(self) -> float:
         return float(np.max([0.0, *self.uncertainty().values()]))
 
@@ -104,8 +112,10 @@ def spread(
         if tiles < 2:
             continue
         results: list[Values] = []
+        starts = []
         for box in chosen:
             part = sample.part(volume, box, part="box")
+            starts.append(part.region.start if part.region else ())
             try:
                 results.append(measure(part))
             except (InputError, ConvergenceError):  # as on a part with too little of a phase
@@ -113,5 +123,6 @@ def spread(
             part_of(progress, done, len(DIVISIONS))(len(results) / len(chosen))
         table = np.array([[result.get(name) for result in results] for name in names], float)
         table[np.isinf(table)] = np.nan
-        found.append(Parts(part.labels.shape, tiles, dict(zip(names, table, strict=True))))
+        values = dict(zip(names, table, strict=True))
+        found.append(Parts(part.labels.shape, tiles, values, starts))
     return found
