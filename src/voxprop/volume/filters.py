@@ -1,9 +1,49 @@
 """Filters on images [x, y, z]. SciPy and scikit-image are imported on use, as they are slow to."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.volume.spacing import Edges
+
+DENOISING_STEPS = 16
+"""Each reaches one voxel further. A fixed number gives a part the result that the whole has."""
+_WEIGHT = 0.4  # of the noise; more begins to shrink thin struts
+
+
+def denoised(values: np.ndarray, noise: float) -> np.ndarray:
+    """float32: with less total variation, for `noise` of this standard deviation. Edges stay.
+
+    A. Chambolle, Journal of Mathematical Imaging and Vision 20 (2004), 89.
+    """
+    from skimage.restoration import denoise_tv_chambolle
+
+    grey = values.squeeze().astype(np.float32)
+    flat = denoise_tv_chambolle(grey, _WEIGHT * noise, eps=0, max_num_iter=DENOISING_STEPS)
+    return flat.reshape(values.shape)
+
+
+def noise_of(values: np.ndarray) -> float:
+    """The noise's standard deviation, from the calmest tenth of the image's blocks of 64 voxels.
+
+    Differences between neighbours would miss most of a tomogram's noise, which is correlated.
+    """
+    blocked = _blocked(values, 4 if min(values.shape) > 1 else 8)
+    step = int(max(blocked[..., 0, 0, 0].size / 2**15, 1) ** (1 / 3))
+    spreads = blocked[::step, ::step, ::step].astype(float).std(axis=(3, 4, 5))
+    if not (spreads := spreads[spreads > 0]).size:  # a constant block is padding, or clipped
+        raise InputError("the image shows no noise; give `denoise` a number, or leave it out")
+    return float(f"{np.quantile(spreads, 0.1) / 0.88:.3g}")  # 0.88 for Gaussian noise alone
+
+
+def classes(values: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
+    """uint8: how many of the thresholds each value reaches."""
+    with np.errstate(over="ignore"):  # a threshold beyond the type's range compares as infinity
+        labels = (values >= thresholds[0]).view(np.uint8)
+        for threshold in thresholds[1:]:
+            labels += values >= threshold
+    return labels
 
 
 def smoothed(values: np.ndarray, sigma: float, edges: Edges) -> np.ndarray:
@@ -43,10 +83,13 @@ def block_majorities(labels: np.ndarray, factor: int) -> np.ndarray:
     return result
 
 
-def without_small_pieces(labels: np.ndarray, least: int) -> tuple[np.ndarray, int]:
+def without_small_pieces(
+    labels: np.ndarray, least: int, part: bool = False
+) -> tuple[np.ndarray, int]:
     """Face-connected pieces of under `least` voxels take the nearest label of a larger piece.
 
-    Returns the new labels, and how many voxels have changed.
+    Returns the new labels, and how many voxels have changed. Only a `part` of an image may be left
+    with one phase.
     """
     from skimage.measure import label
 
@@ -64,7 +107,8 @@ def without_small_pieces(labels: np.ndarray, least: int) -> tuple[np.ndarray, in
             reached |= now
         pending[places] = ~reached
         places = tuple(index[~reached] for index in places)
-    if places[0].size or (result.min() == result.max() and labels.min() != labels.max()):
+    emptied = result.min() == result.max() and labels.min() != labels.max()
+    if not part and (places[0].size or emptied):
         raise InputError(
             f"fewer than two phases have a piece of {least} voxels; give a smaller `min_size`"
         )

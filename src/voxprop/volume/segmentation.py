@@ -1,4 +1,4 @@
-"""From grey values to labels: smoothing, binning, thresholds, and the removal of small pieces."""
+"""From grey values to labels: filters, binning, thresholds, and the removal of small pieces."""
 
 import math
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.runtime.memory import require_memory
 from voxprop.volume import filters
+from voxprop.volume.cupping import Cupping
 from voxprop.volume.labels import as_labels, refuse_grey, value_range
 from voxprop.volume.otsu import BINS, histogram, otsu
 from voxprop.volume.padding import find_padding
@@ -38,8 +39,8 @@ class Segmentation:
         Ascending, in the file's calibrated values. Empty if the file held labels.
     otsu : bool
         Whether Otsu's method chose them.
-    relabelled : int
-        The voxels that `min_size` changed.
+    relabelled : int or None
+        The voxels that `min_size` changed. None if they were not counted.
     histogram : (counts, edges) or None
         Of the values that were thresholded, inside any mask and less any padding, in at most
         256 bins.
@@ -47,8 +48,12 @@ class Segmentation:
         The middle slice normal to "x", "y" and "z", thinned to at most 512 pixels a side.
     padding : (value, voxels) or None
         What fills the image outside the scanner's field of view.
-    skins : int
-        The voxels that a watershed took from the middle phases.
+    skins : int or None
+        The voxels that a watershed took from the middle phases. None if they were not counted.
+    denoise : float
+        The standard deviation of the noise that was filtered out, or 0.
+    cupping : Cupping or None
+        The radial trend of the greys that was removed.
     """
 
     smooth: float = 0
@@ -56,11 +61,13 @@ class Segmentation:
     thresholds: tuple[float, ...] = ()
     otsu: bool = False
     min_size: int = 1
-    relabelled: int = 0
+    relabelled: int | None = 0
     histogram: tuple[np.ndarray, np.ndarray] | None = field(default=None, repr=False)
     slices: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, repr=False)
     padding: tuple[float, int] | None = None
-    skins: int = 0
+    skins: int | None = 0
+    denoise: float = 0
+    cupping: Cupping | None = None
 
     def steps(self) -> list[dict[str, Any]]:
         """The steps that were taken, in their order, for JSON."""
@@ -68,13 +75,15 @@ class Segmentation:
         value, padded = self.padding or (0, 0)
         taken: list[tuple[object, dict[str, Any]]] = [
             (padded, {"step": "padding", "value": value, "voxels": padded}),
+            (self.denoise, {"step": "denoise", "noise": self.denoise}),
             (self.smooth, {"step": "smooth", "sigma": self.smooth}),
             (self.bin > 1, {"step": "bin", "factor": self.bin}),
+            (self.cupping, {"step": "cupping", "at_rim": self.cupping and self.cupping.at_rim}),
             (
                 self.thresholds,
                 {"step": "threshold", "values": [*self.thresholds], "method": method},
             ),
-            (self.skins, {"step": "skins", "relabelled": self.skins}),
+            (self.skins != 0, {"step": "skins", "relabelled": self.skins}),
             (
                 self.min_size > 1,
                 {"step": "min_size", "voxels": self.min_size, "relabelled": self.relabelled},
@@ -87,14 +96,21 @@ def in_words(steps: Sequence[dict[str, Any]]) -> str:
     """`Segmentation.steps`, one a line."""
     lines = []
     for step in steps:
+        changed = (
+            "" if step.get("relabelled") is None else f" ({step['relabelled']} voxels changed)"
+        )
         match step:
             case {"step": "padding", "value": value, "voxels": voxels}:
                 lines.append(f"{voxels} voxels of {value:g} are padding, and bear on no other step")
-            case {"step": "skins", "relabelled": relabelled}:
+            case {"step": "skins"}:
                 lines.append(
-                    f"skins of middle phases removed ({relabelled} voxels changed), and with them "
+                    f"skins of middle phases removed{changed}, and with them "
                     "any coating thinner than the blur"
                 )
+            case {"noise": noise}:
+                lines.append(f"noise of {noise:g} filtered out, by total variation")
+            case {"at_rim": at_rim}:
+                lines.append(f"cupping removed ({at_rim - 1:+.0%} of the contrast at the rim)")
             case {"sigma": sigma}:
                 lines.append(f"smoothed by a Gaussian of sigma {sigma:g} (in the file's voxels)")
             case {"factor": factor}:
@@ -102,14 +118,17 @@ def in_words(steps: Sequence[dict[str, Any]]) -> str:
             case {"values": values, "method": method}:
                 chosen = " (Otsu's method)" if method == "otsu" else ""
                 lines.append(f"threshold {', '.join(f'{v:.10g}' for v in values)}{chosen}")
-            case {"voxels": voxels, "relabelled": relabelled}:
-                lines.append(f"pieces under {voxels} voxels removed ({relabelled} voxels changed)")
+            case {"voxels": voxels}:
+                lines.append(f"pieces under {voxels} voxels removed{changed}")
     return "\n".join(lines)
 
 
 @dataclass(frozen=True)
 class Steps:
-    """The steps that the user asks for. `otsu` is the number of phases to find, or 0."""
+    """The steps that the user asks for. `otsu` is the number of phases to find, or 0.
+
+    `denoise` is NaN until the noise is measured, and `cupping` True until it is fitted.
+    """
 
     smooth: float
     bin: int
@@ -117,6 +136,8 @@ class Steps:
     otsu: int
     min_size: int
     skins: str | None
+    denoise: float
+    cupping: Cupping | bool
 
     @classmethod
     def of(
@@ -126,6 +147,8 @@ class Steps:
         threshold: Threshold | None,
         min_size: int | None,
         skins: str | None,
+        denoise: float | str | None = None,
+        cupping: bool | None = False,
     ) -> Self:
         """From the keywords of `load`, which are checked."""
         if smooth is not None and not (isinstance(smooth, Real) and 0 <= smooth <= 100):
@@ -138,10 +161,32 @@ class Steps:
                 "`smooth` makes grey values; give `threshold` too, for a mask halfway between its "
                 "two values"
             )
+        if denoise not in (None, "auto") and not (
+            isinstance(denoise, Real) and 0 <= denoise < 1e30
+        ):
+            raise InputError(
+                f"`denoise` is {denoise!r}; give the noise's standard deviation in grey values, "
+                'or `denoise="auto"`'
+            )
+        if (denoise or cupping) and threshold is None:
+            name = "denoise" if denoise else "cupping"
+            raise InputError(f"`{name}` is for a grey image; give `threshold` too")
         if skins not in (None, "keep", "remove"):
             raise InputError(f'`skins` is {skins!r}; give `skins="keep"` or `skins="remove"`')
         chosen = _parsed(threshold)
-        return cls(float(smooth or 0), int(bin or 1), *chosen, int(min_size or 1), skins)
+        noise = math.nan if denoise == "auto" else float(denoise or 0)
+        return cls(
+            float(smooth or 0),
+            int(bin or 1),
+            *chosen,
+            int(min_size or 1),
+            skins,
+            noise,
+            bool(cupping),
+        )
+
+    def with_noise_of(self, values: np.ndarray) -> Self:
+        return replace(self, denoise=filters.noise_of(values)) if math.isnan(self.denoise) else self
 
     @property
     def grey(self) -> bool:
@@ -151,8 +196,8 @@ class Steps:
     def bytes_per_voxel(self, reading: float, work: float, ndim: int) -> float:
         """For each of the file's voxels, from what reading it and the work on a binned one take."""
         merged = self.bin**ndim
-        own = 4 * bool(self.smooth) + 3 * self.grey
-        own += (6 * (self.bin > 1) + 20 * (self.min_size > 1)) / merged
+        own = 4 * bool(self.smooth) + 3 * self.grey + 56 * bool(self.denoise)
+        own += (6 * (self.bin > 1) + 4 * bool(self.cupping) + 20 * (self.min_size > 1)) / merged
         return max(reading + own, work / merged)
 
     def applied(
@@ -171,15 +216,24 @@ class Steps:
         if not self.grey and self.bin == self.min_size == 1:
             return as_labels(values), edges, None
         record = Segmentation(self.smooth, self.bin, otsu=bool(self.otsu), min_size=self.min_size)
+        binned = as_edges([edge * self.bin for edge in edges])
         if self.grey:
             value_range(values)
             if (padded := find_padding(values, padding)) is not None:
                 found = float(values[padded].min()), int(np.count_nonzero(padded))
                 record = replace(record, padding=found)
-            values, padded = self._filtered(values, edges, padded)
+            measured = self.with_noise_of(values)
+            values, padded = measured.filtered(values, edges, padded)
+            record = replace(record, denoise=measured.denoise)
             inside = None if mask is None else as_mask(mask, values.shape)
             if padded is not None:
                 inside = as_mask(~padded if inside is None else inside & ~padded, values.shape)
+            if self.cupping:
+                phases = self.otsu or min(len(self.thresholds) + 1, MOST_OTSU_PHASES)
+                record = replace(
+                    record, cupping=(fit := Cupping.of(values, binned, inside, phases))
+                )
+                values = fit.corrected(values, binned)
             labels, record = self._labelled(values, inside, mask is not None, record)
         else:
             labels = as_labels(values)
@@ -192,12 +246,15 @@ class Steps:
         if self.grey:
             slices = {a: (_middle(values, d), _middle(labels, d)) for d, a in enumerate("xyz")}
             record = replace(record, slices=slices)
-        return as_labels(labels), as_edges([edge * self.bin for edge in edges]), record
+        return as_labels(labels), binned, record
 
-    def _filtered(
+    def filtered(
         self, values: np.ndarray, edges: Edges, padded: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Smoothed and binned. The padding keeps its value, and does not bleed into the rest."""
+        """Denoised, smoothed and binned. Padding keeps its value, and bleeds into no mean."""
+        if self.denoise:
+            noisy, values = values, filters.denoised(values, self.denoise)
+            np.copyto(values, noisy, where=False if padded is None else padded)
 
         def binned(image: np.ndarray) -> np.ndarray:
             return filters.block_means(image, self.bin) if self.bin > 1 else image
@@ -232,10 +289,7 @@ class Steps:
 
 def thresholded(values: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
     """uint8: how many of the thresholds each value reaches. There must be two phases or more."""
-    with np.errstate(over="ignore"):  # a threshold beyond the type's range compares as infinity
-        labels = (values >= thresholds[0]).view(np.uint8)
-        for threshold in thresholds[1:]:
-            labels += values >= threshold
+    labels = filters.classes(values, thresholds)
     if labels.min() == labels.max():
         low, high = value_range(values)
         raise InputError(

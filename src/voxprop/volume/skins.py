@@ -17,7 +17,7 @@ _SIGMA = 0.7
 """Of the Gaussian under the gradient, in voxels."""
 _NEAR = 1.5
 """Of the Gaussian that weighs a voxel's neighbours."""
-_TILE, _HALO = 128, 12
+_TILE, HALO = 128, 12
 """The watershed takes 50 bytes a voxel, so it runs on tiles. Its seeds lie a few voxels apart."""
 _OWN_GREY = 1 / 8
 """A skin's values fill the span between its thresholds, at a median 1/4 of it from its middle."""
@@ -63,8 +63,8 @@ def _tiles(shape: tuple[int, ...]) -> Iterator[tuple[tuple[slice, ...], tuple[sl
     """Each tile with its halo, and the tile within that."""
     for start in itertools.product(*(range(0, size, _TILE) for size in shape)):
         yield (
-            tuple(slice(max(at - _HALO, 0), at + _TILE + _HALO) for at in start),
-            tuple(slice(min(at, _HALO), min(at, _HALO) + _TILE) for at in start),
+            tuple(slice(max(at - HALO, 0), at + _TILE + HALO) for at in start),
+            tuple(slice(min(at, HALO), min(at, HALO) + _TILE) for at in start),
         )
 
 
