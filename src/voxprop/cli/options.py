@@ -86,12 +86,21 @@ _READING: dict[str, dict[str, Any]] = {
         "action": "store_true",
         "help": "stack slices although some numbers are missing",
     },
+    "denoise": {
+        "metavar": "NOISE|auto",
+        "type": _number_or_text,
+        "help": "filter out noise of this standard deviation, in grey values, and keep the edges",
+    },
     "smooth": {
         "metavar": "SIGMA",
         "type": float,
         "help": "filter the grey values by a Gaussian of this many of the file's voxels",
     },
     "bin": {"metavar": "N", "type": positive, "help": "merge N x N x N voxels into one"},
+    "cupping": {
+        "action": "store_true",
+        "help": "remove the rise of the grey values from the specimen's axis, along z, to its rim",
+    },
     "threshold": {
         "metavar": "T",
         "type": _number_or_text,
@@ -181,7 +190,7 @@ def add_scheduler_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--scheduler",
         metavar="WHERE",
-        help="share the files out on Dask: local, slurm, or a scheduler's address or .json file",
+        help="share the work out on Dask: local, slurm, or a scheduler's address or .json file",
     )
 
 

@@ -24,10 +24,12 @@ def steps_of(
     min_size: int | None,
     skins: str | None,
     grey: bool,
+    denoise: float | str | None,
+    cupping: bool,
 ) -> Steps:
     """`Steps.of`. Values that stay `grey` may be smoothed without a threshold."""
-    if not grey or threshold is not None:
-        return Steps.of(smooth, bin, threshold, min_size, skins)
+    if not grey or threshold is not None or denoise or cupping:
+        return Steps.of(smooth, bin, threshold, min_size, skins, denoise, cupping)
     if min_size or skins:
         raise InputError("`min_size` and `skins` are for labels; give `threshold` too")
     return replace(Steps.of(smooth, bin, 0, None, None), thresholds=())

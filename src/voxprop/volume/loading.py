@@ -1,7 +1,8 @@
 """From a file to a Volume: choose a reader, then orient, crop, calibrate and segment."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -41,8 +42,10 @@ def load(
     cell: str | float | Sequence[float] | None = None,
     colours: str | Sequence[str] | None = None,
     allow_gaps: bool = False,
+    denoise: float | str | None = None,
     smooth: float | None = None,
     bin: int | None = None,
+    cupping: bool = False,
     threshold: Threshold | None = None,
     skins: str | None = None,
     min_size: int | None = None,
@@ -58,7 +61,8 @@ def load(
 ) -> Volume:
     """Read an image, a mesh, or a folder or zip of slices, and segment it if it is grey.
 
-    The steps run in the order `crop`, `smooth`, `bin`, `threshold`, `skins`, `min_size`.
+    The steps run in the order `crop`, `denoise`, `smooth`, `bin`, `cupping`, `threshold`, `skins`,
+    `min_size`.
 
     Parameters
     ----------
@@ -89,10 +93,14 @@ def load(
         The colours of labels 0, 1, 2 and so on, as in "black,ff0000,00ff00".
     allow_gaps : bool
         Stack slices although some are missing.
+    denoise : float or "auto", optional
+        Filter out noise of this standard deviation, in grey values, and keep the edges.
     smooth : float, optional
         The standard deviation of a Gaussian filter on the grey values, in the file's voxels.
     bin : int, optional
         Merge blocks of this edge into one voxel: grey values by their mean, labels by majority.
+    cupping : bool
+        Remove the rise of the greys from the specimen's axis, along z, to its rim.
     threshold : float, sequence of float or str, optional
         A voxel's label is the number of thresholds that its value reaches. "otsu" chooses one by
         Otsu's method, and "otsu:3" two, for three phases.
@@ -134,9 +142,9 @@ def load(
     InputError
         For a file or an option that cannot be used. The message names the file and a remedy.
     """
-    try:
+    with _naming(path):
         axes, palette = _as_axes(axes), as_palette(colours)
-        steps = steps_of(smooth, bin, threshold, min_size, skins, grey)
+        steps = steps_of(smooth, bin, threshold, min_size, skins, grey, denoise, cupping)
         is_grey = steps.grey or grey
         spacing = None if voxel_size is None else parse_voxel_size(voxel_size)
         choices = Choices(
@@ -193,20 +201,16 @@ def load(
         return stated(
             volume, mask if inside is None else inside, outside, read, cylinder, allow_bypass
         )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except MemoryError:
-        raise InputError(f"{path}: the image does not fit in memory; save a part of it") from None
-    except Exception as error:  # each of the many decoders fails in its own way
-        raise InputError(f"{path}: {formats.failure(Path(path), error)}") from None
 
 
 def in_memory(
     source: Volume | ArrayLike,
     *,
     voxel_size: str | float | Sequence[float] | None = None,
+    denoise: float | str | None = None,
     smooth: float | None = None,
     bin: int | None = None,
+    cupping: bool = False,
     threshold: Threshold | None = None,
     skins: str | None = None,
     min_size: int | None = None,
@@ -220,14 +224,15 @@ def in_memory(
     orientations: Orientations = None,
 ) -> Volume:
     """A volume or an array [x, y, z], under those keywords of `load` that need no file."""
-    stepped = (smooth, bin, threshold, skins, min_size, segmented) != (None,) * 5 + (False,)
+    stepped = (smooth, bin, threshold, skins, min_size, denoise) != (None,) * 6
+    stepped = stepped or segmented or cupping
     if isinstance(source, Volume) and stepped:
         raise InputError("a Volume is segmented already; give a path or an array of values")
     if stepped or (grey and not isinstance(source, Volume)):
         check_layout((values := np.asarray(source)).shape, values.dtype)
         values = np.atleast_3d(values)
         edges, unit = parse_voxel_size(1 if voxel_size is None else voxel_size)
-        steps = steps_of(smooth, bin, threshold, min_size, skins, grey)
+        steps = steps_of(smooth, bin, threshold, min_size, skins, grey, denoise, cupping)
         counted = _counted(sample_of(mask, load), cylinder, values.shape, edges, steps)
         fields = fields_of(values, edges, steps, grey, directions, values.shape)
         labels, edges, record = labels_of(values, edges, steps, grey, segmented, counted)
@@ -244,6 +249,19 @@ def in_memory(
             volume = replace(volume, directions=field, segmented=True)
     volume = oriented(volume, grey or not stepped, directions, orientations)
     return stated(volume, mask, outside, load, cylinder, allow_bypass)
+
+
+@contextmanager
+def _naming(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn whatever fails in reading a file into a refusal that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{path}: the image does not fit in memory; save a part of it") from None
+    except Exception as error:  # each of the many decoders fails in its own way
+        raise InputError(f"{path}: {formats.failure(Path(path), error)}") from None
 
 
 def _counted(
