@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,7 @@ from voxprop.properties.base import naming
 from voxprop.reporting import outputs
 from voxprop.reporting.text import rows
 from voxprop.runtime.code import resolve
+from voxprop.runtime.names import property_path
 
 
 def add_arguments(
@@ -87,6 +89,21 @@ def add_option(
         settings |= {"type": option.type, "choices": option.choices, "metavar": option.metavar}
         settings |= {"action": "append" if option.gather else "store", "required": required}
     parser.add_argument(f"--{(option.name or keyword).replace('_', '-')}", **settings | changes)
+
+
+def add_property_options(parser: argparse.ArgumentParser, line: Sequence[str], usual: str) -> None:
+    """Those of the property that the command `line` names, which becomes `args.measured`."""
+    first = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    first.add_argument("--property", nargs="?")
+    name = first.parse_known_args(line)[0].property or usual
+    if ":" in name:
+        sys.path.append(str(Path.cwd()))
+    measured = Property.of(resolve(property_path(name)))
+    group: Any = parser.add_argument_group(f"options of {name}")
+    for keyword, option in measured.options.items():
+        if option.help and keyword != "load":  # which serves only pictures
+            add_option(group, keyword, option, measured.defaults[keyword], required=False)
+    parser.set_defaults(measured=measured, load=None)
 
 
 def given_options(args: argparse.Namespace, measured: Property) -> dict[str, Any]:

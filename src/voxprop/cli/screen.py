@@ -1,16 +1,14 @@
 """`voxprop screen`: rank a folder of structures, and verify the best with the solver."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 from voxprop.cli.flags import as_flags
-from voxprop.cli.measure import add_option, given_options
+from voxprop.cli.measure import add_property_options, given_options
 from voxprop.cli.options import (
     add_json_argument,
     add_orientation_arguments,
@@ -20,13 +18,10 @@ from voxprop.cli.options import (
     reading_options,
 )
 from voxprop.cli.output import print_json
-from voxprop.design.methods import property_path
 from voxprop.design.objectives import Objective, constraints, read_target
 from voxprop.design.screening import Screening, screen
 from voxprop.errors import InputError
-from voxprop.properties import Property
 from voxprop.reporting.text import rows
-from voxprop.runtime.code import resolve
 
 
 def add_arguments(parser: argparse.ArgumentParser, line: Sequence[str] = ()) -> None:
@@ -82,24 +77,10 @@ def add_arguments(parser: argparse.ArgumentParser, line: Sequence[str] = ()) -> 
     add_scheduler_argument(parser)
     add_json_argument(parser)
 
-    name = _chosen_property(line)
-    if ":" in name:
-        sys.path.append(str(Path.cwd()))
-    measured = Property.of(resolve(property_path(name)))
-    group: Any = parser.add_argument_group(f"options of {name}")
-    for keyword, option in measured.options.items():
-        if option.help and keyword != "load":  # which serves only pictures
-            add_option(group, keyword, option, measured.defaults[keyword], required=False)
-    parser.set_defaults(measured=measured, load=None)
+    add_property_options(parser, line, "stiffness")
     add_reading_arguments(parser)
     if "phases" in measured.options:
         add_orientation_arguments(parser)
-
-
-def _chosen_property(line: Sequence[str]) -> str:
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--property", nargs="?")
-    return parser.parse_known_args(line)[0].property or "stiffness"
 
 
 def _density(text: str) -> tuple[int, float]:

@@ -20,7 +20,7 @@ from voxprop.properties.base import Options
 from voxprop.properties.batch import Batch, Row
 from voxprop.properties.options import Materials
 from voxprop.runtime.code import device_code, resolve
-from voxprop.runtime.names import stable_names
+from voxprop.runtime.names import property_path
 
 if TYPE_CHECKING:
     from voxprop.prediction.study import StudyModel
@@ -32,17 +32,6 @@ _PORES = {
     "property.tortuosity": "label",
     "property.electrode": "pore",
 }
-
-
-def property_path(name: str) -> str:
-    """The stable name of one of voxprop's properties, or a user's `module:function` as it is."""
-    known = [key.removeprefix("property.") for key in stable_names() if key.startswith("property.")]
-    if name not in known and ":" not in name:
-        raise InputError(
-            f"there is no property {name!r}; choose one of {', '.join(known)}, or give your own "
-            "as module:function"
-        )
-    return name if ":" in name else f"property.{name}"
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,17 @@ def import_path(name: str) -> str:
     return stable_names()[name]
 
 
+def property_path(name: str) -> str:
+    """The stable name of one of voxprop's properties, or a user's `module:function` as it is."""
+    known = [key.removeprefix("property.") for key in stable_names() if key.startswith("property.")]
+    if name not in known and ":" not in name:
+        raise InputError(
+            f"there is no property {name!r}; choose one of {', '.join(known)}, or give your own "
+            "as module:function"
+        )
+    return name if ":" in name else f"property.{name}"
+
+
 def from_version_1(path: str) -> str:
     """The stable name of what format version 1 called `path`. A user's own path stays."""
     return _table(Path(__file__).with_name("version_1.toml")).get(path, path)
