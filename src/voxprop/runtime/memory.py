@@ -23,6 +23,10 @@ _most = ContextVar("most", default=0.0)
 _granted = {"share": math.inf, "limit": math.inf}
 
 
+class MemoryRefusal(InputError):
+    """A job that was not started, as it cannot fit."""
+
+
 class ShareExceeded(BaseException):
     """A worker's task needs more than its share. This is no failure, so no handler may take it."""
 
@@ -54,7 +58,9 @@ def require_memory(shape: Sequence[int], bytes_per_voxel: float, remedy: str) ->
     if needed > free:
         room = _USABLE * (free - min(_LIBRARIES, free / 3))
         part = largest_part(shape, room, bytes_per_voxel)
-        raise InputError(
+        if _most.get():
+            remedy += ", or measure all of it in tiles with `voxprop map`"
+        raise MemoryRefusal(
             f"{' x '.join(map(str, shape))} voxels need {needed / 1e9:,.1f} GB of memory and "
             f"{free / 1e9:,.1f} GB is free, enough for {' x '.join(map(str, part))}; {remedy}"
         )
@@ -63,6 +69,8 @@ def require_memory(shape: Sequence[int], bytes_per_voxel: float, remedy: str) ->
 @contextmanager
 def recommending_for(bytes_per_voxel: float) -> Iterator[None]:
     """Within this, the size that a refusal recommends allows for so many bytes a voxel.
+
+    The job is a measurement, so the refusal also names its tiles as a remedy.
 
     An early check knows only the least that a job takes, and a part may take more than the whole:
     it is not periodic, and may hold more of the phase that is solved.
