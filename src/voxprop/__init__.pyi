@@ -20,6 +20,8 @@ from .properties.compression import Compression as Compression
 from .properties.compression import compress as compress
 from .properties.conductivity import Conductivity as Conductivity
 from .properties.conductivity import conductivity as conductivity
+from .properties.drainage import Drainage as Drainage
+from .properties.drainage import drainage as drainage
 from .properties.electrode import Electrode as Electrode
 from .properties.electrode import electrode as electrode
 from .properties.expansion import Expansion as Expansion
@@ -34,6 +36,8 @@ from .properties.strength import Strength as Strength
 from .properties.strength import strength as strength
 from .properties.tortuosity import Tortuosity as Tortuosity
 from .properties.tortuosity import tortuosity as tortuosity
+from .reporting.maps import Map as Map
+from .reporting.maps import map_property as map_property
 from .structures import generate as generate
 from .topology.persistence import persistence as persistence
 from .volume import Volume as Volume

@@ -28,9 +28,11 @@ COMMANDS = {
     "conductivity": "solve for the effective conductivity tensor",
     "tortuosity": "solve for a phase's tortuosity factor along each axis",
     "permeability": "solve for the permeability of the pores, by Stokes flow",
+    "drainage": "find the capillary pressure curve, throat sizes and relative permeabilities",
     "electrode": "measure a fuel cell electrode's grains, tortuosity and triple phase boundary",
     "morphometry": "measure each phase's surface, thickness, grain sizes, fabric and connectivity",
     "measure": "measure a property of your own, named as module:function",
+    "map": "measure a scan of any size in tiles, and estimate the whole from them",
     "predict": "estimate the stiffness in milliseconds, or solve where that is not safe",
     "screen": "rank a folder of structures by any property, and verify the best",
     "design": "design a periodic cell for a target stiffness, or an objective under constraints",
@@ -113,8 +115,8 @@ def _add_arguments(parser: argparse.ArgumentParser, command: str, rest: Sequence
         import_module(f"{__name__}.models").add_arguments(parser, command)
     else:
         module = import_module(f"{__name__}.{command}")
-        # The options of `screen` depend on the property that the line names.
-        module.add_arguments(parser, *([rest] if command == "screen" else []))
+        # The options of these two depend on the property that the line names.
+        module.add_arguments(parser, *([rest] if command in ("screen", "map") else []))
         parser.set_defaults(run=module.run)
 
 
