@@ -71,4 +71,4 @@ def cupping(random):
 
 if __name__ == "__main__":
     noise(np.random.default_rng(1))
-    cupping(np.random.default_rng(2))
+    cupping(np.random.default_rng(3))

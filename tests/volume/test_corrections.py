@@ -58,3 +58,11 @@ def test_a_porosity_that_rises_to_the_rim_is_no_cupping():
 def test_a_correction_needs_a_grey_image_and_a_noise(steps):
     with pytest.raises(InputError, match=next(iter(steps))):
         in_memory(field((8, 8, 8), 0, 0), **steps)
+
+
+def test_greys_that_dip_towards_the_corners_of_a_cube_are_not_extrapolated_to_a_bright_rim():
+    x, y, _ = np.indices(shape := (80, 80, 8))
+    squares = np.hypot(x - 39.5, y - 39.5) ** 2 / 56**2
+    grey = 30 + 100 * (field(shape, 2, 5) > 0) * (1 - 0.15 * np.exp(-((squares - 0.5) ** 2) / 0.02))
+    found = in_memory(grey + 3 * field(shape, 0, 6), threshold="otsu", cupping=True)
+    assert found.segmentation.cupping.at_rim == pytest.approx(1, abs=0.03)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.polynomial.polynomial import polyfit, polyval
+from numpy.polynomial.polynomial import polyval, polyvander
 
 from voxprop.errors import InputError
 from voxprop.volume.otsu import BINS, histogram
@@ -14,6 +14,7 @@ from voxprop.volume.spacing import Edges
 
 _RINGS, _DEGREE = 16, 3
 _MOST_VOXELS = 2**21  # that are fitted
+_BEYOND = 1.15  # times the last ring's squared radius: how far the curve is extrapolated
 _RIM = 2  # voxels, in which the specimen's surface is blurred
 
 
@@ -21,8 +22,8 @@ _RIM = 2  # voxels, in which the specimen's surface is blurred
 class Cupping:
     """The factor by which a solid's contrast to the `dark` grey exceeds that on the axis.
 
-    It is a polynomial in (r / radius)², where r is the distance from a line along z through
-    `centre`. Lengths are those of the voxel's edges, from the first voxel.
+    It is a rising polynomial in (r / radius)², and constant beyond. r is the distance from a line
+    along z through `centre`. Lengths are those of the voxel's edges, from the first voxel.
     """
 
     centre: tuple[float, float]
@@ -52,6 +53,7 @@ class Cupping:
         that changes with the radius is not taken for cupping, as it is by the mean grey of a ring.
         """
         from scipy import ndimage
+        from scipy.optimize import nnls
         from skimage.filters import threshold_multiotsu
 
         step = math.ceil(values.size / _MOST_VOXELS)
@@ -68,17 +70,19 @@ class Cupping:
         body = ndimage.binary_fill_holes(solid > 0.5 * np.median(solid[solid > solid.mean() / 2]))
         x, y = np.multiply(ndimage.center_of_mass(body), edges[:2]).tolist()
         squares = _squared_radii(grey.shape, edges, (x, y), (0, 0))
-        squares /= (outermost := squares[body].max())
         within = np.nonzero(ndimage.binary_erosion(body, iterations=_RIM, border_value=1))
         rings = np.array_split(np.argsort(squares[within]), _RINGS)
         places = [(within[0][ring], within[1][ring]) for ring in rings if len(ring)]
         contrasts = [grey[place][counted[place]] - dark for place in places]
         gains, weights = _gains(contrasts, np.array([dark, *solids]) - dark)
         if np.count_nonzero(weights) > _DEGREE:
-            fitted = polyfit([squares[p].mean() for p in places], gains, _DEGREE, w=weights**0.5)
-            curve = polyval(np.linspace(0, 1, 50), fitted)
-            if 0 < curve.max() < 3 * curve.min():
-                return cls((x, y), math.sqrt(outermost), float(dark), tuple(fitted / fitted[0]))
+            middles = np.array([squares[place].mean() for place in places])
+            outermost = min(squares[body].max(), _BEYOND * middles[-1])
+            powers = polyvander(middles / outermost, _DEGREE) * weights[:, None] ** 0.5
+            fitted = nnls(powers, gains * weights**0.5)[0]
+            if fitted.sum() < 3 * fitted[0]:
+                relative = tuple((fitted / fitted[0]).tolist())
+                return cls((x, y), math.sqrt(outermost), float(dark), relative)
         raise InputError(
             "the greys of the solid follow no curve about the middle of the specimen; leave out "
             "`cupping`, or give `axes` so that the axis of the scan is z"
