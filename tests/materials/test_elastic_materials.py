@@ -119,7 +119,7 @@ def test_tows_agree_with_fans_by_labels_and_by_directions():
 
 
 def test_rubber_does_not_lock():
-    found = voxprop.stiffness(HERE / "particles.npz", {0: RUBBER, 1: GLASS})
+    found = voxprop.stiffness(HERE.parent / "cases" / "particles.npz", {0: RUBBER, 1: GLASS})
     exact = engineering_constants(FANS["rubber"])
     assert [found.quantities[n] / exact[n] for n in MODULI] == pytest.approx([1] * 7, abs=0.015)
     assert max(found.steps) <= 35

@@ -79,7 +79,7 @@ def add_arguments(parser: argparse.ArgumentParser, line: Sequence[str] = ()) -> 
 
     add_property_options(parser, line, "stiffness")
     add_reading_arguments(parser)
-    if "phases" in measured.options:
+    if "phases" in parser.get_default("measured").options:
         add_orientation_arguments(parser)
 
 

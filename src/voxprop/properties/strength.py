@@ -17,6 +17,7 @@ from voxprop.properties.base import Options, measurement
 from voxprop.properties.display import Curve, FieldSlices, Picture, Table, number_text
 from voxprop.properties.options import Option
 from voxprop.properties.platens import is_part, require_contact
+from voxprop.properties.resolution import ELASTICITY
 from voxprop.properties.result import Result, absent_notes
 from voxprop.properties.stiffness import ELASTIC
 from voxprop.runtime.progress import Progress, part_of
@@ -170,6 +171,7 @@ def _check(options: Options) -> None:
     for_fields=lambda *_: {},
     takes_mask=True,
     use="mechanics",
+    resolution=ELASTICITY._replace(exact_on_layers=False),
 )
 def strength(
     volume: Volume,
