@@ -171,3 +171,33 @@ def test_a_volume_is_measured_in_the_unit_of_a_study(cells):
     assert (found.voxel_size, found.unit) == ((1, 1, 1), None)
     with pytest.raises(InputError, match="no unit"):
         survey.in_unit_of(survey.facts(um), none)
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "--report a.html",
+        "--fields a.vti",
+        *(f"--figure fields a.{k}" for k in ("png", "pdf", "svg")),
+    ],
+)
+def test_a_page_a_figure_or_fields_replace_only_their_like(cli, cells, output):
+    line, file = f"tortuosity cells/um.tif --label 1 --axis x {output}", Path(output.split()[-1])
+    if file.suffix == ".vti":
+        save(cells, file)
+    else:
+        file.write_text("A year's work with voxprop")
+    before = file.read_bytes()
+    assert "no such output of voxprop" in cli.refusal(line)
+    assert file.read_bytes() == before
+    file.unlink()
+    assert cli.text(line) == cli.text(line)
+
+
+def test_a_design_keeps_a_file_of_its_name(cli):
+    Path("part.stl").write_text("solid mine")
+    line = (
+        "design --phase 1:E=70,nu=0.33 --objective E_z --where solid_fraction<=0.4 -o part.stl"
+    )
+    assert "--overwrite" in cli.refusal(line)
+    assert Path("part.stl").read_text() == "solid mine"

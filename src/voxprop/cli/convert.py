@@ -6,7 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from voxprop.cli.options import add_json_argument, add_volume_arguments, check_output, load_volume
+from voxprop.cli.options import (
+    add_json_argument,
+    add_volume_arguments,
+    check_output,
+    check_vacant,
+    load_volume,
+)
 from voxprop.cli.output import print_json
 from voxprop.errors import InputError
 from voxprop.properties.base import naming
@@ -45,8 +51,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("convert writes one file; name it as in `voxprop convert in.h5 out.tif`")
     target = Path(args.target or args.output)
     check_output(args, target, WRITTEN)
-    if target.exists() and not args.overwrite:
-        raise InputError(f"{target}: this file exists; give another name, or --overwrite")
+    check_vacant(args, target)
     volume = replace(load_volume(args), mask=None, region=None, segmented=True)  # the whole image
     with naming(args.file):
         volume = _union(volume, args.label) if args.label else volume

@@ -17,6 +17,7 @@ from voxprop.descriptors import BYTES_PER_VOXEL, DESCRIPTORS, Features, describe
 from voxprop.errors import InputError
 from voxprop.properties.base import naming
 from voxprop.properties.sample import box_inside
+from voxprop.reporting import outputs
 from voxprop.reporting.record import volume_record
 from voxprop.reporting.region import sample_fields
 from voxprop.reporting.text import rows
@@ -24,7 +25,6 @@ from voxprop.runtime.files import replacing
 from voxprop.volume import Volume
 
 _PICTURED = ("tda", "tda_undirected")
-_PICTURE_FORMATS = (".png", ".pdf", ".svg")
 
 
 def direction(text: str) -> tuple[float, ...]:
@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
     check_output(args, args.output, (".npz",))
     _refuse_other_file(args.output)
     if args.picture:
-        check_output(args, args.picture, _PICTURE_FORMATS)
+        check_output(args, args.picture, outputs.FIGURE)
         if args.descriptor not in _PICTURED or "persistence" not in (args.parts or ["persistence"]):
             raise InputError("--picture draws persistence; use that part of tda or tda_undirected")
     volume = box_inside(load_volume(args, BYTES_PER_VOXEL))
@@ -167,5 +167,4 @@ def _picture(
     images = pixels.reshape(3, -1, math.isqrt(pixels.size // 3))
     title = f"{Path(args.file).name}: {subject}"
     figure = overview(values, diagrams, images, births=births, lifetimes=lifetimes, title=title)
-    figure.savefig(content := io.BytesIO(), format=args.picture.suffix[1:].lower(), dpi=110)
-    return content.getvalue()
+    return outputs.figure_bytes(figure, args.picture, dpi=110)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from voxprop.cli.flags import as_flags
 from voxprop.cli.measure import add_option
-from voxprop.cli.options import add_json_argument, positive
+from voxprop.cli.options import add_json_argument, check_vacant, positive
 from voxprop.cli.output import print_json, progress_bar
 from voxprop.design.feasibility import checked_goal
 from voxprop.design.inverse import MIN_FEATURE, WITHIN, design
@@ -85,6 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--trials", type=positive, metavar="N", help=f"cells of it to try (default: {_TRIALS})")
     add("--seed", type=int, default=0, metavar="N", help="picks the random start (default: 0)")
     add("--threads", type=positive, metavar="N", help="threads to use (default: all cores)")
+    add("--overwrite", action="store_true", help="replace the cell's files if they exist")
     add("--report", type=Path, metavar="OUT.html", help="write a page with pictures")
     add_json_argument(parser)
 
@@ -99,6 +100,7 @@ def run(args: argparse.Namespace) -> int:
             raise InputError(f"a family's generator sets its own features; leave out --{rule}")
     for file in args.output:
         check_target(file, WRITTEN, filter(None, [args.target]))
+        check_vacant(args, file)
     if args.report:
         check_target(args.report, outputs.PAGE, filter(None, [args.target]))
 

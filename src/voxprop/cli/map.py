@@ -81,7 +81,7 @@ def run(args: argparse.Namespace) -> None:
     found = replace(found, notes=tuple(as_flags(note, args) for note in found.notes))
     for target, name in figures.items():
         with replacing(target) as part:
-            found.plot(name).savefig(part, format=target.suffix[1:].lower(), dpi=200)
+            part.write_bytes(outputs.figure_bytes(found.plot(name), target))
     if args.report:
         found.report(args.report)
     if args.json:

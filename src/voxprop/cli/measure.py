@@ -25,6 +25,7 @@ from voxprop.properties.base import naming
 from voxprop.reporting import outputs
 from voxprop.reporting.text import rows
 from voxprop.runtime.code import resolve
+from voxprop.runtime.files import require_marked
 from voxprop.runtime.names import property_path
 
 
@@ -125,6 +126,8 @@ def run(args: argparse.Namespace) -> None:
     for target, suffixes in (args.report, outputs.PAGE), (args.fields, outputs.FIELDS):
         if target:
             check_output(args, target, suffixes)
+    if args.fields:
+        require_marked(args.fields)
     if args.export:
         from voxprop.properties.card import check_card
 

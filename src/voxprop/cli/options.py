@@ -217,3 +217,9 @@ def check_output(args: argparse.Namespace, target: Path, suffixes: Sequence[str]
     check_target(target, suffixes, [*files_of(source), *mask_files(args.mask)])
     if source.is_dir() and target.parent.samefile(source) and target.suffix.lower() in SLICES:
         raise InputError(f"{target}: this would lie among the slices; write to another folder")
+
+
+def check_vacant(args: argparse.Namespace, target: Path) -> None:
+    """Nothing in a volume's file tells whether it can be made again."""
+    if target.exists() and not args.overwrite:
+        raise InputError(f"{target}: this file exists; give another name, or --overwrite")

@@ -17,6 +17,12 @@ _MACHINE = f"{socket.gethostname()} {Path(os.path.realpath('/proc/self/ns/pid'))
 _PART = f".voxprop-{zlib.crc32(_MACHINE.encode()):08x}"
 
 
+MARK = "Written by voxprop"
+"""Stands in each figure and file of fields, as its generator does in a page."""
+_MARKS = MARK.encode(), b'"generator" content="voxprop'
+_MARKED = (".html", ".htm", ".svg", ".pdf", ".png")
+
+
 def check_target(target: Path, suffixes: Sequence[str], inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work, an output that cannot or must not be written."""
     if target.exists() and any(file.exists() and target.samefile(file) for file in inputs):
@@ -27,6 +33,20 @@ def check_target(target: Path, suffixes: Sequence[str], inputs: Iterable[Path] =
         )
     if not target.parent.is_dir():
         raise InputError(f"{target}: there is no folder {target.parent}; create it first")
+    if target.suffix.lower() in _MARKED:
+        require_marked(target)
+
+
+def require_marked(target: Path) -> None:
+    """Only a file that voxprop wrote may be replaced. A PDF has its mark near its end."""
+    if target.exists() and target.stat().st_size:
+        with target.open("rb") as file:
+            content = file.read(-1 if target.suffix.lower() == ".pdf" else 4096)
+        if not any(mark in content for mark in _MARKS):
+            raise InputError(
+                f"{target} exists, and is no such output of voxprop; give another name, or "
+                "delete it"
+            )
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import tifffile
 from numpy.typing import ArrayLike
 
 from voxprop.errors import InputError
-from voxprop.runtime.files import check_target, replacing
+from voxprop.runtime.files import MARK, check_target, replacing
 from voxprop.runtime.memory import require_memory
 from voxprop.volume.core import Volume, as_volume
 from voxprop.volume.readers.vti import UNIT
@@ -114,7 +114,7 @@ def _write_tiff(path: Path, volume: Volume) -> None:
 
 
 def write_vti(path: Path, volume: Volume, fields: Mapping[str, np.ndarray]) -> None:
-    """`label` and the fields as cell data.
+    """`label` and the fields as cell data. Only a file with fields is marked as replaceable.
 
     A field has the volume's shape, and a last axis if it is a vector or a symmetric tensor, the
     latter in VTK's order xx, yy, zz, xy, yz, xz.
@@ -125,7 +125,7 @@ def write_vti(path: Path, volume: Volume, fields: Mapping[str, np.ndarray]) -> N
     origin = " ".join(f"{at:.17g}" for at in corner)
     extent = " ".join(f"0 {size}" for size in volume.labels.shape)
     lines = [
-        '<?xml version="1.0"?>',
+        '<?xml version="1.0"?>' + f"<!-- {MARK} -->" * bool(fields),
         '<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">',
         f'<ImageData WholeExtent="{extent}" Origin="{origin}" '
         f'Spacing="{" ".join(map(repr, volume.voxel_size))}">',
