@@ -5,11 +5,12 @@ import pytest
 import torch
 
 import voxprop
+from voxprop.descriptors import voxels
 from voxprop.errors import InputError
 from voxprop.evaluation.metrics import r2
 from voxprop.physics.elasticity.coordinates import COMPONENTS, pack
-from voxprop.studies.stiffness import checkpoints, cnn, voxels
-from voxprop.studies.stiffness.densenet import densenet
+from voxprop.training import checkpoints, cnn
+from voxprop.training.densenet import densenet
 from voxprop.training.model import Samples, Table
 from voxprop.volume import Volume
 
@@ -162,5 +163,30 @@ def test_volumes_unpack_to_block_counts(block):
 def test_what_it_cannot_take_is_refused():
     with pytest.raises(InputError, match="multiples of 8"):
         voxels.compute(Volume(np.ones((8, 8, 9), bool)))
-    with pytest.raises(InputError, match="sign of k under a flip"):
-        cnn.flip_signs(["k"], np.ones((1, 3), int))
+    given = stripes(8, 0)
+    with_table = Samples(given.features | {"table": given.targets}, given.targets)
+    with pytest.raises(InputError, match="no features"):
+        cnn.CNN(**SMALL).fit(with_table, with_table)
+
+
+def test_it_learns_a_tensor_of_any_size_with_blanks_from_several_labels(tmp_path):
+    """Plates across [110] or [1-10], whose label sets the size of k, in volumes of any shape."""
+
+    def plates(count, seed):
+        rng, (x, y, _) = np.random.default_rng(seed), np.indices((8, 8, 5))
+        signs, labels = rng.choice([-1, 1], count), rng.choice([1, 2], count)
+        packed = [
+            voxels.compute(Volume(n * ((x + s * y) % 4 < 2)), labels=[1, 2], shape=[8, 8, 8])
+            for s, n in zip(signs, labels, strict=True)
+        ]
+        size = 1e-15 * 100.0**labels
+        values = np.column_stack([size, size, 0.5 * signs * size])
+        table = Table(packed[0].names, np.array([each.values for each in packed]))
+        return Samples({"voxels": table}, Table(("k_xx_mD", "k_yy_mD", "k_xy_mD"), values))
+
+    train, test, model = plates(64, 0), plates(16, 2), cnn.CNN(**SMALL, relative=True)
+    train.targets.values[:5, 0] = np.nan
+    model.fit(train, plates(16, 1))
+    model.save(tmp_path)
+    ratios = cnn.CNN.load(tmp_path).predict(test.features) / test.targets.values
+    assert 0.3 < ratios.min() < ratios.max() < 3  # the sizes differ by a factor of 100

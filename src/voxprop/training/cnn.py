@@ -1,25 +1,22 @@
-"""The stiffness paper's baseline: a DenseNet on the voxels, trained with Lightning."""
+"""A DenseNet on the voxels, trained with Lightning. It is the stiffness paper's baseline."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 import torch
 
+from voxprop.descriptors import voxels
 from voxprop.errors import InputError
+from voxprop.prediction.symmetry import Symmetry
 from voxprop.runtime.code import fingerprint
-from voxprop.studies.stiffness import checkpoints, voxels
-from voxprop.studies.stiffness.densenet import densenet
-from voxprop.training import lightning
+from voxprop.training import checkpoints, lightning, relative
+from voxprop.training.densenet import densenet
 from voxprop.training.model import Model, Samples, Table
-
-# Whether each axis occurs an odd number of times in each Voigt index.
-_ODD = np.vstack([np.zeros((3, 3), int), 1 - np.eye(3, dtype=int)])
 
 
 @dataclass(frozen=True)
@@ -41,11 +38,13 @@ class Settings:
     flip : float
         The probability that each axis of a training volume is flipped.
     signs : bool
-        Whether a flip changes the signs of the targets, as it changes those of the stiffness.
+        Whether a flip changes the signs of a tensor's terms, which `Symmetry` knows by name.
     shift : three floats
         The largest periodic shift along x, y and z, as a share of the edge.
     standardise : bool
         Targets get mean 0 and variance 1, and voxels are -1 or 1 in place of 0 or 1.
+    relative : bool
+        Positive targets are learnt as logarithms, and a tensor's other terms over its diagonal.
     bfloat16 : bool
         Mixed precision. It is slow on a processor without bfloat16 instructions.
     checkpoint : bool
@@ -71,47 +70,50 @@ class Settings:
     signs: bool = True
     shift: Sequence[float] = (0.5, 0.5, 0.5)
     standardise: bool = True
+    relative: bool = False
     bfloat16: bool = False
     checkpoint: bool = False
-
-
-def flip_signs(components: Sequence[str], flips: np.ndarray) -> np.ndarray:
-    """Shape (n, components): the factor, 1 or -1, on each Cij when the axes `flips` (n, 3) turn."""
-    if wrong := [name for name in components if not re.fullmatch("C[1-6][1-6]", name)]:
-        raise InputError(
-            f"the sign of {wrong[0]} under a flip is unknown; "
-            "set signs: false if a flip leaves the targets alone"
-        )
-    odd = np.array([_ODD[int(name[1]) - 1] + _ODD[int(name[2]) - 1] for name in components])
-    return 1 - 2 * (flips @ odd.T % 2)
 
 
 def augmented(
     volumes: np.ndarray, targets: Table, rng: np.random.Generator, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each periodic cell flipped and shifted at random, and its targets after that."""
+    """Each volume flipped at random and shifted as a periodic cell, and its targets after that."""
     flips = (rng.random((len(volumes), 3)) < settings.flip).astype(int)
-    reach = np.multiply(settings.shift, volumes.shape[1:]).astype(int)
+    reach = np.multiply(settings.shift, volumes.shape[-3:]).astype(int)
     shifts = rng.integers(-reach, np.maximum(reach, 1), flips.shape)
     moved = [
-        np.roll(np.flip(each, tuple(np.flatnonzero(flip))), shift, (0, 1, 2))
+        np.roll(np.flip(each, tuple(np.flatnonzero(flip) - 3)), shift, (-3, -2, -1))
         for each, flip, shift in zip(volumes, flips, shifts, strict=True)
     ]
-    signs = flip_signs(targets.names, flips) if settings.signs else 1
+    signs = Symmetry(targets.names).signs(flips) if settings.signs else 1
     return np.array(moved), targets.values * signs
 
 
 class CNN(Model):
     """Takes the descriptor `voxels`. `settings` are those of `Settings`; a GPU is used if found."""
 
+    channels = 1
+    names: tuple[str, ...] = ()
+    positive = np.zeros(0, bool)  # of the targets that are learnt in relative coordinates
+
     def __init__(self, **settings: Any) -> None:
         self.settings = Settings(**settings)
 
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
-        values = train.targets.values
+        if len(train.features) != 1:
+            raise InputError("the network takes only the descriptor voxels; give it no features")
+        if (packed := next(iter(train.features.values())).values).ndim == 5:
+            self.channels = packed.shape[1]
+        if self.settings.relative:
+            self.names = train.targets.names
+            self.positive = relative.are_positive(Symmetry(self.names), train.targets.values)
+            train, validation = map(self._relative, (train, validation))
+        values = np.ma.masked_invalid(train.targets.values)  # a blank counts in no loss
         self.mean, self.scale = np.zeros(values.shape[1]), np.ones(values.shape[1])
         if self.settings.standardise:
-            self.mean, self.scale = values.mean(0), values.std(0) + 1e-12
+            self.mean, self.scale = values.mean(0).filled(0), values.std(0).filled(0)
+            self.scale[self.scale == 0] = 1e-12
         self._build()
         module = _Module(self, train, validation)
         if epochs := self.settings.epochs - len(module.curves["train_loss"]):
@@ -126,7 +128,14 @@ class CNN(Model):
 
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
         self.network.eval()
-        return self.mean + self.scale * self.standard(self.volumes(features))
+        found = self.mean + self.scale * self.standard(self.volumes(features))
+        if not self.settings.relative:
+            return found
+        return relative.from_relative(Symmetry(self.names), found, self.positive)
+
+    def _relative(self, part: Samples) -> Samples:
+        values = relative.to_relative(Symmetry(self.names), part.targets.values, self.positive)
+        return replace(part, targets=Table(self.names, values))
 
     def volumes(self, features: Mapping[str, Table]) -> np.ndarray:
         (table,) = features.values()
@@ -134,8 +143,8 @@ class CNN(Model):
 
     def forward(self, volumes: np.ndarray) -> torch.Tensor:
         """The targets, less `mean` and over `scale`."""
-        counts = torch.from_numpy(volumes).to(next(self.network.parameters()).device)[:, None]
-        solid = counts / self.settings.reduce**3
+        counts = torch.from_numpy(volumes).to(next(self.network.parameters()).device)
+        solid = counts.reshape(len(counts), -1, *counts.shape[-3:]) / self.settings.reduce**3
         inputs = 2 * solid - 1 if self.settings.standardise else solid
         mixed = self.settings.bfloat16
         with torch.autocast(inputs.device.type, torch.bfloat16) if mixed else nullcontext():
@@ -151,11 +160,14 @@ class CNN(Model):
         names = "blocks", "growth", "bottleneck", "stem", "kernel", "stride"
         with torch.random.fork_rng([]):
             torch.manual_seed(self.settings.seed)
-            network = densenet(len(self.mean), **{n: getattr(self.settings, n) for n in names})
+            layers = {name: getattr(self.settings, name) for name in names}
+            network = densenet(len(self.mean), inputs=self.channels, **layers)
         self.network = network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
     def save(self, folder: Path) -> None:
         weights = lightning.weights_of(self.network)
+        if self.settings.relative:
+            weights |= {"names": self.names, "positive": self.positive}
         np.savez(folder / "network.npz", mean=self.mean, scale=self.scale, **weights)
         (folder / "settings.json").write_text(json.dumps(asdict(self.settings)), encoding="utf-8")
 
@@ -164,6 +176,9 @@ class CNN(Model):
         model = cls(**json.loads((folder / "settings.json").read_text(encoding="utf-8")))
         with np.load(folder / "network.npz") as arrays:
             model.mean, model.scale = arrays["mean"], arrays["scale"]
+            model.channels = arrays["w.0.weight"].shape[1]
+            if model.settings.relative:
+                model.names, model.positive = tuple(arrays["names"].tolist()), arrays["positive"]
             model._build()
             lightning.set_weights(model.network, arrays)
         return model
@@ -214,12 +229,15 @@ class _Module(lightning.EarlyStopped):
         )
         predicted = self.model.forward(volumes)
         wanted = torch.from_numpy((targets - self.model.mean) / self.model.scale).to(predicted)
+        wanted = torch.where(wanted.isnan(), predicted.detach(), wanted)
         return torch.nn.functional.mse_loss(predicted, wanted, reduction=self.settings.loss)
 
     def validation_loss(self) -> float:
         volumes, targets = self.held_out
         wanted = (targets - self.model.mean) / self.model.scale
-        return float(np.mean((self.model.standard(volumes) - wanted) ** 2))
+        return float(
+            np.mean(np.where(np.isnan(wanted), 0, self.model.standard(volumes) - wanted) ** 2)
+        )
 
     def on_train_epoch_end(self) -> None:
         super().on_train_epoch_end()

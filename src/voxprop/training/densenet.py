@@ -15,15 +15,16 @@ def densenet(
     stem: int,
     kernel: int,
     stride: Sequence[int] = (2, 2, 2),
+    inputs: int = 1,
 ) -> nn.Sequential:
-    """From (n, 1, x, y, z) to (n, outputs).
+    """From (n, inputs, x, y, z) to (n, outputs).
 
     DenseNet-121 has blocks (6, 12, 24, 16), growth 32, bottleneck 4, stem 64 and kernel 7.
     `stem`, `kernel` and `stride` are the first convolution's channels, edge and steps.
     """
     x, y, z = stride
     layers: list[nn.Module] = [
-        nn.Conv3d(1, stem, kernel, (x, y, z), padding=(kernel - 1) // 2, bias=False),
+        nn.Conv3d(inputs, stem, kernel, (x, y, z), padding=(kernel - 1) // 2, bias=False),
         nn.BatchNorm3d(stem),
         nn.MaxPool3d(3, stride=2, padding=1),
         nn.ReLU(),  # commutes with the pooling, after which it has an eighth of the work
