@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 from voxprop.pipeline import settings, store
-from voxprop.studies.stiffness.cnn import CNN
 from voxprop.training.boosting import CatBoost
+from voxprop.training.cnn import CNN
 from voxprop.training.model import Samples, Table
 
 
