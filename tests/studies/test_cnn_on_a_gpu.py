@@ -101,7 +101,8 @@ def test_the_stand_in_catches_a_tensor_on_the_wrong_device(gpu):
 
 
 def test_the_cnn_trains_and_predicts_where_its_weights_are(gpu, tmp_path):
-    from voxprop.studies.stiffness import cnn, voxels
+    from voxprop.descriptors import voxels
+    from voxprop.training import cnn
     from voxprop.training.model import Samples, Table
 
     packed = [

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from voxprop.errors import InputError
 
 FEWEST_GROUPS = 6
+TEST = "test"  # the part of an own dataset that nothing learns from
 
 
 @dataclass(frozen=True, eq=False)

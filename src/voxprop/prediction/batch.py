@@ -11,6 +11,7 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.prediction.estimate import interval_columns
 from voxprop.prediction.model import Table
+from voxprop.prediction.saved import labellers
 from voxprop.prediction.study import BYTES_PER_VOXEL, StudyModel
 from voxprop.prediction.table import FEATURES, Sheet, matched
 from voxprop.properties.base import Options, naming
@@ -58,6 +59,7 @@ def tabulate(
     check_table(output, kind := f"predict {model.card['targets']}")
     folder, unique = model.folder.absolute(), list(dict.fromkeys(map(Path, files)))
     code = [__name__, *(descriptor["path"] for descriptor in model.card["descriptors"].values())]
+    code += sorted(labellers(model.card))
     sets = {Path(file): features[file] for file in files}
     found: dict[Path, list[Row]] = {}
     with batch_for(output, compute, code, [folder]) as batch:
@@ -84,14 +86,13 @@ def _described(file: Path, model: str, reading: Options) -> Row:
     whole = saved.sample(
         load(file, **saved.reading(file, reading), bytes_per_voxel=BYTES_PER_VOXEL)
     )
-    volume = box_inside(whole)
-    tables, blocked = saved.features(volume), saved.blocked(volume)
-    notes = saved.notes(tables, blocked)
+    volume = whole if saved.solves else box_inside(whole)
+    exact, notes = saved.exact(volume, tables := saved.features(volume))
     if volume.labels.shape != whole.labels.shape:
         notes.append("The result and the fractions are of the largest box inside the sample.")
     return {
         "tables": {name: [t.names, t.values, t.values.dtype.str] for name, t in tables.items()},
-        "blocked": blocked,
+        "exact": exact,
         "facts": {f"fraction_{label}": share for label, share in volume.fractions().items()}
         | {"notes": " ".join(notes)},
     }
@@ -105,7 +106,7 @@ def _row(model: StudyModel, described: Row, features: Options) -> Row:
             name: Table(tuple(names), np.array(values, dtype))
             for name, (names, values, dtype) in described["tables"].items()
         } | model.table_features(features)
-        values, *ends = model.values_and_ends(tables, described["blocked"])
+        values, *ends = model.values_and_ends(tables, described["exact"])
     except InputError as error:
         return {"status": str(error)}
     targets = model.card["targets"]

@@ -46,20 +46,22 @@ def blocked(
     if not keys or boundary not in ("auto", "periodic", "mixed"):
         return {}
     labels = find_sample(volume, boundary).labels
-    if "label" in options:
-        conducting = [*np.ravel(options["label"]), *map(int, options.get("partial") or ())]
-        labels = phase = np.isin(labels, conducting)
-    else:
-        phase = np.isin(labels, _carrying(materials))
-    periodic = choose_boundary(without_repeats(labels), boundary)[0] == "periodic"
+    phase = _among(labels, _conducting(options) if "label" in options else _carrying(materials))
+    periodic = (chosen_boundary(labels, options) if boundary == "auto" else boundary) == "periodic"
     closed = _closed(phase, periodic, corners=path == STIFFNESS)
     if not periodic:  # a scan is sheared through its other faces too
         keys = {name: re.sub("[456]", "", key) for name, key in keys.items()}
-    return {
-        name: math.inf if name.startswith("tau") else 0.0
-        for name, key in keys.items()
-        if closed & _axes(key)
-    }
+    return {name: without_path(name) for name, key in keys.items() if closed & _axes(key)}
+
+
+def without_path(target: str) -> float:
+    return math.inf if target.startswith("tau") else 0.0
+
+
+def chosen_boundary(labels: np.ndarray, options: Mapping[str, Any]) -> str:
+    """What "auto" stands for in a measurement with these options."""
+    seen = _among(labels, _conducting(options)) if "label" in options else labels
+    return choose_boundary(without_repeats(seen), "auto")[0]
 
 
 def doubts(phases: Table, ranges: np.ndarray, card: Mapping[str, Any]) -> list[str]:
@@ -83,8 +85,21 @@ def doubts(phases: Table, ranges: np.ndarray, card: Mapping[str, Any]) -> list[s
     return notes
 
 
+def magnitude(material: Mapping[str, Any]) -> float:
+    """Its modulus or largest conductivity. One with other constants is no void, and counts as 1."""
+    return float(np.max(material.get("E", material.get("k", 1))))
+
+
+def _among(labels: np.ndarray, chosen: Any) -> np.ndarray:
+    return np.isin(labels, chosen, kind="sort")  # for a few, it compares with each
+
+
+def _conducting(options: Mapping[str, Any]) -> list[int]:
+    return [*np.ravel(options["label"]), *map(int, options.get("partial") or ())]
+
+
 def _carrying(materials: Mapping[str, Any]) -> list[int]:
-    return [int(label) for label, each in materials.items() if np.any(each.get("E", each.get("k")))]
+    return [int(label) for label, each in materials.items() if magnitude(each)]
 
 
 def _key(path: str, target: str) -> str:

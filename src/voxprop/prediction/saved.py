@@ -91,6 +91,12 @@ def read_card(folder: Path) -> Card:
     return _OPTIONAL | card | {key: card[key] for key in _NEEDED} | {"version": VERSION}
 
 
+def labellers(card: Card) -> set[str]:
+    """The measurements that a card names: that of its labels, and those that descriptors run."""
+    calls = [card, *(each.get("options", {}) for each in card["descriptors"].values())]
+    return {call["labeller"]["path"] for call in calls if isinstance(call.get("labeller"), dict)}
+
+
 def _with_stable_names(card: Card) -> Card:
     """A study's settings may still give voxprop's code by an import path, old or present."""
     present = {path: name for name, path in stable_names().items()}
@@ -113,7 +119,7 @@ def trusting(names: Iterable[str]) -> Iterator[None]:
 
 
 def trusted(name: str, kind: str, folder: Path) -> Any:
-    """The `model` or `descriptor` that a card names, if it is voxprop's or the user's own.
+    """The `model`, `descriptor` or `property` that a card names, if voxprop's or the user's own.
 
     The user's own are those in the params.yaml of the study that the command is run in, which a
     model's folder cannot pass for.
@@ -137,5 +143,7 @@ def _defined(root: Path, kind: str) -> list[str]:
         return []
     import yaml
 
-    entries = yaml.safe_load((root / "params.yaml").read_text(encoding="utf-8")).get(kind, {})
-    return [entry["path"] for entry in entries.values()]
+    params = yaml.safe_load((root / "params.yaml").read_text(encoding="utf-8"))
+    labellers = filter(None, (each.get("labeller") for each in params.get("dataset", {}).values()))
+    entries = labellers if kind == "property" else params.get(kind, {}).values()
+    return [entry["path"] for entry in entries]

@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -12,16 +13,18 @@ import numpy as np
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
-from voxprop.prediction import parts, percolation, saved, survey
+from voxprop.prediction import coarse, parts, percolation, saved, survey
 from voxprop.prediction.applicability import REMEDY, NotApplicable, Tolerance, check_volume
 from voxprop.prediction.estimate import Estimate
 from voxprop.prediction.model import Model, Table
+from voxprop.prediction.symmetry import common_turns
 from voxprop.prediction.table import FEATURES, named, plain_name
 from voxprop.prediction.transform import Transform
 from voxprop.properties import Property, display, measurement
 from voxprop.properties.base import Options, Source
-from voxprop.properties.sample import find_sample
+from voxprop.properties.sample import box_inside, find_sample
 from voxprop.properties.stiffness import CONVENTION, matrix_table
+from voxprop.runtime.names import stable_names
 from voxprop.volume import Volume, load
 from voxprop.volume.stored import listed
 
@@ -63,6 +66,8 @@ class StudyModel:
                 raise InputError(f"{folder}: {card['model']} is no model; train it again")
             for descriptor in card["descriptors"].values():
                 saved.trusted(descriptor["path"], "descriptor", folder)
+            for labeller in saved.labellers(card) - stable_names().keys():
+                saved.trusted(labeller, "property", folder)
             transforms = {name: Transform(**each) for name, each in card["transforms"].items()}
             model: Model | parts.Parts
             if card["parts"]:
@@ -78,6 +83,11 @@ class StudyModel:
     def feature_names(self) -> tuple[str, ...]:
         """The columns of the study's table that the model needs beside a volume."""
         return tuple(self.card["features"])
+
+    @property
+    def solves(self) -> bool:
+        """Whether it makes a coarse solve, which is of the whole sample and not of a box in it."""
+        return any(each["path"] == coarse.PATH for each in self.card["descriptors"].values())
 
     def predict(
         self, volume: Source, features: Options | None = None, reading: Options | None = None
@@ -97,7 +107,8 @@ class StudyModel:
         is_file = isinstance(volume, str | os.PathLike)
         reading = self.reading(Path(cast(str, volume)), reading or {}) if is_file else {}
         options = {"model": self, "features": self.table_features(features or {})}
-        found = replace(Property.of(estimate), finder=self.sample).measure(volume, options, reading)
+        measured = replace(Property.of(estimate), finder=self.sample, takes_mask=self.solves)
+        found = measured.measure(volume, options, reading)
         return replace(cast(StudyEstimate, found), reading=reading)
 
     def sample(self, volume: Volume) -> Volume:
@@ -127,32 +138,44 @@ class StudyModel:
         tables = {}
         for name, descriptor in self.card["descriptors"].items():
             compute = saved.trusted(descriptor["path"], "descriptor", self.folder)
-            found = compute(volume, **descriptor["options"])
+            given = volume if descriptor["path"] == coarse.PATH else box_inside(volume)
+            if "labeller" in descriptor["options"]:  # its values have the targets' units
+                given = survey.in_unit_of(self.card["survey"], given)
+            found = compute(given, **descriptor["options"])
             if isinstance(found, Features):
                 found = found.select(**self.card["select"])
+            tables[name] = Table(tuple(found.names), np.asarray(found.values)[None])
             if name in self.ranges:
                 if self.ranges[name].shape[1:] != found.values.shape:
                     raise InputError(f"the descriptor {name} has changed; train the model again")
-                tolerance.check(found.names, found.values, self.ranges[name])
-            tables[name] = Table(tuple(found.names), np.asarray(found.values)[None])
+                check_features(tables[name], self.ranges[name], self.card["targets"], tolerance)
         return tables
 
-    def blocked(self, volume: Volume) -> dict[str, float]:
-        """The value of each target that the study's solver would find no path for."""
-        if self.card["labeller"] in (None, saved.UNRECORDED):
-            return {}
-        volume = survey.as_zeros_and_ones(volume, self.card["survey"]["fractions"])
-        given = (self.card[key] for key in ("labeller", "materials", "targets"))
-        return percolation.blocked(volume, *given)
+    def exact(
+        self, volume: Volume, features: Mapping[str, Table]
+    ) -> tuple[dict[str, float], list[str]]:
+        """The targets of a volume with these `features` that need no model, and notes on them.
 
-    def notes(self, features: Mapping[str, Table], blocked: Mapping[str, float]) -> list[str]:
-        """What to say of a volume's percolation, given its `features` and what is `blocked`."""
+        Those are the ones that no path crosses it for, and all where a coarse solve did not serve.
+        """
+        solved: dict[str, float] = {}
+        blocked: dict[str, float] = {}
+        notes = []
+        if self.solves:
+            solved, blocked = coarse.exact(features, self.card["targets"])
+        elif self.card["labeller"] == saved.UNRECORDED:
+            for name, descriptor in self.card["descriptors"].items():
+                if descriptor["path"] == _PHASES:
+                    notes += percolation.doubts(features[name], self.ranges[name], self.card)
+        elif self.card["labeller"]:
+            volume = survey.as_zeros_and_ones(volume, self.card["survey"]["fractions"])
+            given = (self.card[key] for key in ("labeller", "materials", "targets"))
+            blocked = percolation.blocked(volume, *given)
         if blocked:
-            return [f"No path crosses the volume for {', '.join(blocked)}, which needs no model."]
-        for name, descriptor in self.card["descriptors"].items():
-            if self.card["labeller"] == saved.UNRECORDED and descriptor["path"] == _PHASES:
-                return percolation.doubts(features[name], self.ranges[name], self.card)
-        return []
+            notes += [f"No path crosses the volume for {', '.join(blocked)}, which needs no model."]
+        if solved:
+            notes += ["Larger voxels lose a path or a value, so the volume itself was solved."]
+        return solved | blocked, notes
 
     def feature_name(self, title: str) -> str:
         """Which of `feature_names` a column's title means."""
@@ -182,17 +205,17 @@ class StudyModel:
         return self.ranges[FEATURES].T if self.feature_names else np.empty((0, 2))
 
     def values_and_ends(
-        self, features: Mapping[str, Table], blocked: Mapping[str, float] | None = None
+        self, features: Mapping[str, Table], exact: Mapping[str, float] | None = None
     ) -> np.ndarray:
         """For one row of `features`: shape (3, targets), the values and their intervals' ends.
 
-        The values that are `blocked` are exact.
+        The values that are `exact` have no width.
         """
         columns: list[list[Any]] = []
         for name, value in zip(self.card["targets"], self.model.predict(features)[0], strict=True):
             margin, transform = self.card["margins"].get(name, math.nan), self.transforms.get(name)
-            if blocked and name in blocked:
-                columns.append([blocked[name]] * 3)
+            if exact and name in exact:
+                columns.append([exact[name]] * 3)
             elif not transform:
                 columns.append([value, value - margin, value + margin])
             elif self.card["parts"] and transform.limited(value) != value:
@@ -213,6 +236,23 @@ class StudyModel:
         margins = [self.card["margins"].get(name) for name in self.card["targets"]]
         widths = np.subtract(upper, lower, out=np.zeros(len(margins)), where=upper != lower)
         return widths / 2 if self.transforms else np.where(widths, np.array(margins, float), 0)
+
+
+def check_features(
+    row: Table, ranges: np.ndarray, targets: Sequence[str], tolerance: Tolerance = TOLERANCE
+) -> None:
+    """Refuse a volume's `row` of a descriptor that is unlike those in training.
+
+    Beside a coarse solve, which holds for any volume, they are compared in every orientation.
+    """
+    names, values = row.names, row.values[0]
+    if (of_solve := coarse.of_the_solve(names)).any():
+        if of_solve.all():
+            return
+        names, values = tuple(compress(names, ~of_solve)), values[~of_solve]
+        turned = ranges[:, ~of_solve] @ common_turns(tuple(targets), names)[1]
+        ranges = np.array([turned.min(axis=(0, 1)), turned.max(axis=(0, 1))])
+    tolerance.check(names, values, ranges)
 
 
 def _states_size(file: Path, reading: dict[str, Any]) -> bool:
@@ -282,8 +322,9 @@ class StudyEstimate(Estimate):
 @measurement(bytes_per_voxel=BYTES_PER_VOXEL)
 def estimate(volume: Volume, *, model: StudyModel, features: Mapping[str, Table]) -> StudyEstimate:
     """What `StudyModel.predict` measures. `features` are from `StudyModel.table_features`."""
-    tables, blocked = model.features(volume) | dict(features), model.blocked(volume)
-    values, *ends = model.values_and_ends(tables, blocked)
+    tables = model.features(volume) | dict(features)
+    exact, notes = model.exact(volume, tables)
+    values, *ends = model.values_and_ends(tables, exact)
     given = features[FEATURES].values[0].tolist() if features else []
     return StudyEstimate(
         volume=volume,
@@ -292,7 +333,7 @@ def estimate(volume: Volume, *, model: StudyModel, features: Mapping[str, Table]
         asymmetric=np.array(ends) if model.transforms else None,
         coverage=model.card["coverage"],
         error=math.nan,
-        notes=tuple(model.notes(tables, blocked)),
+        notes=tuple(notes),
         model=model,
         features=dict(zip(model.feature_names, given, strict=True)),
     )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.prediction.percolation import magnitude
 from voxprop.properties.base import Property, naming
 from voxprop.properties.sample import box_inside, find_sample
 from voxprop.runtime.code import resolve
@@ -41,7 +42,7 @@ def study_sample(
     options, shown = measured.defaults | labeller["options"], as_zeros_and_ones(volume, materials)
     stored = {1: 255} if shown is not volume else {}  # the options name the labels 0 and 1
     pores = np.ravel(options[measured.pores]).tolist() if measured.pores else []
-    phases = {int(label): m.get("E", m.get("k", 1)) for label, m in materials.items()}
+    phases = {int(label): magnitude(m) for label, m in materials.items()}
     if volume.orientations and not all(m.keys() & {"E", "k"} for m in materials.values()):
         raise InputError(
             "a study keeps a volume's labels, and not its grains' orientations; measure the files "
@@ -116,6 +117,14 @@ def of(volumes: Mapping[str, Facts]) -> Facts:
         "fractions": {label: [min(found), max(found)] for label, found in shares.items()},
         "colours": colours,
     }
+
+
+def without_test_set(volumes: Mapping[str, Facts], learnt: Collection[str]) -> Facts:
+    """`of` the volumes that are `learnt` from. The others must have their voxels and labels."""
+    every, found = of(volumes), of({name: volumes[name] for name in learnt})
+    if new := [label for label in every["fractions"] if label not in found["fractions"]]:
+        raise InputError(f"only the test set has label {new[0]}; give it the study's labels")
+    return found
 
 
 def check_colours(known: Mapping[str, str], other: Mapping[str, str], name: str) -> None:

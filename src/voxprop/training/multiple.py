@@ -15,6 +15,8 @@ class Multiple(ArrayModel):
     ----------
     estimates : mapping
         The name of the feature that estimates each target.
+    prefix : str
+        For a target that is not among these, that name is the target's after this prefix.
     fitted : bool
         Whether the constant is the training part's median of target / estimate. Otherwise it is 1,
         and nothing is learnt.
@@ -23,20 +25,27 @@ class Multiple(ArrayModel):
     FILE, STORED = "multiple.npz", ("columns", "factors")
 
     def __init__(
-        self, *, seed: int = 0, estimates: Mapping[str, str] | None = None, fitted: bool = True
+        self,
+        *,
+        seed: int = 0,
+        estimates: Mapping[str, str] | None = None,
+        prefix: str = "",
+        fitted: bool = True,
     ) -> None:
-        self.estimates, self.fitted = estimates or {}, fitted
+        self.estimates, self.prefix, self.fitted = estimates or {}, prefix, fitted
 
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
         names = [name for table in train.features.values() for name in table.names]
-        for target in train.targets.names:
-            if self.estimates.get(target) not in names:
+        chosen = {t: self.estimates.get(t, self.prefix + t) for t in train.targets.names}
+        for target, name in chosen.items():
+            if name not in names:
                 raise InputError(f"no feature estimates {target}; name one in `estimates`")
-        self.columns = np.array([names.index(self.estimates[t]) for t in train.targets.names])
+        self.columns = np.array([names.index(name) for name in chosen.values()])
         self.factors = np.ones(len(self.columns))
         if self.fitted:
             estimates = np.ma.masked_equal(self.predict(train.features), 0)
-            self.factors = np.ma.median(train.targets.values / estimates, axis=0).filled(1)
+            ratios = np.ma.masked_invalid(train.targets.values) / estimates
+            self.factors = np.ma.median(ratios, axis=0).filled(1)
         return {}
 
     def predict(self, features: Mapping[str, Table]) -> np.ndarray:
