@@ -14,11 +14,12 @@ import numpy as np
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.evaluation import scaled, splits
-from voxprop.evaluation.splits import Split
+from voxprop.evaluation.splits import TEST, Split
 from voxprop.physics.elasticity.coordinates import COMPONENTS
 from voxprop.pipeline import fits, pieces, store
 from voxprop.pipeline.job import Job, Task
 from voxprop.pipeline.pieces import Piece
+from voxprop.prediction import coarse
 from voxprop.prediction.percolation import is_transport
 from voxprop.prediction.table import FEATURES
 from voxprop.prediction.transform import Transform, applied, fitted, inverted
@@ -27,6 +28,7 @@ from voxprop.runtime.code import resolve
 from voxprop.training.model import Samples, Table
 
 Run = dict[str, Any]
+_TAKE_BLANKS = ("model.cnn", "model.corrected", "model.multiple")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,15 @@ class Data:
 
     @classmethod
     def read(cls, job: Job, run: Run, part: str) -> "Data":
-        """`all`, the `scored` part, or another part less any group that is scored too."""
+        """The `scored` part, or another part less any group that is scored too.
+
+        `all` is all but the test set, and `every` has that too, at the end.
+        """
         labels = store.read_arrays(job.data("labels") / run["dataset"] / "labels.npz")
-        groups, rows = labels["groups"], (labels["parts"] == part) | (part == "all")
-        if part not in ("all", "scored"):
+        groups, rows = labels["groups"], (labels["parts"] == part) | (part == "every")
+        if part == "all":
+            rows = labels["parts"] != TEST
+        elif part not in ("every", "scored"):
             rows &= ~np.isin(groups, groups[labels["parts"] == "scored"])
 
         def table(arrays: dict[str, np.ndarray]) -> Table:
@@ -83,6 +90,18 @@ class Data:
     def true(self, rows: np.ndarray, components: list[str]) -> np.ndarray:
         return self.samples.targets.columns(components).values[rows]
 
+    def estimated(self, components: list[str]) -> np.ndarray:
+        """Shape (samples, components): false where a coarse solve gave way to an exact value."""
+        if not coarse.is_among(self.samples.features):
+            return np.ones((len(self.names), len(components)), bool)
+        return coarse.solved(self.samples.features, components)[1] == coarse.ESTIMATED
+
+    def seldom_estimated(self, components: list[str]) -> list[str]:
+        """Those that are exact in nearly all groups, so that an estimate's error is unknown."""
+        pairs = zip(components, self.estimated(components).T, strict=True)
+        least = min(splits.FEWEST_GROUPS, len(set(self.groups)))
+        return [name for name, rows in pairs if len(set(self.groups[rows])) < least]
+
     def labelled(self, parts: list[Split], components: list[str]) -> list[Split]:
         """The splits without the samples that lack a value, as a blocked phase's tortuosity."""
         known = np.isfinite(self.samples.targets.columns(components).values).all(axis=1)
@@ -103,8 +122,8 @@ def _without_blocked(labels: Arrays, labeller: dict[str, Any]) -> Arrays:
     """
     values = labels["values"].copy()
     for name, column in zip(labels["names"].tolist(), values.T, strict=True):
-        enough = len(set(labels["groups"][column != 0])) >= splits.FEWEST_GROUPS
-        if enough and is_transport(labeller["path"], name):
+        left = labels["groups"][(column != 0) & (labels["parts"] != TEST)]
+        if len(set(left)) >= splits.FEWEST_GROUPS and is_transport(labeller["path"], name):
             column[column == 0] = np.nan
     return labels | {"values": values}
 
@@ -161,6 +180,8 @@ def transforms(run: Run, data: Data, components: list[str], split: Split) -> dic
 def pieces_of(run: Run, data: Data, components: list[str], split: Split) -> list[Piece]:
     """The models that make up one fit of a split: one, unless the targets' blanks differ."""
     if not run.get("transformed"):
+        if "transforms" in run and run["model"] in _TAKE_BLANKS:
+            return [Piece(components, split)]
         return [Piece(components, *data.labelled([split], components))]
     targets = data.samples.targets.columns(components)
     return pieces.by_blanks(targets, data.groups, split, transforms(run, data, components, split))
@@ -203,7 +224,8 @@ def gathered(
     """One result of `fits.fold` for a fit of a split, from the next `results` of its `tasks`.
 
     `predicted` is in the targets' units, with a row for each test sample and NaN for what no
-    piece predicted. The `curves` are the first piece's.
+    piece predicted, or what was exact and would flatter the scores. The `curves` are the first
+    piece's.
     """
     names = fit["components"]
     scales = transforms(run, data, names, split)
@@ -220,6 +242,8 @@ def gathered(
         found["seconds"] += result["seconds"]
         found["predict_seconds"] += result["predict_seconds"] * len(split.test) / len(part.test)
         found.setdefault("curves", result["curves"])
+    exact = ~data.estimated(names)[split.test] & ~np.isin(names, data.seldom_estimated(names))
+    predicted[exact] = np.nan
     return {"curves": np.array(b"{}")} | found
 
 

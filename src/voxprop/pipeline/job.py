@@ -28,6 +28,12 @@ class Task(NamedTuple):
     arguments: Mapping[str, Any]
 
 
+def code_of(path: str, options: Mapping[str, Any]) -> list[str]:
+    """The paths of all that a call runs. A coarse solve runs the labeller in its options."""
+    inner = [options["labeller"]["path"]] if isinstance(options.get("labeller"), dict) else []
+    return [path, *inner, *device_code(options)]
+
+
 def job_file(profile: str, stage: str, subject: str) -> Path:
     return Path("data", profile, "plan", subject, f"{stage}.json")
 
@@ -61,7 +67,7 @@ class Job:
         code = cache(lambda *paths: digest(fingerprint(paths)))
 
         def call(path: str, arguments: Mapping[str, Any]) -> Callable[[], tuple[Arrays, bool]]:
-            paths = [function.__module__, path, *device_code(arguments.get("options", {}))]
+            paths = [function.__module__, *code_of(path, arguments.get("options", {}))]
             work = partial(results.call, function, code(*paths), {"path": path, **arguments})
             return self.executor.checked(work, paths)
 

@@ -11,6 +11,8 @@ from voxprop.prediction.transform import AUTO
 
 # They learn a stiffness in coordinates of their own, between its physical bounds.
 _PHYSICAL_MODELS = ("model.tensor", "model.shipped")
+# They estimate the labeller's targets, so they get it, its materials and the targets' names.
+_ESTIMATES = ("descriptor.coarse", "descriptor.classical")
 
 
 class Runs:
@@ -52,7 +54,16 @@ class Runs:
         """A function's `path`, and all its `options`."""
         wanted = call.materials and dataset
         materials = {"materials": self.datasets[wanted].materials} if wanted else {}
-        return {"path": call.path, "options": call.options | materials}
+        options = call.options | materials
+        if dataset and call.path in _ESTIMATES:
+            if not (labeller := (entry := self.datasets[dataset]).labeller):
+                raise InputError(f"{call.path} needs a labeller, which {dataset} lacks; give one")
+            options |= {
+                "labeller": labeller.model_dump(include={"path", "options"}),
+                "materials": entry.materials,
+                "targets": list(dict.fromkeys(chain(*self.study.targets.values()))),
+            }
+        return {"path": call.path, "options": options}
 
     def _scale(self) -> str | None:
         own = any(isinstance(each, schema.OwnDataset) for each in self.datasets.values())

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from voxprop.errors import InputError
 from voxprop.pipeline import schema, sharing, store
-from voxprop.pipeline.job import job_file
+from voxprop.pipeline.job import code_of, job_file
 from voxprop.pipeline.methods import Runs
 from voxprop.pipeline.schema import Options, known, validated
 from voxprop.runtime.cache import digest
-from voxprop.runtime.code import device_code
 from voxprop.runtime.names import stable_names
 from voxprop.runtime.own_code import fingerprint
 
@@ -129,7 +128,7 @@ def _dataset_jobs(runs: Runs, name: str) -> Iterator[_Job]:
 
 
 def _code(calls: Iterable[Options]) -> list[str]:
-    return [path for call in calls for path in (call["path"], *device_code(call["options"]))]
+    return [path for call in calls for path in code_of(call["path"], call["options"])]
 
 
 def _study_jobs(runs: Runs, params: Options) -> Iterator[_Job]:

@@ -60,8 +60,9 @@ class Method:
 
     @property
     def paths(self) -> list[str]:
-        """The stable names or import paths of its model and descriptors."""
-        return [self.card["model"], *(each["path"] for each in self.card["descriptors"].values())]
+        """The stable names or import paths of its model, descriptors and measurement."""
+        descriptors = (each["path"] for each in self.card["descriptors"].values())
+        return [self.card["model"], *descriptors, *sorted(saved.labellers(self.card))]
 
     def _interface(self) -> Interface:
         load = cache(StudyModel.load)

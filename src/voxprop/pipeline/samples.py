@@ -49,7 +49,8 @@ def measurement(path: str, options: dict[str, Any], file: Path) -> dict[str, Any
     function = measuring_function(path)
     with np.load(file) as arrays:
         given = volume(arrays)
-    given = given if hasattr(resolve(path), "property") else box_inside(given)
+    whole = path == "descriptor.coarse" or hasattr(resolve(path), "property")
+    given = given if whole else box_inside(given)
     require_memory(given.labels.shape, _BYTES_PER_VOXEL, "use smaller volumes")
     start = time.process_time()
     result = function(given, **options)

@@ -70,12 +70,15 @@ class OwnDataset(Entry):
     Paths are relative to the study's folder, and `reading` has the options of `voxprop.load`.
     `features` are the table's columns that every method gets beside its descriptors. Without a
     group column, a subfolder is a group. Where `ignore_subfolders` is null, that holds only if it
-    leaves enough groups.
+    leaves enough groups. The volumes of `test_folder`, with their rows in `test_table`, are only
+    scored.
     """
 
     folder: str
     reading: Options = {}
     table: str | None = None
+    test_folder: str | None = None
+    test_table: str | None = None
     sheet: str | None = None
     features: list[str] = []
     file_column: str | None = None

@@ -7,7 +7,7 @@ from voxprop.errors import InputError
 from voxprop.evaluation import intervals
 from voxprop.pipeline import fits, fitting, pieces, store
 from voxprop.pipeline.job import Job, Task
-from voxprop.prediction import parts, saved
+from voxprop.prediction import coarse, parts, saved
 
 
 def run(job: Job) -> None:
@@ -39,6 +39,10 @@ def _train(job: Job, root: Path) -> None:
             scored = sorted(
                 (job.data("predictions") / run["dataset"] / run["method"]).glob("*.npz")
             )
+            margins = intervals.margins(map(store.read_arrays, scored), transforms)
+            if coarse.is_among(data.samples.features):
+                for name in fitting.Data.read(job, run, "scored").seldom_estimated([*margins]):
+                    del margins[name]
             saved.write_ranges(folder, data.samples.features)
             cards[folder] = {
                 "model": run["model"],
@@ -50,7 +54,7 @@ def _train(job: Job, root: Path) -> None:
                 "features": run.get("features", []),
                 "transforms": {name: asdict(each) for name, each in transforms.items()},
                 "parts": [piece.components for piece in found] if run.get("transformed") else [],
-                "margins": intervals.margins(map(store.read_arrays, scored), transforms),
+                "margins": margins,
                 "labeller": run.get("labeller"),
                 "surface": run.get("surface"),
                 "materials": dataset["materials"],
