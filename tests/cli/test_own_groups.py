@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from voxprop.training.applied import StudyModel
 
 CHEAP = "study.own.evaluate.0.methods=[mean,fractions,voxprop]"
 INIT = "init study --volumes scans --labels table.csv --target y"
-MODEL = Path("models/main/own/volumes/voxprop/full")
+MODEL = Path("models/main/own/volumes/kernel/full")
 
 
 def blobs(random, size, solid):
@@ -62,6 +63,8 @@ def test_a_random_number_for_each_scan_is_not_learnt_from_its_crops(cli, repro):
     pooled = r2(*np.array(pairs, float).T[..., None])
     assert float(report.partition("with R² = ")[2].split()[0]) == pytest.approx(pooled, abs=1e-3)
     assert pooled < 0.2
+    low, high = map(float, re.search(r"R² could be (\S+) to (\S+)\. ", report).groups())
+    assert low < pooled < high and high - low > 0.3  # six groups, however many crops
     assert "not tested against `mean` and `fractions`, as that needs 7 scored groups" in report
     assert "No difference" not in report
 
@@ -87,7 +90,8 @@ def test_a_folder_that_holds_one_volume_or_all_is_no_group():
     assert subfolders(files) == ["all/a", "all/a", "all/b/v.tif", "all/c.tif"]
 
 
-def test_a_blocked_volume_is_predicted_as_blocked(cli, repro):
+@pytest.mark.parametrize("method", ["voxprop", "kernel"])
+def test_a_blocked_volume_is_predicted_as_blocked(cli, repro, method):
     random = np.random.default_rng(0)
     volumes = {str(n): blobs(random, 14, s) for n, s in enumerate(np.linspace(0.3, 0.6, 14))}
     for name in "34":
@@ -95,8 +99,10 @@ def test_a_blocked_volume_is_predicted_as_blocked(cli, repro):
     save(volumes, range(14))
     cli.text("init study --volumes scans --property tortuosity --option label=0 --option axes=xz")
     os.chdir("study")
-    repro("study.own.evaluate.0.methods=[voxprop]", until="train")
-    with np.load("data/main/predictions/own/volumes/voxprop/D_z.npz") as scored:
+    repro(
+        *(f"study.own.{key}.0.methods=[{method}]" for key in ("evaluate", "train")), until="train"
+    )
+    with np.load(f"data/main/predictions/own/volumes/{method}/D_z.npz") as scored:
         assert len(scored["true"]) == 12 and scored["true"].all()
 
     found = StudyModel.load("models").predict("../scans/3.npy")
@@ -107,6 +113,8 @@ def test_a_blocked_volume_is_predicted_as_blocked(cli, repro):
     shut, other = read("out.csv")
     assert float(shut["D_z"]) == 0 < float(other["D_z"])
 
+    if method == "voxprop":
+        return
     card = json.loads((MODEL / "model.json").read_text())
     del card["labeller"]
     (MODEL / "model.json").write_text(json.dumps(card | {"version": 3}))

@@ -64,6 +64,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="leave out, and list, rows without a file and files without a row",
     )
     add(
+        "--test-volumes",
+        metavar="FOLDER",
+        help="a test set, as of another material: it is scored apart, and nothing learns from it",
+    )
+    add("--test-labels", metavar="TABLE", help="the test set's table, if --labels has values")
+    add(
         "--phase",
         action="append",
         default=[],
@@ -93,7 +99,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("DVC is not installed; install voxprop with its pipeline extra")
     if not args.labels and (given := [name for name in _OF_TABLE if vars(args)[name]]):
         raise InputError(f"--{given[0].replace('_', '-')} is about a table; give --labels too")
-    own = args.labels or args.phase or args.property or args.ignore_subfolders
+    own = args.labels or args.phase or args.property or args.ignore_subfolders or args.test_volumes
+    if args.test_labels and not (args.test_volumes and args.labels):
+        raise InputError("--test-labels is a second table; give --test-volumes and --labels too")
     if not args.volumes and (own or reading_options(args)):
         raise InputError("these options are for a study of your own; give --volumes too")
 
@@ -117,13 +125,15 @@ def _own_study(args: argparse.Namespace) -> dict[str, str]:
     from voxprop.pipeline.own import configuring
     from voxprop.pipeline.schema import OwnDataset
 
+    folders = [Path(each).resolve() for each in (args.volumes, args.test_volumes) if each]
     for name in ("data", "models", "reports"):
-        if (args.folder / name).resolve().is_relative_to(Path(args.volumes).resolve()):
+        if any(map((args.folder / name).resolve().is_relative_to, folders)):
             raise InputError(
                 f"the study would write {args.folder / name} among the volumes; "
                 "give it a folder outside theirs"
             )
     paths = {"folder": args.volumes, "table": args.labels}
+    paths |= {"test_folder": args.test_volumes, "test_table": args.test_labels}
     stored = {
         key: os.path.relpath(os.path.realpath(path), args.folder.resolve())
         for key, path in paths.items()
@@ -164,12 +174,14 @@ def _labeller(args: argparse.Namespace, materials: dict[str, Any]) -> Any:
 
     if not (args.property or materials):
         return None
-    elastic = not any("k" in material for material in materials.values())
-    name = args.property or ("stiffness" if elastic else "conductivity")
+    conducts = any("k" in material for material in materials.values())
+    name = args.property or ("conductivity" if conducts else "stiffness")
     path = name if ":" in name else f"property.{name}"
     sys.path.append(str(Path.cwd()))
     measured = Property.of(resolve(path))
     options = {"boundary": args.boundary} if "boundary" in measured.options else {}
+    if options and args.boundary == "auto":  # a measurement may have another word for it
+        options["boundary"] = measured.defaults["boundary"]
     for keyword, _, value in (text.partition("=") for text in args.option):
         option = measured.options.get(keyword)
         numeric = option and option.type is float  # YAML takes 1e-4 for text

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from voxprop.evaluation.splits import tuning_part
+from voxprop.evaluation.splits import TEST, tuning_part
 from voxprop.pipeline import samples, store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.own.grouping import grouped
@@ -30,7 +30,8 @@ def run(job: Job) -> None:
     tasks = ((file, checked(partial(keep, source / file, to))) for file, to in stored.items())
     with job.progress(len(stored)) as bar:
         facts = dict(zip(stored, job.executor.run(tasks, bar.update), strict=True))
-    summary = survey.of(facts)
+    learnt = len(files) - settings["tested"]
+    summary = survey.without_test_set(facts, files[:learnt])
     for file, found in facts.items():
         if found["unit"] != summary["unit"]:  # or a target would mix units
             with np.load(stored[file]) as arrays:
@@ -42,11 +43,12 @@ def run(job: Job) -> None:
                 shutil.copyfile(stored[file], draft)
 
     volumes = (box_inside(samples.volume(store.read_arrays(to))).labels for to in stored.values())
-    groups, by, notes = grouped(files, settings["groups"], settings["grouped_by"], volumes)
+    stated = settings["groups"], settings["grouped_by"]
+    groups, by, notes = grouped(files, *stated, volumes, settings["tested"])
     notes = [f"left out: {what}" for what in settings["left_out"]] + notes
     for note in notes:
         logging.getLogger(__name__).warning("%s", note)
-    tuning = tuning_part(groups, settings["tuning_share"], settings["seed"])
+    tuning = tuning_part(groups[:learnt], settings["tuning_share"], settings["seed"])
     origin = {
         "files": dict(zip(names, files, strict=True)),
         "grouped_by": by,
@@ -55,7 +57,7 @@ def run(job: Job) -> None:
         "suffixes": sorted({survey.kind_of(source / file) for file in files}),
     }
     store.write_json(folder / "survey.json", {"survey": summary, **origin})
-    parts = ["tuning" if aside else "scored" for aside in tuning]
+    parts = ["tuning" if aside else "scored" for aside in tuning] + [TEST] * settings["tested"]
     index = {"samples": names, "parts": parts, "groups": [f"{group:05d}" for group in groups]}
     store.write_json(folder / "index.json", index)
 

@@ -1,5 +1,6 @@
 """The settings of a new own study, chosen from a look at its volumes and its table."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress
@@ -13,9 +14,10 @@ from voxprop.physics.elasticity.coordinates import COMPONENTS
 from voxprop.pipeline import samples
 from voxprop.pipeline.own import columns
 from voxprop.pipeline.own.grouping import grouped
-from voxprop.pipeline.own.inventory import inventory
+from voxprop.pipeline.own.inventory import inventory, with_test_set
 from voxprop.pipeline.schema import Call, Options, OwnDataset
-from voxprop.prediction import survey
+from voxprop.prediction import classical, coarse, survey
+from voxprop.prediction.model import Table
 from voxprop.prediction.table import Sheet
 from voxprop.prediction.transform import AUTO
 from voxprop.properties.base import naming
@@ -24,6 +26,7 @@ from voxprop.volume import Volume
 
 STUDY, DATASET = "own", "volumes"
 _MOST_OVERLAPS = 10
+_ON_REQUEST = ("tda", "cnn")
 _SECTIONS = ("own_scores", "parity", "own_data", "searches", "cost")
 _STIFFNESS = {
     "uniaxial": ["C11", "C22", "C33"],
@@ -45,7 +48,8 @@ def configure(
     """
     dataset, names, unused = _columns(dataset, targets)
     elastic = {"E" in material for material in dataset.materials.values()} == {True}
-    found = inventory(dataset, names, Path())
+    found = with_test_set(dataset, names, Path())
+    learnt = found.files[: len(found.files) - found.tested]
     if names:
         dataset = dataset.model_copy(update={"labeller": None})
     elif not dataset.labeller:
@@ -66,36 +70,41 @@ def configure(
             progress(len(facts) / len(volumes))
         survey.check_labels(facts, dataset.materials)
 
-    specimens, by, notes = grouped(found.files, found.groups, found.grouped_by, surveyed())
-    seen = survey.of(facts)
+    stated = found.files, found.groups, found.grouped_by
+    specimens, by, notes = grouped(*stated, surveyed(), found.tested)
+    specimens, seen = specimens[: len(learnt)], survey.without_test_set(facts, learnt)
+    facts = {file: facts[file] for file in learnt}
     source = dataset.labeller.path if dataset.labeller else "the table"
+    law, coarsens = None, False
     if dataset.labeller:
         names, constant = _targets_of(dataset, dataset.labeller, facts)
         unused |= dict.fromkeys(constant, "it is constant in a 2D image")
+        law = classical.law_of(dataset.labeller.model_dump(), dataset.materials)
+        coarsens = _coarsens(dataset, dataset.labeller, facts, names)
 
     stiffness = tuple(names) == COMPONENTS
     porous = elastic and set(seen["fractions"]) == {"0", "1"} and _is_softer(dataset.materials)
     cubes = min(seen["smallest"]) > 1 and max(seen["voxel_size"]) < 1.001 * min(seen["voxel_size"])
-    methods = _methods(tensors=stiffness and porous and cubes)
+    tensors = stiffness and porous and cubes
+    methods = _methods(tensors, bool(law), coarsens)
+    scored = [method for method in methods if method not in _ON_REQUEST]
     groups = _STIFFNESS if stiffness else {name: [name] for name in names}
     files: dict[str, Options] = {
         f"dataset/{DATASET}": {DATASET: dataset.model_dump()},
-        "descriptor/phases": {
-            "phases": {
-                "path": "descriptor.phases",
-                "options": {"labels": list(map(int, seen["fractions"]))},
-            }
-        },
+        "descriptor/phases": _descriptors(seen),
         f"method/{STUDY}/methods": methods,
-        f"study/{STUDY}": {STUDY: _study(groups, names, [m for m in methods if m != "tda"], unit)},
+        f"study/{STUDY}": {STUDY: _study(groups, names, scored, unit)},
     }
     aside = len(set(specimens[tuning_part(specimens, dataset.tuning_share, dataset.seed)]))
     if len(notes) > _MOST_OVERLAPS:
         notes[_MOST_OVERLAPS - 1 :] = ["and more, which the report will list"]
-    blanks = zip(names, np.isnan(found.values).sum(0), strict=False)  # none from a labeller
+    empty = np.isnan(found.values[: len(learnt)]).sum(0)  # a labeller has no columns here
+    blanks, tested = zip(names, empty, strict=False), len(volumes) - len(facts)
+    fallback = ", as larger voxels lose a target of most volumes" * bool(dataset.labeller)
     summary = {
-        "volumes": f"{len(volumes)}, with labels {', '.join(seen['fractions'])}"
-        + f", in {len(found.files)} rows" * (len(found.files) > len(volumes)),
+        "volumes": f"{len(facts)}, with labels {', '.join(seen['fractions'])}"
+        + f", in {len(learnt)} rows" * (len(learnt) > len(facts)),
+        "test set": f"{tested} volumes, which are only scored" if tested else "",
         "groups": f"{len(set(specimens))}, by {by}; "
         + (f"{aside} are set aside for tuning" if aside else "too few to set any aside for tuning"),
         "overlaps": "\n".join(notes),
@@ -103,7 +112,7 @@ def configure(
         "blank cells": ", ".join(f"{count} in {name}" for name, count in blanks if count),
         "features": ", ".join(dataset.features),
         "not used": "\n".join(f"{name}: {why}" for name, why in unused.items()),
-        "model": methods["voxprop"]["model"],
+        "model": methods["voxprop"]["model"] + ("" if coarsens or tensors else fallback),
         "left out": "\n".join(found.left_out),
     }
     return files, {key: text for key, text in summary.items() if text}
@@ -112,6 +121,27 @@ def configure(
 def _sample(dataset: OwnDataset, file: str) -> Volume:
     path = Path(dataset.folder, file)
     return survey.read_sample(path, dataset.reading, **dataset.finding)
+
+
+def _three(dataset: OwnDataset, facts: Mapping[str, survey.Facts]) -> Iterator[Volume]:
+    """The emptiest volume, a middling one and the fullest."""
+    files = sorted(facts, key=lambda file: next(iter(facts[file]["fractions"].items())))
+    return (_sample(dataset, files[place]) for place in (0, len(files) // 2, -1))
+
+
+def _coarsens(
+    dataset: OwnDataset, labeller: Call, facts: Mapping[str, survey.Facts], names: list[str]
+) -> bool:
+    """Whether a coarse solve serves most volumes. Otherwise a prediction would be a full solve."""
+    rough = {"path": labeller.path, "options": labeller.options | {"tol": 0.5}}
+    lost = 0
+    for volume in _three(dataset, facts):
+        volume = survey.in_unit_of(next(iter(facts.values())), volume)
+        found = coarse.compute(
+            volume, labeller=rough, targets=names, labels=[], materials=dataset.materials
+        )
+        lost += bool(coarse.exact({"": Table(found.names, found.values[None])}, names)[0])
+    return lost < 2
 
 
 def _targets_of(
@@ -124,10 +154,9 @@ def _targets_of(
     """
     options = labeller.options | ({"materials": dataset.materials} if labeller.materials else {})
     label = partial(samples.measuring_function(labeller.path), **options | {"threads": None})
-    files = sorted(facts, key=lambda file: next(iter(facts[file]["fractions"].items())))
     if any(min(found["shape"]) > 1 for found in facts.values()):
         return list(label(_sample(dataset, next(iter(facts))), tol=0.5).names), []
-    found = [label(_sample(dataset, files[i])) for i in (0, len(files) // 2, -1)]
+    found = [label(volume) for volume in _three(dataset, facts)]
     names, values = found[0].names, np.array([each.values for each in found])
     same = np.isclose(values, values[0], rtol=1e-9, atol=0, equal_nan=True).all(axis=0)
     if names == COMPONENTS or same.all():  # a stiffness is learnt whole
@@ -161,10 +190,21 @@ def _columns(
 
 
 def _is_softer(materials: Options) -> bool:
-    return materials.get("0", {"E": 0})["E"] < materials["1"]["E"]
+    return materials.get("0", {"E": 0}).get("E", math.inf) < materials["1"].get("E", 0)
 
 
-def _methods(tensors: bool) -> Options:
+def _descriptors(seen: survey.Facts) -> Options:
+    labels = list(map(int, seen["fractions"]))
+    shape = [8 * math.ceil(edge / 8) for edge in seen["largest"]]
+    return {
+        "phases": {"path": "descriptor.phases", "options": {"labels": labels}},
+        "coarse": {"path": coarse.PATH, "options": {"labels": labels}},
+        "classical": {"path": "descriptor.classical"},
+        "voxels": {"path": "descriptor.voxels", "options": {"labels": labels[1:], "shape": shape}},
+    }
+
+
+def _methods(tensors: bool, law: bool, coarsens: bool) -> Options:
     """`voxprop` is the method to use, fixed before any is scored."""
     search = {"trials": 8, "target": "full", "metric": "mae", "folds": 3}
     kernel = {"descriptors": ["phases"], "model": "kernel", "fit_on": "full"}
@@ -174,9 +214,16 @@ def _methods(tensors: bool) -> Options:
         "fractions": kernel | {"select": {"parts": ["fraction"]}},
         "catboost": kernel | trees,
         "tda": kernel | {"descriptors": ["tda"]},
+        "cnn": {"descriptors": ["voxels"], "model": "cnn", "fit_on": "full"},
     }
+    if law:
+        methods["classical"] = {"descriptors": ["classical"], "model": "law", "fit_on": "full"}
+    corrected = {"descriptors": ["coarse"], "model": "corrected", "fit_on": "full"}
+    if coarsens:
+        methods["coarse"] = corrected | {"model": "uncorrected"}
+        methods["corrected" if tensors else "voxprop"] = corrected
     if not tensors:
-        return methods | {"voxprop": kernel | {"search": search}}
+        return methods | {"kernel" if coarsens else "voxprop": kernel | {"search": search}}
     network: Options = {"descriptors": ["tensors"], "model": "tensor", "fit_on": "full"}
     network |= {"settings": {"members": 1, "steps": 600}, "search": search | {"trials": 4}}
     return methods | {"kernel": kernel, "voxprop": network}

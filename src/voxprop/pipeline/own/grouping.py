@@ -30,12 +30,13 @@ def subfolders(files: Sequence[str]) -> list[str]:
 
 
 def grouped(
-    files: Sequence[str], stated: Sequence[str], by: str, volumes: Iterable[np.ndarray]
+    files: Sequence[str], stated: Sequence[str], by: str, volumes: Iterable[np.ndarray], tested: int
 ) -> Grouping:
     """Join the `stated` groups whose volumes share voxels, and refuse if too few are left.
 
     `files` and `stated` have an entry for each sample. `by` is a column's name, `SUBFOLDER` or
-    `FILE`, and `volumes` has the labels of each file once, in their order.
+    `FILE`, and `volumes` has the labels of each file once, in their order. The last `tested`
+    samples are a test set, which must share no group with the others.
     """
     from voxprop.evaluation.overlaps import find_overlaps  # loads numba, which planning does not
 
@@ -56,15 +57,22 @@ def grouped(
         if len(names) > 1
     ]
 
+    learnt = len(files) - tested
+    if (shared := np.isin(groups[learnt:], groups[:learnt])).any():
+        raise InputError(
+            f"{files[learnt + int(shared.argmax())]} of the test set shares voxels with the "
+            "study's volumes; test on other specimens"
+        )
+    own = len(set(files[:learnt]))
     remedy = "give volumes of more specimens"
-    if by == SUBFOLDER and len(set(overlaps.groups)) >= FEWEST_GROUPS:
+    if by == SUBFOLDER and len(set(overlaps.groups[:own])) >= FEWEST_GROUPS:
         remedy += ", or `ignore_subfolders=True` if a subfolder holds several specimens"
-    if (count := len(set(groups))) < len(set(stated)):
+    if (count := len(set(groups[:learnt]))) < len(set(stated[:learnt])):
         by = "shared voxels" if by == FILE else f"{by} and shared voxels"
         remedy += ", or crops that do not overlap"
     if count < FEWEST_GROUPS:
         raise InputError(
-            f"grouped by {by}, the {len(number)} volumes leave only {count} of the "
+            f"grouped by {by}, the {own} volumes leave only {count} of the "
             f"{FEWEST_GROUPS} independent groups that a study needs; {remedy}"
         )
     return Grouping(groups, by, notes)

@@ -66,11 +66,12 @@ def on_scale(table: dict[str, np.ndarray]) -> list[np.ndarray]:
 def _sets(job: Job, run: Run, data: Data) -> dict[str, Columns]:
     """The table's columns one by one, and each descriptor by its parts, its columns or whole."""
     sets: dict[str, Columns] = {}
+    divisible = run.get("transformed", True) or run["model"] == "model.corrected"  # tensors are not
     for name, table in data.samples.features.items():
         titles = [name] * len(table.names)
         if name == FEATURES:
             titles = list(table.names)
-        elif run.get("transformed", True) and table.values.ndim == 2:  # tensors only go whole
+        elif divisible and table.values.ndim == 2:
             arrays = store.read_arrays(job.data("features") / run["dataset"] / f"{name}.npz")
             if "column_parts" in arrays:
                 part_of = dict(zip(arrays["names"], arrays["column_parts"], strict=True))

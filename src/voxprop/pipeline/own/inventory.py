@@ -1,8 +1,9 @@
 """Which volumes a dataset has, and the row of the table that belongs to each."""
 
 import inspect
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ class Inventory:
 
     They are relative to the folder. The `groups` are `grouped_by` a column, subfolder or file.
     `values` are the targets, with NaN for a blank, and `left_out` says what was skipped, and why.
+    The last `tested` samples are the test set.
     """
 
     files: list[str]
@@ -35,6 +37,7 @@ class Inventory:
     features: np.ndarray
     lines: list[int] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
+    tested: int = 0
 
 
 def jobs(dataset: schema.OwnDataset, targets: list[str]) -> tuple[schema.Options, schema.Options]:
@@ -43,7 +46,7 @@ def jobs(dataset: schema.OwnDataset, targets: list[str]) -> tuple[schema.Options
         schema.known(option, list(inspect.signature(load).parameters)[1:], "reading option")
     if dataset.labeller is None and dataset.table is None:
         raise InputError("the dataset has no targets; give it a table or a labeller")
-    found = inventory(dataset, [] if dataset.labeller else targets, project_root())
+    found = with_test_set(dataset, [] if dataset.labeller else targets, project_root())
     files = (f for name in found.files for f in files_of(project_root() / dataset.folder / name))
     collect = dataset.model_dump(include={"folder", "reading", "tuning_share", "seed"}) | {
         "path": "voxprop.pipeline.own.collecting:run",
@@ -51,6 +54,7 @@ def jobs(dataset: schema.OwnDataset, targets: list[str]) -> tuple[schema.Options
         "groups": found.groups,
         "grouped_by": found.grouped_by,
         "left_out": found.left_out,
+        "tested": found.tested,
         # Sizes and times, as DVC itself goes by: hashing every scan on every run would be slow.
         "stamp": digest([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])[:16],
         "finding": dataset.finding,
@@ -64,6 +68,30 @@ def jobs(dataset: schema.OwnDataset, targets: list[str]) -> tuple[schema.Options
 def _plain(values: np.ndarray) -> list[list[float | None]]:
     """JSON has no NaN."""
     return [[None if np.isnan(value) else value for value in row] for row in values.tolist()]
+
+
+def with_test_set(dataset: schema.OwnDataset, targets: Sequence[str], root: Path) -> Inventory:
+    """The `inventory`, followed by that of the test set."""
+    found = inventory(dataset, targets, root)
+    if dataset.test_folder is None:
+        return found
+    ours, theirs = ((root / folder).resolve() for folder in (dataset.folder, dataset.test_folder))
+    if ours.is_relative_to(theirs) or theirs.is_relative_to(ours):
+        raise InputError("the test set and the study's volumes share a folder; move them apart")
+    if (targets or dataset.features) and dataset.test_table is None:
+        raise InputError("the test set has no table of its values; give one with `test_labels`")
+    changes = {"folder": dataset.test_folder, "table": dataset.test_table}
+    test = inventory(dataset.model_copy(update=changes), targets, root)
+    place = Path(os.path.relpath(theirs, ours)).as_posix()
+    return replace(
+        found,
+        files=found.files + [f"{place}/{file}" for file in test.files],
+        groups=found.groups + [f"{place}/{group}" for group in test.groups],
+        values=np.vstack([found.values, test.values]),
+        features=np.vstack([found.features, test.features]),
+        left_out=found.left_out + [f"{what}, in the test set" for what in test.left_out],
+        tested=len(test.files),
+    )
 
 
 def inventory(dataset: schema.OwnDataset, targets: Sequence[str], root: Path) -> Inventory:

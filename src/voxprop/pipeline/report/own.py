@@ -8,8 +8,11 @@ import pandas as pd
 from voxprop.evaluation import metrics
 from voxprop.pipeline import fitting
 from voxprop.pipeline.report.findings import listed
+from voxprop.pipeline.report.own_refits import learning_curve, on_test_set
 from voxprop.pipeline.report.own_study import OwnResults, each_dataset, heading
 from voxprop.pipeline.report.results import Results, markdown
+from voxprop.prediction import coarse
+from voxprop.prediction.classical import LAWS
 from voxprop.prediction.model import COVERAGE
 from voxprop.runtime.files import as_cell
 
@@ -19,18 +22,28 @@ _MODELS = {
     "model.catboost": "gradient-boosted trees (CatBoost)",
     "model.ridge": "ridge regression",
     "model.tensor": "a neural network that corrects a coarse solve",
+    "model.corrected": "ridge regression of the coarse solve's error, which turns with the volume",
+    "model.multiple": "the input times a fitted constant",
+    "model.cnn": "a convolutional network (DenseNet)",
 }
 _DESCRIPTORS = {
     "descriptor.phases": "each phase's volume fraction, surface, connected share, two-point "
     "correlations (`pairs`) and their difference between diagonals (`skew`)",
     "descriptor.tda": "persistence images and Euler characteristic profiles along directions",
     "descriptor.tensors": "a coarse solve of the stiffness, and further tensors of the structure",
+    "descriptor.coarse": "the same measurement on voxels of twice the size (`solve`), with each "
+    "phase's fraction, surface, thin layers, and the `change` in its surface on those voxels",
+    "descriptor.classical": "the law of {law}",
+    "descriptor.voxels": "the image itself",
 }
 
 
 def scores(results: Results) -> str:
     datasets = each_dataset(results)
     sections = {"What was found": _findings, "Methods": _methods, "Scores": _scores}
+    if any(own.has_test_set for own in datasets):
+        sections["Test set"] = on_test_set
+    sections["Learning curve"] = learning_curve
     parts = []
     for title, section in sections.items():
         parts += [f"## {title}", *(t for own in datasets for t in (heading(own), *section(own)))]
@@ -40,7 +53,27 @@ def scores(results: Results) -> str:
 def _findings(own: OwnResults) -> list[str]:
     saved = ", the method that the study saves," * (own.chosen in own.saved)
     opening = f"On samples that it had not seen, `{own.chosen}`{saved} predicts:"
-    return [opening, "\n".join(f"- {_finding(own, target)}" for target in own.targets)]
+    findings = "\n".join(f"- {_finding(own, target)}" for target in own.targets)
+    return [opening, findings, *_solved_in_full(own)]
+
+
+def _solved_in_full(own: OwnResults) -> list[str]:
+    features, names = own.scored.samples.features, own.run["fits"].values()
+    if not coarse.is_among(features):
+        return []
+    sources = coarse.solved(features, [name for fit in names for name in fit["components"]])[1]
+    count = np.count_nonzero((sources == coarse.SOLVED).any(axis=1))
+    totals = own.results.costs.set_index(["dataset", "stage", "name"])["total"]
+    ours = sum(totals[own.dataset, "describe", name] for name in own.run["descriptors"])
+    text = (
+        f"Its inputs took {ours / totals[own.dataset, 'label', 'labels']:.0%} of the labels' time."
+    )
+    if count:
+        text += (
+            f" That includes {count} of the {len(sources)} samples which lose a path or a value on "
+            "larger voxels. Such a volume is solved in full, so it is not scored."
+        )
+    return [text]
 
 
 def _finding(own: OwnResults, target: str) -> str:
@@ -53,6 +86,9 @@ def _finding(own: OwnResults, target: str) -> str:
         size = f"and a mean error of {metrics.mae(table['true'], table['predicted']):.3g}"
     groups = len(set(own.data.groups[np.isin(own.data.names, table["samples"])]))
     sentences = [f"**`{target}`** with R² = {r2:.3f} {size} ({count} samples in {groups} groups)."]
+    low, high = own.r2_range(table)
+    if low < high:
+        sentences.append(f"With other groups, as many, R² could be {low:.2f} to {high:.2f}.")
     name, *others = table["components"].tolist()
     if not others and name in own.margins:
         margin, transform = own.margins[name], own.transforms.get(name)
@@ -84,20 +120,22 @@ def _methods(own: OwnResults) -> list[str]:
         path = run["settings"]["regressor"] if run["model"] == "model.sklearn" else run["model"]
         tuned = fitting.tuned_settings(own.results.job, run) is not run["settings"]
         model = _MODELS.get(path, f"`{path}`") + ", tuned" * tuned
+        if path == "model.multiple" and not run["settings"].get("fitted", True):
+            model = "none: the input as it is"
         model += f", on {run['train_share']:.0%} of the training part" * (run["train_share"] != 1)
         rows.append([f"`{method}`", "none" if path == "model.mean" else ", ".join(inputs), model])
         for name, call in run["descriptors"].items():
             meanings[name] = _DESCRIPTORS.get(call["path"], f"what `{call['path']}` computes")
     legend = " ".join(f"`{name}` is {meaning}." for name, meaning in meanings.items())
+    legend = legend.replace("{law}", LAWS.get(own.run.get("labeller", {}).get("path"), ""))
     return [markdown(["method", "inputs", "model"], rows), legend, *_scales(own)]
 
 
 def _scales(own: OwnResults) -> list[str]:
     if not own.transforms:
         return []
-    job, names = own.results.job, list(own.transforms)
-    scored = fitting.Data.read(job, own.run | {"descriptors": {}}, "scored")
-    folds = fitting.folds(job, own.run, scored)
+    scored, names = own.scored, list(own.transforms)
+    folds = fitting.folds(own.results.job, own.run, scored)
     kinds = Counter(
         (name, transform.kind)
         for fold in folds

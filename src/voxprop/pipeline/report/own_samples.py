@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from voxprop.pipeline import store
 from voxprop.pipeline.own.importance import REPEATS, importance, on_scale
+from voxprop.pipeline.report.findings import listed
 from voxprop.pipeline.report.own_study import OwnResults, as_text, each_dataset, heading
 from voxprop.pipeline.report.results import Results, markdown
 from voxprop.prediction.percolation import is_transport
@@ -82,7 +82,7 @@ def _features(own: OwnResults) -> list[str]:
 
 
 def _samples(own: OwnResults) -> list[str]:
-    index = store.read_json(own.results.job.data("structures") / own.dataset / "index.json")
+    index = own.index
     files = [as_cell(own.survey["files"][name]) for name in index["samples"]]
     columns = {"group": index["groups"], "part": index["parts"], "sample": index["samples"]}
     table = pd.DataFrame({"file": files, **columns})
@@ -91,7 +91,9 @@ def _samples(own: OwnResults) -> list[str]:
         f"{rows['group'].nunique()} groups)"
         for part, rows in table.groupby("part")
     ]
-    untuned = "" if len(counts) > 1 else " None is set aside, so the models are not tuned."
+    untuned = (
+        "" if "tuning" in index["parts"] else " None is set aside, so the models are not tuned."
+    )
     targets = own.data.samples.targets
     blanks = zip(targets.names, np.isnan(targets.values).sum(axis=0), strict=True)
     labeller = own.run.get("labeller", {}).get("path", "")
@@ -104,8 +106,9 @@ def _samples(own: OwnResults) -> list[str]:
         if count
     ]
     return [
-        f"There are {' and '.join(counts)}, listed in "
+        f"There are {listed(counts)}, listed in "
         f"{own.results.csv(f'samples_{own.dataset}', table)}. They are grouped by "
-        f"{as_text(own.survey['grouped_by'])}.{untuned} The saved model learns from all.",
+        f"{as_text(own.survey['grouped_by'])}.{untuned} The saved model learns from all"
+        f"{' but the test set' * own.has_test_set}.",
         "\n".join(f"- {note}" for note in [*notes, *map(as_text, own.survey["notes"])]),
     ]

@@ -10,11 +10,13 @@ import pandas as pd
 
 from voxprop.evaluation import intervals, metrics
 from voxprop.evaluation.significance import Family, wilcoxon
-from voxprop.evaluation.splits import Split
+from voxprop.evaluation.splits import TEST, Split
 from voxprop.pipeline import fitting, store
 from voxprop.pipeline.own.importance import errors, on_scale
 from voxprop.pipeline.report.results import Results
 from voxprop.prediction.transform import Transform, applied
+
+_DRAWS = 400
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,19 @@ class OwnResults:
         return fitting.Data.read(self.results.job, self.run | {"descriptors": {}}, "all")
 
     @cached_property
+    def scored(self) -> fitting.Data:
+        """The samples of the folds, with the chosen method's features."""
+        return fitting.Data.read(self.results.job, self.run, "scored")
+
+    @cached_property
+    def index(self) -> dict[str, list[str]]:
+        return store.read_json(self.results.job.data("structures") / self.dataset / "index.json")
+
+    @property
+    def has_test_set(self) -> bool:
+        return TEST in self.index["parts"]
+
+    @cached_property
     def transforms(self) -> dict[str, Transform]:
         """Those of the saved model, which learns from all samples."""
         everything = Split(np.arange(len(self.data.names)), *np.empty((2, 0), int))
@@ -67,16 +82,30 @@ class OwnResults:
 
     @cached_property
     def margins(self) -> dict[str, float]:
-        return intervals.margins(self.targets.values(), self.transforms)
+        found = intervals.margins(self.targets.values(), self.transforms)
+        unknown = self.scored.seldom_estimated(list(found))
+        return {name: margin for name, margin in found.items() if name not in unknown}
 
     def r2(self, table: dict[str, np.ndarray]) -> float:
         """Of all test folds together, on one scale: each fold's own may be of another kind."""
+        return metrics.r2(*self.on_one_scale(table))
+
+    def r2_range(self, table: dict[str, np.ndarray]) -> np.ndarray:
+        """The middle 90% of `r2` when the groups are drawn again with replacement."""
+        groups = pd.Series(self.data.groups, self.data.names)[table["samples"]].to_numpy()
+        members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
+        draws = np.random.default_rng(0).integers(len(members), size=(_DRAWS, len(members)))
+        pair = np.array(self.on_one_scale(table))
+        found = [metrics.r2(*pair[:, np.concatenate([members[n] for n in d])]) for d in draws]
+        defined = [each for each in found if np.isfinite(each)]
+        return np.quantile(defined or [np.nan], [0.05, 0.95])
+
+    def on_one_scale(self, table: dict[str, np.ndarray]) -> list[np.ndarray]:
+        """The true and the predicted values, on the saved model's scale if it has one."""
         if not self.transforms:
-            return metrics.r2(*on_scale(table))
+            return on_scale(table)
         names = table["components"].tolist()
-        return metrics.r2(
-            *(applied(self.transforms, names, table[k]) for k in ("true", "predicted"))
-        )
+        return [applied(self.transforms, names, table[key]) for key in ("true", "predicted")]
 
     def is_logarithmic(self, table: dict[str, np.ndarray]) -> bool:
         found = map(self.transforms.get, table["components"].tolist())
@@ -90,15 +119,13 @@ class OwnResults:
         """
         group_of = dict(zip(self.data.names, self.data.groups, strict=True))
 
-        def by_group(table: dict[str, np.ndarray]) -> pd.Series:
-            return pd.Series(errors(table)).groupby([*map(group_of.get, table["samples"])]).mean()
+        def by_group(*tables: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+            each = [pd.Series(errors(t)).groupby(t["samples"]).mean() for t in tables]
+            means = pd.concat(each, axis=1, join="inner").groupby(group_of).mean()
+            return means[0].to_numpy(), means[1].to_numpy()
 
         keys = [(m, t) for m, t in self.tables if m != self.chosen and t in self.targets]
-        aligned = (
-            by_group(self.targets[key[1]]).align(by_group(self.tables[key]), join="inner")
-            for key in keys
-        )
-        tests = wilcoxon([(ours.to_numpy(), theirs.to_numpy()) for ours, theirs in aligned])
+        tests = wilcoxon([by_group(self.targets[key[1]], self.tables[key]) for key in keys])
         return tests.set_axis(pd.Index(keys, tupleize_cols=False))
 
     @property

@@ -4,7 +4,7 @@ defaults:
   - study: [own]
   - dataset: [volumes]
   - descriptor: [phases, tda, tensors]
-  - model: [mean, kernel, catboost, tensor]
+  - model: [mean, kernel, catboost, tensor, corrected, cnn]
   - method/own: [methods]
   - compute: pool
 
