@@ -77,9 +77,8 @@ def main() -> None:
     if args.relative:
         _, one = timed(voxprop.permeability, labels, axes="z")
         found, all_ten = timed(voxprop.drainage, labels, relative_permeability=True)
-        print(
-            f"{len(found.relative['saturation'])} saturations take {all_ten / one:.1f} permeabilities"
-        )
+        points = len(found.relative["saturation"])
+        print(f"{points} saturations take as long as {all_ten / one:.1f} permeabilities")
         print(found, voxprop.drainage(labels, 0, resistivity=True, threads=1), sep="\n")
 
 

@@ -3,7 +3,8 @@
 python benchmarks/maps.py SCANS [CASE ...]
 
 SCANS holds the volumes that are named below. A case is a volume's name, or `berea:permeability`.
-The estimate was devised on Berea and on the layers' tortuosity. The others were solved afterwards.
+The estimate was devised on Berea and the layers' tortuosity, and the interval of a stiffness on the
+bone. The others were solved afterwards.
 """
 
 import sys

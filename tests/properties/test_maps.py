@@ -203,3 +203,12 @@ def test_the_command_runs_on_the_pool_and_keeps_a_users_table(capfd, tmp_path, m
     assert (tmp_path / "a.html").read_text("utf-8").count("<img") == 3
     (tmp_path / "a.csv").write_text("mine")
     assert main(line.split()) == 2 and (tmp_path / "a.csv").read_text() == "mine"
+
+
+def test_the_interval_of_a_stiffness_reaches_that_of_struts_that_the_cuts_hold(here):
+    struts = field((32, 32, 32), 1.5, 1) > 0.5
+    options = {"phases": {1: voxprop.Isotropic(1, 0.3)}, "tol": 0.02}
+    direct = voxprop.stiffness(struts, **options, boundary="mixed", mask="none").E_hill
+    found = voxprop.map_property(struts, "stiffness", tile=16, reading=WHOLE, **options)
+    assert found.interval["E_hill"][0] < direct < 0.8 * found.whole["E_hill"]
+    assert "The tiles are too small" in found.notes[-1]

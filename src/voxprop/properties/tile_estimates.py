@@ -61,10 +61,10 @@ class Check(NamedTuple):
 
 
 class CutError(NamedTuple):
-    """In logarithms: the `shift` that undoes the cuts, and its uncertainty from two sources."""
+    """In logarithms: the `shift` that undoes the cuts, their unsigned effects, and `chance`."""
 
     shift: float
-    model: float
+    gross: float
     chance: float
 
 
@@ -72,8 +72,7 @@ def cut_error(name: str, checks: Sequence[Check], counts: Sequence[int]) -> CutE
     """For one number of the state, on a grid of so many tiles. It is NaN if the checks cannot tell.
 
     A cut along the flow ends paths, and one across it joins them. Each check measures what one cut
-    does, and counts by its influence. The effects of all cuts are added up. As they interact, a
-    quarter of their sizes is allowed for.
+    does, and counts by its influence. The effects of all cuts are added up.
     `chance` is Student's 95% for the cuts that were not checked.
     """
     shift, gross, variance, freedom = 0.0, 0.0, 0.0, 0
@@ -100,7 +99,7 @@ def cut_error(name: str, checks: Sequence[Check], counts: Sequence[int]) -> CutE
                 freedom + len(uncut) - 1,
             )
     chance = stdtrit(freedom, 0.975) * math.sqrt(variance) if freedom else 0.0
-    return CutError(shift, gross / 4, min(chance, 100))
+    return CutError(shift, gross, min(chance, 100))
 
 
 def whole_of(
@@ -115,12 +114,16 @@ def whole_of(
     errors = {name: cut_error(name, checks, grid.voxels.shape) for name in state}
 
     def at(side: int) -> dict[str, Any]:
-        logs = (e.shift + side * np.nan_to_num(e.model + e.chance + tol) for e in errors.values())
+        share = law.interaction[side > 0]
+        logs = (
+            e.shift + side * np.nan_to_num(share * e.gross + e.chance + tol)
+            for e in errors.values()
+        )
         return law.quantities(law.scaled(state, dict(zip(state, map(math.exp, logs), strict=True))))
 
     def is_unknown(name: str) -> bool:
         opened = any(each.uncut.get(name) and each.joined.get(name) == 0 for each in checks)
-        return math.isnan(errors[name].model) if state[name] else opened
+        return math.isnan(errors[name].gross) if state[name] else opened
 
     whole, lowest, highest = state if law.is_mean else at(0), at(-1), at(1)
     unknown, intervals = set(filter(is_unknown, state)), {}

@@ -39,6 +39,8 @@ class Law:
 
     words = "the mean of the tiles"
     is_mean = True
+    interaction = 0.25, 0.25
+    """What the interval allows below and above, in the sum of the single cuts' effects."""
 
     def state(self, result: Result) -> State:
         return {k: math.nan if value is None else value for k, value in result.headline().items()}
@@ -138,6 +140,7 @@ class _Permeability(_Conductivity):
 class _Stiffness(Law):
     words = "a periodic solve on the grid of tiles, each with its tensor"
     is_mean = False
+    interaction = 2, 0.25  # a strut bends freely only when all the cuts that hold it are gone
 
     def state(self, result: Result) -> State:
         return dict(result.targets())

@@ -206,8 +206,7 @@ def _pairs(grid: Grid, axis: int) -> list[Box]:
     starts = np.argwhere(np.ones(grid.voxels.shape - size + 1))
     chosen = np.random.default_rng(axis).permutation(starts)
     pairs = (tuple(map(slice, at.tolist(), (at + size).tolist())) for at in chosen)
-    infinite = np.isinf([np.zeros(grid.voxels.shape), *grid.states.values()]).any(axis=0)
-    return [pair for pair in pairs if not infinite[pair].any()]
+    return [p for p in pairs if not any(np.isinf(each[p]).any() for each in grid.states.values())]
 
 
 def _spanned(ends: Sequence[np.ndarray], tiles: Box) -> Box:

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIGURES = ("map", "profiles", "trend")
+_WIDE = 1.4  # an interval's high end over its low end
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -254,7 +255,7 @@ def _map_of(tiles: Tiles, method: dict[str, str], pores: Any, solved: Row) -> Ma
         voxel_size=voxel_size,
         unit=sample.overview.unit,
         method=method | _method(tiles, fractions, pores),
-        notes=_notes(tiles, main),
+        notes=_notes(tiles, main, interval),
     )
 
 
@@ -263,7 +264,7 @@ def _method(tiles: Tiles, fractions: Mapping[int, float], pores: Sequence[int]) 
     steps = in_words(overview.segmentation.steps()) if overview.segmentation else ""
     edges = zip("xyz", tiles.sample.edges, strict=True)
     sizes = " x ".join(str(np.diff(each).max()) for each in tiles.ends)
-    checked = f", and {len(tiles.checks)} pairs of them as checks" * bool(tiles.checks)
+    checked = f"; cuts checked: {len(tiles.checks)}" * bool(tiles.checks)
     return {
         "box": ",".join(f"{each[0]}:{each[-1]}" for each in tiles.ends_in_file),
         "voxel size": ", ".join(f"{a} {edge:g}" for a, edge in edges)
@@ -278,7 +279,9 @@ def _method(tiles: Tiles, fractions: Mapping[int, float], pores: Sequence[int]) 
     }
 
 
-def _notes(tiles: Tiles, main: Mapping[str, np.ndarray]) -> tuple[str, ...]:
+def _notes(
+    tiles: Tiles, main: Mapping[str, np.ndarray], interval: Mapping[str, Interval]
+) -> tuple[str, ...]:
     notes, count, sample = [], len(tiles.rows), tiles.sample
     if tuple(side.stop - side.start for side in sample.box) != sample.shape:
         notes.append("The tiles fill the largest box inside the specimen.")
@@ -289,5 +292,11 @@ def _notes(tiles: Tiles, main: Mapping[str, np.ndarray]) -> tuple[str, ...]:
         notes.append(
             f"{blocked.sum()} of {count} tiles have a value of zero or infinity. Unless the scan "
             "is solid or empty there, they are too small to hold a path; give a larger `tile`."
+        )
+    spans = {name: interval.get(name, (0, 0)) for name in main if not tiles.law.is_mean}
+    if wide := [name for name, (low, high) in spans.items() if not high <= _WIDE * low]:
+        notes.append(
+            f"The tiles are too small for this structure, so the estimate of {', '.join(wide)} may "
+            "lie anywhere in its interval; give a larger `tile`."
         )
     return tuple(notes)
