@@ -1,5 +1,6 @@
 """Objects named by import path, and a fingerprint of the code behind them."""
 
+import hashlib
 import importlib
 import importlib.metadata
 import importlib.util
@@ -52,7 +53,8 @@ def fingerprint(paths: Iterable[str]) -> dict[str, str]:
     dict
         The static closure of their imports, through the stubs of lazy packages too. A module of
         voxprop or of a named module's own package maps to a hash of its syntax tree, any other
-        package to its installed version, and a stable name to its import path.
+        package to its installed version, and a stable name to its import path. A module's Jinja
+        template, `name.jinja` beside `name.py`, maps to a hash of its bytes.
 
     Notes
     -----
@@ -66,7 +68,7 @@ def fingerprint(paths: Iterable[str]) -> dict[str, str]:
     - `voxprop.reporting` and matplotlib, where a result imports them inside a method to display
       itself. Once other code imports `voxprop.reporting`, those and the notes count.
 
-    Modules imported by a computed name, and data files, are not seen.
+    Modules imported by a computed name, and other data files, are not seen.
     """
     paths = list(paths)
     names = {path: stable_names()[path] for path in paths if path in stable_names()}
@@ -89,6 +91,9 @@ def fingerprint(paths: Iterable[str]) -> dict[str, str]:
         return syntax.ERRORS if displays else syntax.ERRORS | syntax.NOTES
 
     found = {name: syntax.tree_hash(text, ignored(name)) for name, text in modules.items()}
+    for name in modules:
+        if (file := source(name)) and (template := file.with_suffix(".jinja")).is_file():
+            found[f"{name}:template"] = hashlib.sha256(template.read_bytes()).hexdigest()
     return dict(sorted((found | names | {name: _version(name) for name in packages}).items()))
 
 
