@@ -204,7 +204,7 @@ class Study(Entry):
     """`scale` names a class with `fit` and `apply`, on whose scale each target is scored.
 
     On `scale.auto`, the default with the user's own volumes, the models learn too, and `transforms`
-    can fix a target's kind.
+    can fix a target's kind. `dvc metrics` shows the method `rival` beside the one that is saved.
     """
 
     title: str
@@ -215,6 +215,7 @@ class Study(Entry):
     evaluate: list[Block]
     train: list[Block]
     report: list[Call]
+    rival: str | None = None
     scan: Scan | None = None
     scale: str | None = None
     transforms: dict[str, Literal["auto", "log", "linear"]] = {}
