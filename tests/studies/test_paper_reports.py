@@ -93,8 +93,9 @@ class TestElectrode:
         tests = pd.read_csv(results.folder / "tables/ablations.csv")
         assert tests["p_bonferroni"].to_numpy() == pytest.approx(120 * tests["p"], rel=1e-4)
         assert len(tests) == 45 and (tests["d"] * tests["difference"] < 0).all()  # as in table 5
-        row = re.search(r"\| `without_ni` \| tpb_active \| (\S+) \| .*? \| \*\*(.*?)\*\*", text)
-        assert f"on without_ni: R² changes by {row[1]}, corrected p = {row[2]}." in text
+        row = tests.set_index(["method", "target", "metric"]).loc["without_ni", "tpb_active", "r2"]
+        assert f"R² changes by {row.difference:+.3f}, corrected p = {row.p_bonferroni:.2g}." in text
+        assert row.paper_difference == pytest.approx(0.69 - 0.81)
 
         options = {"described": 1.5, "important": ("c", "power")}
         text = written(results := planted("electrode", ELECTRODE_REVERSED, **options), *sections)
@@ -134,6 +135,11 @@ class TestThermal:
             assert not re.search(r"(?<!corrected) p [=<]", text)
             tests = pd.read_csv(results.folder / "tables/wilcoxon.csv")
             assert len(tests) == thermal.FAMILY.size and (tests["ahead"] == holds).all()
+
+    @pytest.mark.parametrize(("ours", "verdict"), [(0.03, "Not tested"), (0.005, "Holds")])
+    def test_an_error_that_the_mean_reaches_too_confirms_nothing(self, ours, verdict):
+        claim = thermal.claims(planted("thermal", {"code2vect": ours, "mean": 0.03}))[1]
+        assert "within 3.7%" in claim.statement and claim.outcome == f"{verdict} on plates."
 
     def test_equal_methods_show_no_difference_and_what_did_not_run_is_not_tested(self):
         claims = thermal.claims(planted("thermal", {}, "profile=quick"))

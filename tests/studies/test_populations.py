@@ -52,7 +52,8 @@ def results(project):
     ]
     job = plan.jobs(settings.compose(overrides))["report", "stiffness"]
     job = Job("standard", "report", "stiffness", job["settings"])
-    (Results(job).folder / "figures").mkdir(parents=True)
+    for name in "figures", "tables":
+        (Results(job).folder / name).mkdir(parents=True)
     for index, name in enumerate(NAMES):  # the zeolites are thin and thick in turn
         labels = np.arange(8).reshape(2, 2, 2) < (1 if index % 8 == 1 else 4)
         store.write_arrays(job.data("structures") / f"td/{name}.npz", labels=labels)

@@ -1,6 +1,8 @@
 """The stiffness report on planted predictions: what it says must follow from them."""
 
+import json
 import re
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
@@ -9,9 +11,11 @@ import pandas as pd
 import pytest
 
 from voxprop.physics.elasticity.coordinates import COMPONENTS
+from voxprop.physics.elasticity.estimates.coarse import CELLS
 from voxprop.pipeline import plan, settings, store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.report.results import Results
+from voxprop.pipeline.stages import report
 from voxprop.pipeline.tracking import runs
 from voxprop.runtime.code import resolve
 from voxprop.studies.stiffness import ablations, published
@@ -49,9 +53,11 @@ def report_job(profile):
     return plan.jobs(settings.compose(overrides, Path(__file__).parents[2]))["report", "stiffness"]
 
 
-def planted(skill, *, profile="standard", counts=None, loss=STOPPED, solve=30.0, scan=0.01):
+def planted(
+    skill, *, profile="standard", counts=None, loss=STOPPED, solve=30.0, scan=0.01, size=80
+):
     """Results in the working directory, with each method's R² about as `skill` says."""
-    job = Job(profile, "report", "stiffness", report_job(profile)["settings"])
+    job = Job(profile, "report", "stiffness", deepcopy(report_job(profile)["settings"]))
     results, rng = Results(job, Path("draft")), np.random.default_rng(0)
     for name in ("figures", "tables"):
         (results.folder / name).mkdir(parents=True, exist_ok=True)
@@ -86,7 +92,7 @@ def planted(skill, *, profile="standard", counts=None, loss=STOPPED, solve=30.0,
             times = {name: [solve if stage == "label" else 0.5] for name in each}
             store.write_json(job.data("seconds") / dataset / f"{stage}.json", {"seconds": times})
         file = job.data("structures") / dataset / "scored-00000.npz"
-        store.write_arrays(file, labels=np.ones((80, 80, 80), np.uint8))
+        store.write_arrays(file, labels=np.ones((size,) * 3, np.uint8))
     trials = [{"part": "euler", "r2": r2} for r2 in (0.5, 0.5 + scan)]
     store.write_json(
         job.data("tuned") / "scan.json", {"samples": 9999, "folds": 5, "trials": trials}
@@ -162,6 +168,72 @@ def test_every_training_of_the_densenet_counts_and_its_settings_must_vary():
     assert verdict(results) == "Not tested on rtp."
 
 
+@pytest.mark.parametrize(
+    ("first", "later", "verdict"), [(0.3, -0.1, "Holds"), (-0.1, 0.3, "Does not hold")]
+)
+def test_the_densenet_is_judged_by_all_its_trainings_and_not_the_first(first, later, verdict):
+    skill = dict.fromkeys(["densenet121_full", "cnn_"], (0.995, later))
+    results = planted(AS_CLAIMED | skill | {"densenet121": (0.995, first)}, profile="thorough")
+    results.predictions["rtp", "densenet121_couplings", "offdiagonal"] = results.predictions[
+        "rtp", "densenet121", "offdiagonal"
+    ]  # one fit under two names
+    text = section(results, "stiffness.verdicts")
+    assert verdicts(text)["DenseNet-121 fails on the couplings."].startswith(f"{verdict} on rtp")
+    assert "the median of the 4 trainings is" in text
+
+
+def test_a_win_over_a_rival_that_is_worse_than_the_papers_says_so():
+    def text(tpc):
+        skill = {"": (0.99, 0.3), "tpc": (tpc, 0.0), "tda": (0.985, 0.6)}
+        return section(planted(skill, profile="thorough"), "stiffness.verdicts")
+
+    assert "partly because" not in text(0.981)
+    said = r"`tpc` on shear is partly because `tpc` is worse than .* R² 0\.97\d against \*0\.981\*"
+    assert re.search(said, text(0.974))
+
+
+def test_a_solve_at_full_resolution_is_not_scored_as_coarse():
+    claim = "What `voxprop` learns improves on the coarse solve that it starts from."
+    text = section(planted(AS_CLAIMED, size=40), "stiffness.verdicts")
+    assert verdicts(text)[claim] == "Not tested on rtp, td and attd."
+    assert re.search(r"\| rtp \| 400 \|.* \| – \| – \| \*0.468\* \|", text)
+
+    quick = report_job("quick")["settings"]["params"]
+    size = quick["dataset"]["rtp"]["generator"]["options"]["size"]
+    assert quick["descriptor"]["tensors"]["options"]["blocks"] == "isotropic" and size >= 2 * CELLS
+    text = section(planted(AS_CLAIMED, profile="quick", size=size), "stiffness.verdicts")
+    assert verdicts(text)[claim] == "Holds on rtp."
+
+
+@pytest.mark.parametrize("skill", [0.5, 0.95])
+def test_the_report_opens_with_the_score_without_a_solve(skill):
+    results = planted(AS_CLAIMED | {"no_coarse": (0.9, skill)})
+    r2 = results.scores("rtp", "no_coarse", "offdiagonal").r2.mean()
+    first = section(results, "stiffness.verdicts").split("\n\n")[1]
+    assert "no solve" in first and f"R² {r2:.2f} on the couplings of rtp" in first
+    assert "couplings of td" in first and "attd" not in first  # where it did not run
+
+
+def test_dvc_metrics_has_the_papers_method_on_the_same_cases():
+    def metrics(results):
+        report._for_dvc(results, Path("scores"))
+        return json.loads(Path("scores/metrics.json").read_text())
+
+    found = metrics(results := planted(AS_CLAIMED))
+    tda = results.summary.query("method == 'tda' and target == 'full' and metric == 'r2'")
+    assert (found["method"], found["rival"]) == ("voxprop", "tda")
+    assert found["rival_r2"] == pytest.approx(tda["mean"].mean(), abs=1e-4)
+    del (results := planted(AS_CLAIMED)).predictions["td", "tda", "full"]
+    assert metrics(results)["rival_r2"] is None
+
+
+def test_a_long_table_is_a_file_with_the_papers_figures():
+    text = section(planted(AS_CLAIMED), "tables", "Mean absolute error in GPa")
+    assert "(tables/mae.csv)" in text and "|" not in text
+    table = pd.read_csv("draft/tables/mae.csv").set_index(["dataset", "method", "target"])
+    assert table.paper["rtp", "tda", "offdiagonal"] == 0.36
+
+
 def test_too_few_structures_refute_no_gain_and_confirm_no_failure():
     wins, needs, *_ = verdicts(
         section(planted(AS_CLAIMED, profile="quick", counts={"rtp": 300}), "stiffness.verdicts")
@@ -179,13 +251,14 @@ def test_a_verdict_uses_the_tables_corrected_p():
     larger = np.where(np.arange(400) % 25 < 15, 1.02, 0.98)[:, None]  # on three structures in five
     larger[:8] = 0.98
     fabric["predicted"] = tda["true"] + larger * (tda["predicted"] - tda["true"])
-    text, table = section(results, "stiffness.verdicts"), section(results, "signed_ranks")
+    text = section(results, "stiffness.verdicts")
+    assert "(tables/wilcoxon.csv)" in section(results, "signed_ranks")
     tests = pd.read_csv("draft/tables/wilcoxon.csv").set_index(["method", "against", "target"])
     test = tests.loc["tda", "fabric", "offdiagonal"]
     assert test.p < 0.05 < test.p_corrected == pytest.approx(75 * test.p, rel=1e-4)
     assert f"`tda` is not shown to err less than `fabric` (corrected p = {75 * test.p:.2g})" in text
     assert next(iter(verdicts(text).values())).startswith("Does not hold on rtp")
-    assert f"| {75 * test.p:.2g} |" in table
+    assert test.paper_p_corrected == pytest.approx(75 * 6.39e-45, rel=1e-4, abs=0)
     ours = tests.family.str.contains("own")
     assert set(tests.family[ours]) == {f"{ours.sum()} tests of voxprop's own comparisons"}
 

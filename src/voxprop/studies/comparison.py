@@ -7,12 +7,14 @@ import pandas as pd
 
 from voxprop.evaluation.metrics import METRICS
 from voxprop.evaluation.significance import Family, wilcoxon
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results
 from voxprop.pipeline.schema import known
 from voxprop.runtime.code import resolve
 from voxprop.studies.published import Paper
 
 _NO_PAPER = Paper("", "", (), {})
+_say = Prose(__file__)
 
 
 def _main(
@@ -24,10 +26,6 @@ def _main(
     return [m for m in ran if m in also or ("like" not in defined[m] and m not in omit)]
 
 
-def first_folds(count: int) -> str:
-    return "the first fold" if count == 1 else f"the first {count} folds"
-
-
 def tables(
     results: Results,
     *,
@@ -36,29 +34,23 @@ def tables(
     paper: str | None = None,
     omit: Sequence[str] = (),
     also: Sequence[str] = (),
+    inline: bool = True,
 ) -> str:
-    """A table for each dataset. `paper` is the name of a Paper to set beside it.
+    """A CSV file and, if `inline`, a table for each dataset. `paper` names a Paper to add.
 
-    It has the methods that are not `like` another, less those in `omit`, and those in `also`.
+    They have the methods that are not `like` another, less those in `omit`, and those in `also`.
     """
     known(metric, METRICS, "metric")
     theirs: Paper = resolve(paper) if paper else _NO_PAPER
-    targets = list(results.study["targets"])
-    parts = [f"## {title}", "The mean over the test folds ± the standard deviation between them."]
-    if paper:
-        parts.append(f'*Rows in italics are not ours*: they are from "{theirs.title}".')
-    for dataset in results.datasets:
-        ours, rows = _main(results, dataset, omit, also), []
-        for method in dict.fromkeys([*ours, *theirs.figures.get((dataset, metric), {})]):
-            if method in ours:
-                cells = (results.shown(dataset, method, target, metric) for target in targets)
-                folds = results.runs[dataset, method]["folds"]
-                rows.append([f"`{method}`" + (f", {first_folds(folds)}" if folds else ""), *cells])
-            if published := theirs.row(dataset, metric, method, targets):
-                rows.append([f"*{method}, the paper's*", *published])
-        parts.append(f"**{dataset}**: {results.origin(dataset)}.{theirs.number(dataset, metric)}")
-        parts.append(markdown(["method", *targets], rows))
-    return "\n\n".join(parts)
+    methods = {dataset: _main(results, dataset, omit, also) for dataset in results.datasets}
+    rows = results.summary[results.summary.metric == metric]
+    rows = rows[[row.method in methods[row.dataset] for row in rows.itertuples()]]
+    published = [theirs.figure(r.dataset, metric, r.method, r.target) for r in rows.itertuples()]
+    link = results.csv(metric, rows.assign(paper=published))
+    values = {"title": title, "metric": metric, "targets": list(results.study["targets"])}
+    return _say(
+        "tables", results=results, paper=theirs, methods=methods, link=link, inline=inline, **values
+    )
 
 
 def paired_tests(
@@ -110,56 +102,22 @@ def signed_ranks(results: Results, *, paper: str | None = None, **options: Any) 
     tests = paired_tests(results, paper=paper, **options)
     if tests.empty:
         return ""
-    saved = tests.assign(
+    rows = list(tests.itertuples())
+    published = [theirs.figure(t.dataset, "p", t.against, t.target) for t in rows]
+    saved = tests.drop(columns="in_paper").assign(
         family=[f"{each.size} tests of {each.name}" for each in tests.family],
-        p_corrected=[t.family.corrected(t.p) for t in tests.itertuples()],
-        p_two_sided_corrected=[t.family.corrected(t.p_two_sided) for t in tests.itertuples()],
+        p_corrected=[t.family.corrected(t.p) for t in rows],
+        p_two_sided_corrected=[t.family.corrected(t.p_two_sided) for t in rows],
+        paper_p_corrected=[
+            t.family.corrected(p) if t.in_paper else None
+            for t, p in zip(rows, published, strict=True)
+        ],
     )
-    parts = [
-        "## Wilcoxon tests",
-        "One-sided signed-rank tests that the first method has the smaller mean absolute error, "
-        "structure by structure, on the test folds that both have. Bold is significant. Where the "
-        "second method tends to be the better, ↑ and the two-sided p follow. Uncorrected values "
-        f"are in {results.csv('wilcoxon', saved.drop(columns='in_paper'))}.",
-    ]
-    for in_paper in (True, False):
-        if (block := tests[tests.in_paper == in_paper]).empty:
-            continue
-        beside, family = theirs if in_paper else _NO_PAPER, block.family.iloc[0]
-        italics = " *Rows in italics are the paper's*, corrected in the same way." * in_paper
-        parts += [f"### Tests of {family.name}", f"{family.note}{italics} {_two_sided(block)}"]
-        for dataset, rows in block.groupby("dataset", sort=False):
-            parts.append(f"**{dataset}**: {results.origin(dataset)}.{beside.number(dataset, 'p')}")
-            parts.append(_p_values(rows, list(results.study["targets"]), beside))
-    return "\n\n".join(parts)
-
-
-def _two_sided(tests: pd.DataFrame) -> str:
-    family = tests.family.iloc[0]
-    one, two = tests.p.map(family.significant), tests.p_two_sided.map(family.significant)
-    return (
-        f"Of the {len(tests)} that ran, {one.sum()} favour the first method significantly. "
-        f"Two-sided, it is favoured in {(two & one).sum()}, and the second method in "
-        f"{(two & ~one).sum()}."
-    )
-
-
-def _p_values(tests: pd.DataFrame, targets: list[str], paper: Paper) -> str:
-    dataset, family, published = tests.dataset.iloc[0], tests.family.iloc[0], paper.tests
-    rows = []
-    for (method, other), block in tests.groupby(["method", "against"], sort=False):
-        cells = {
-            test.target: family.cell(test.p)
-            + (f" ↑ {family.cell(test.p_two_sided)}" if test.p_reverse < test.p else "")
-            for test in block.itertuples()
-        }
-        rows.append([f"`{method}` against `{other}`", *(cells.get(t, "–") for t in targets)])
-        theirs = [published.get((dataset, other, target)) for target in targets]
-        if any(p is not None for p in theirs):
-            rows.append(
-                ["*the paper's*", *("–" if p is None else f"*{family.cell(p)}*" for p in theirs)]
-            )
-    return markdown(["corrected p", *targets], rows)
+    counts = []
+    for family, block in tests.groupby("family", sort=False):
+        one, two = block.p.map(family.significant), block.p_two_sided.map(family.significant)
+        counts.append((family, len(block), one.sum(), (two & one).sum(), (two & ~one).sum()))
+    return _say("signed_ranks", link=results.csv("wilcoxon", saved), counts=counts)
 
 
 def variants(
@@ -176,23 +134,15 @@ def variants(
     `paper` sets its rows of the kind `sensitivity` beside them.
     """
     theirs: Paper = resolve(paper) if paper else _NO_PAPER
-    parts = []
+    cases = []
     for dataset in results.datasets:
-        if not (ran := results.ran(dataset, variants)):
-            continue
-        folds = shared_folds(results, dataset, [*results.ran(dataset, [base]), *ran])
-        scored = {target for d, m, target in results.predictions if d == dataset and m in ran}
-        targets, rows = [t for t in results.study["targets"] if t in scored], []
-        for method, description in ({base: f"`{base}`"} | variants).items():
-            if method in (base, *ran):
-                cells = (results.shown(dataset, method, t, folds=folds) for t in targets)
-                rows.append([description, *cells])
-            if published := theirs.row(dataset, "sensitivity", method, targets):
-                rows.append([f"*{description}, the paper's*", *published])
-        extent = f" Ours are from {first_folds(folds)}." if folds else ""
-        parts += [f"**{dataset}**: {results.origin(dataset)}.{extent}"]
-        parts += [markdown(["R²", *targets], rows)]
-    return "\n\n".join([f"## {title}", text, *parts]) if parts else ""
+        if ran := results.ran(dataset, variants):
+            folds = shared_folds(results, dataset, [*results.ran(dataset, [base]), *ran])
+            scored = {target for d, m, target in results.predictions if d == dataset and m in ran}
+            targets = [target for target in results.study["targets"] if target in scored]
+            cases.append((dataset, [base, *ran], folds, targets))
+    words = {"title": title, "text": text, "descriptions": {base: f"`{base}`"} | variants}
+    return _say("variants", results=results, paper=theirs, cases=cases, **words) if cases else ""
 
 
 def shared_folds(results: Results, dataset: str, methods: Sequence[str]) -> int | None:

@@ -6,6 +6,9 @@ import pandas as pd
 
 from voxprop.evaluation.significance import Family, wilcoxon
 from voxprop.pipeline.report.findings import Finding, judged, not_tested
+from voxprop.pipeline.report.prose import Prose
+
+_say = Prose(__file__)
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,12 @@ class Paired:
         means, ahead = (first.mean(), second.mean()), bool(test["p"] < test["p_reverse"])
         return cls(method, rival, *means, len(first), test["p_two_sided"], ahead)
 
-    def outcome(self, family: Family) -> str:
-        """Which method the test shows to be the more accurate."""
-        if not family.significant(self.p):
-            return "no difference was shown"
-        return f"`{self.method if self.ahead else self.rival}` is more accurate"
+    def wins(self, family: Family) -> bool:
+        """Whether the test shows `method` to be the more accurate."""
+        return self.ahead and family.significant(self.p)
 
     def finding(self, family: Family, where: str, form: str) -> Finding:
         """On the claim that `method` is the more accurate. `form` formats an error."""
         if not family.significant(2.0 ** (1 - self.samples)):  # the least p that can occur
             return not_tested(f"{self.samples} test samples are too few", where)
-        evidence = (
-            f"{form.format(self.error)} against {form.format(self.rival_error)}, "
-            f"{family.label(self.p)}, so {self.outcome(family)}"
-        )
-        return judged(self.ahead and family.significant(self.p), evidence, where)
+        return judged(self.wins(family), _say("found", test=self, family=family, form=form), where)

@@ -1,5 +1,6 @@
 """A paper's results."""
 
+import math
 from dataclasses import dataclass, field
 
 
@@ -28,14 +29,14 @@ class Paper:
             for target, p in zip(self.targets, values, strict=True)
         }
 
+    def figure(self, dataset: str, metric: str, method: str, target: str) -> float:
+        """NaN if the paper has none."""
+        values = self.figures.get((dataset, metric), {}).get(method, ())
+        return dict(zip(self.targets, values, strict=False)).get(target, math.nan)
+
     def row(self, dataset: str, metric: str, method: str, targets: list[str]) -> list[str]:
         """Markdown cells in italics; none if the paper has no such row."""
-        if (values := self.figures.get((dataset, metric), {}).get(method)) is None:
+        if method not in self.figures.get((dataset, metric), {}):
             return []
-        found = dict(zip(self.targets, values, strict=True))
-        return [f"*{found[target]:g}*" if target in found else "–" for target in targets]
-
-    def number(self, dataset: str, metric: str) -> str:
-        """A sentence to go beside a table, or nothing."""
-        found = self.tables.get((dataset, metric))
-        return f" The paper's table {found}." if found else ""
+        found = (self.figure(dataset, metric, method, target) for target in targets)
+        return ["–" if math.isnan(value) else f"*{value:g}*" for value in found]

@@ -75,3 +75,7 @@ def listed(names: Iterable[str]) -> str:
     """Names as a sentence lists them: "a", "a and b", "a, b and c"."""
     *first, last = list(names) or [""]
     return f"{', '.join(first)} and {last}" if first else last
+
+
+def first_folds(count: int) -> str:
+    return "the first fold" if count == 1 else f"the first {count} folds"

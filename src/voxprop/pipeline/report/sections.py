@@ -1,10 +1,15 @@
 """Sections for any study: its hyperparameter searches, its cost and its parity plots."""
 
+import pandas as pd
+
 from voxprop.pipeline import store
-from voxprop.pipeline.report.results import Results, markdown, rounded
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results, rounded
 from voxprop.prediction.model import Table
 from voxprop.prediction.transform import AUTO, fitted
 from voxprop.reporting import parity as parity_plot
+
+_say = Prose(__file__, MOST_ROWS=10)  # a longer table is a CSV file
 
 
 def searches(results: Results) -> str:
@@ -14,12 +19,12 @@ def searches(results: Results) -> str:
     header = ["search", "structures", "trials", "objective", "defaults", "best", "best values"]
     rows = [
         [
-            f"`{name}`",
+            name,
             best["samples"],
             len(best["trials"]),
             f"{best['metric']}, {best['target']}",
-            f"{best['trials'][0]['value']:.3f}",
-            f"{best['value']:.3f}",
+            best["trials"][0]["value"],
+            best["value"],
             ", ".join(
                 f"{key} {rounded(value)}{'†' * (key in best.get('at_ends', ()))}"
                 for key, value in best["settings"].items()
@@ -27,15 +32,13 @@ def searches(results: Results) -> str:
         ]
         for name, best in found.items()
     ]
-    text = "Hyperparameters are tuned by Optuna's TPE sampler, on structures that are not scored."
-    if any(best.get("at_ends") for best in found.values()):
-        text += " † marks a value at an end of its range, beyond which a better one may lie."
-    return f"## Tuning\n\n{text}\n\n{markdown(header, rows)}"
+    table = pd.DataFrame(rows, columns=header)
+    at_ends = any(best.get("at_ends") for best in found.values())
+    return _say("searches", results=results, searches=table, at_ends=at_ends)
 
 
 def cost(results: Results) -> str:
-    link = results.csv("cost", results.costs)
-    return f"## Cost\n\n{link} has the processor seconds of a label, a descriptor and a fit."
+    return _say("cost", results=results)
 
 
 def parity(results: Results, *, methods: list[str] | None = None) -> str:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from voxprop.evaluation.significance import Family
 from voxprop.pipeline import fitting
-from voxprop.pipeline.report import findings as stating
 from voxprop.pipeline.report.findings import Claim, Finding, judged, listed, not_tested
+from voxprop.pipeline.report.prose import Prose
 from voxprop.pipeline.report.results import Results
 from voxprop.properties.electrode import UNITS
 from voxprop.studies.electrode import published as paper
@@ -17,27 +17,24 @@ from voxprop.studies.electrode.reading import DATASET, means
 from voxprop.studies.paired import Paired
 
 ACTIVE = "tpb_active"
-RIVALS = {
-    ("ninden", "fractions"): "Persistence images tell more than the volume fractions.",
-    ("voxprop", "ninden"): "`voxprop` is more accurate than `ninden`.",
-    ("voxprop", "coarse_scaled"): "What `voxprop` learns is worth more than one fitted constant.",
-}
+RIVALS = (("ninden", "fractions"), ("voxprop", "ninden"), ("voxprop", "coarse_scaled"))
 # Each pair of rivals on each quantity, and Ni against the two other phases.
 ADDED = Family("the comparisons that this report adds", len(RIVALS) * len(UNITS) + 2)
+_say = Prose(__file__, ACTIVE=ACTIVE, ADDED=ADDED, paper=paper)
 
 
 def findings(results: Results) -> str:
     """The report's opening: the main figures, and a verdict on each claim."""
-    return "\n\n".join(
-        [
-            "## Findings",
-            f"From {reading.origin(results)}. R² is the mean over the eight quantities, on the "
-            "paper's scale. *Italics are the paper's figures*, on its own electrodes.",
-            "\n".join(f"- {line}" for line in _headlines(results)),
-            stating.overview(claims(results)),
-            "The methods are defined [next](#methods), and each verdict has its rule and its "
-            "figures under [Evidence](#evidence).",
-        ]
+    r2 = {method: means(results, method, "r2") for _, method in results.runs}
+    run = results.runs.get((DATASET, "voxprop"))
+    return _say(
+        "findings",
+        origin=reading.origin(results),
+        r2={method: values for method, values in r2.items() if len(values) == len(UNITS)},
+        model=sum(reading.seconds(results, "voxprop", run["descriptors"])) if run else None,
+        direct=reading.seconds_to_measure(results),
+        count=results.params["dataset"][DATASET]["samples"],
+        claims=claims(results),
     )
 
 
@@ -45,17 +42,7 @@ def evidence(results: Results) -> str:
     rows = [{"target": key[2], **asdict(test)} for key, test in _paired(results).items()]
     table = pd.DataFrame(rows, columns=["target", *Paired.__annotations__])
     table["p_bonferroni"] = table["p"].map(ADDED.corrected)
-    return "\n\n".join(
-        [
-            "## Evidence",
-            "Two methods are compared by Wilcoxon's two-sided signed-rank test of their absolute "
-            "errors, electrode by electrode, each the mean over the seeds. The errors shown are "
-            f"the means, and {results.csv('wilcoxon', table)} has the tests. {ADDED.note} The "
-            "exception is the loss without a phase, which is the paper's own test, and is "
-            "corrected as in [its table](#without-a-phase).",
-            stating.details(claims(results)),
-        ]
-    )
+    return _say("evidence", link=results.csv("wilcoxon", table), claims=claims(results))
 
 
 def claims(results: Results) -> list[Claim]:
@@ -67,67 +54,17 @@ def claims(results: Results) -> list[Claim]:
             return test.finding(ADDED, target, f"{{:.3g}} {UNITS[target]}".strip())
         return not_tested(_missing(results, [method, rival], [target]), target)
 
+    targets = results.study["targets"]
     return [
-        Claim(
-            f"NINDEN reaches a mean R² of {paper.MEAN_R2} (the paper's abstract).",
-            "the mean over all eight quantities is at least that",
-            [_accuracy(results)],
-        ),
-        Claim(
-            "NINDEN needs each phase's images for the active boundary (its table 2).",
-            f"R² of `{ACTIVE}` is significantly lower without them, by Welch's test over the seeds",
-            [_loss(results, f"without_{phase}") for phase in ("pore", "ysz", "ni")],
-        ),
-        Claim(
-            "For the active boundary, Ni's images matter most (its section 3.2).",
-            "R² is significantly lower without Ni than without either other phase, by that test",
-            [_nickel(results)],
-        ),
-        Claim(
-            "The images' `power` and `sigma` matter most in the search (its figure 5).",
-            "fANOVA ranks them first and second, in either order",
-            [_importance(results)],
-        ),
+        _say.claim("accuracy", [_accuracy(results)]),
+        _say.claim("loss", [_loss(results, f"without_{phase}") for phase in ("pore", "ysz", "ni")]),
+        _say.claim("nickel", [_nickel(results)]),
+        _say.claim("importance", [_importance(results)]),
         *(
-            Claim(
-                statement,
-                f"`{method}` has significantly smaller errors than `{rival}`",
-                [compared(method, rival, target) for target in results.study["targets"]],
-            )
-            for (method, rival), statement in RIVALS.items()
+            _say.claim("rivals", [compared(m, rival, t) for t in targets], method=m, rival=rival)
+            for m, rival in RIVALS
         ),
     ]
-
-
-def _headlines(results: Results) -> list[str]:
-    lines = []
-    for method, name in {
-        "ninden": f"The paper's network (*{paper.MEAN_R2}*), `ninden`,",
-        "voxprop": "Our model, `voxprop`, which corrects cheap estimates,",
-        "coarse_scaled": "One fitted constant times each estimate, `coarse_scaled`,",
-        "coarse": "Using the estimates as they are, `coarse`,",
-        "fractions": "A model of the volume fractions alone, `fractions`,",
-    }.items():
-        if len(r2 := means(results, method, "r2")) == len(UNITS):
-            lines.append(
-                f"{name} has R² {r2.mean():.3f}. Its lowest is {r2.min():.3f}, for `{r2.idxmin()}`."
-            )
-    if run := results.runs.get((DATASET, "voxprop")):
-        model = sum(reading.seconds(results, "voxprop", run["descriptors"]))
-        lines.append(_saving(results, model, reading.seconds_to_measure(results)))
-    return lines
-
-
-def _saving(results: Results, model: float, direct: float) -> str:
-    text = f"`voxprop` takes {model:.3f} s an electrode, and measuring all eight {direct:.3f} s. "
-    if model >= direct:
-        return text + "So the model saves nothing: measure instead."
-    count = results.params["dataset"][DATASET]["samples"]
-    return (
-        f"{text}So the model saves {1 - model / direct:.0%}, a factor of {direct / model:.1f}. "
-        f"Measuring and describing {count:,} electrodes to train it is repaid after "
-        f"{math.ceil(count * (direct + model) / (direct - model)):,} estimates."
-    )
 
 
 def _paired(results: Results) -> dict[tuple[str, str, str], Paired]:
@@ -152,7 +89,7 @@ def _on_ninden(results: Results, holds: bool, figures: str, where: str = "") -> 
     """Only a network of the paper's size can test what the paper says of it."""
     settings = fitting.tuned_settings(results.job, results.runs[DATASET, "ninden"])
     if settings["image_width"] < paper.WIDTHS["image_width"][0]:
-        return not_tested(f"this network is narrower than the paper's; {figures}", where)
+        return not_tested(_say("narrow", found=figures), where)
     return judged(holds, figures, where)
 
 
@@ -160,7 +97,7 @@ def _accuracy(results: Results) -> Finding:
     if reason := _missing(results, ["ninden"], list(UNITS)):
         return not_tested(reason)
     r2, r = (means(results, "ninden", metric).mean() for metric in ("r2", "pearson"))
-    return _on_ninden(results, r2 >= paper.MEAN_R2, f"mean R² is {r2:.3f}, and mean r {r:.3f}")
+    return _on_ninden(results, r2 >= paper.MEAN_R2, _say("reached", r2=r2, r=r))
 
 
 def _loss(results: Results, variant: str) -> Finding:
@@ -170,8 +107,7 @@ def _loss(results: Results, variant: str) -> Finding:
     if math.isnan(test["p"]):
         return not_tested("Welch's test needs several seeds", variant)
     holds = test["difference"] < 0 and paper.ABLATIONS.significant(test["p"])
-    figures = f"R² changes by {test['difference']:+.3f}, {paper.ABLATIONS.label(test['p'])}"
-    return _on_ninden(results, holds, figures, variant)
+    return _on_ninden(results, holds, _say("lost", test=test), variant)
 
 
 def _nickel(results: Results) -> Finding:
@@ -182,11 +118,7 @@ def _nickel(results: Results) -> Finding:
     if any(math.isnan(test["p"]) for test in tests.values()):
         return not_tested("Welch's test needs several seeds")
     holds = all(t["difference"] < 0 and ADDED.significant(t["p"]) for t in tests.values())
-    differences = listed(
-        f"by {test['difference']:+.3f} from `{other}` ({ADDED.label(test['p'])})"
-        for other, test in tests.items()
-    )
-    return _on_ninden(results, holds, f"R² of `without_ni` differs {differences}")
+    return _on_ninden(results, holds, _say("differs", tests=tests))
 
 
 def _importance(results: Results) -> Finding:
@@ -196,6 +128,5 @@ def _importance(results: Results) -> Finding:
     if count < paper.RANDOM_TRIALS:
         return not_tested(f"there were {count} random trials, of the paper's {paper.RANDOM_TRIALS}")
     ranked = sorted(found["importances"].items(), key=lambda item: -item[1])[:2]
-    first = listed(f"`{name}` ({share:.0%} of the variance)" for name, share in ranked)
     holds = {name for name, _ in ranked} == set(paper.MOST_IMPORTANT)
-    return _on_ninden(results, holds, f"it ranks {first} first")
+    return _on_ninden(results, holds, _say("ranked", ranked=ranked))

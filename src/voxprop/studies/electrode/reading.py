@@ -12,7 +12,7 @@ from voxprop.pipeline.report.results import Results
 from voxprop.properties.electrode import UNITS
 
 DATASET = "electrodes"
-METRICS = {"mse": "MSE", "mae": "MAE", "r2": "R²", "pearson": "r", "spearman": "ρ"}
+METRICS = ("mse", "mae", "r2", "pearson", "spearman")
 
 
 def means(results: Results, method: str, metric: str) -> pd.Series:

@@ -9,11 +9,14 @@ from voxprop.physics.elasticity.coordinates import unpack
 from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.pipeline import samples
 from voxprop.pipeline.job import Task
-from voxprop.pipeline.report.findings import listed
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.findings import first_folds
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results
 from voxprop.reporting.trust import error_against
-from voxprop.studies.comparison import first_folds, shared_folds
+from voxprop.studies.comparison import shared_folds
 from voxprop.studies.stiffness import early_stop as early
+
+_say = Prose(__file__)
 
 
 def frobenius(results: Results, dataset: str, method: str, folds: int | None = None) -> np.ndarray:
@@ -27,29 +30,15 @@ def ablations(
     results: Results, *, base: str, variants: dict[str, str], topology: str | None = None
 ) -> str:
     """`variants` describes each method to set beside `base`; `topology` adds such descriptors."""
-    parts = []
+    cases = []
     for dataset in results.datasets:
-        if not (methods := results.ran(dataset, variants)):
-            continue
-        folds = shared_folds(results, dataset, [base, *methods])
-        rows = [
-            [
-                variants.get(method, f"`{base}`"),
-                *(results.shown(dataset, method, t, folds=folds) for t in ("offdiagonal", "full")),
-                f"{np.median(frobenius(results, dataset, method, folds)):.2%}",
-            ]
-            for method in (base, *methods)
-        ]
-        header = ["model", "coupling R²", "full-tensor R²", "median Frobenius error"]
-        extent = f" All rows are from {first_folds(folds)}." if folds else ""
-        parts += [f"**{dataset}**: {results.origin(dataset)}.{extent}", markdown(header, rows)]
-    text = (
-        f"Each variant that learns has the settings of `{base}`. A structure's Frobenius error "
-        "is the norm of the tensor's error over the norm of the tensor."
-    )
-    if any((dataset, topology) in results.runs for dataset in results.datasets):
-        text += f" `{topology}` is tested against `{base}` under [Evidence](#evidence)."
-    return "\n\n".join([f"## What `{base}` needs", text, *parts]) if parts else ""
+        if ran := results.ran(dataset, variants):
+            folds = shared_folds(results, dataset, [base, *ran])
+            errors = {m: np.median(frobenius(results, dataset, m, folds)) for m in (base, *ran)}
+            cases.append((dataset, folds, errors))
+    tested = any((dataset, topology) in results.runs for dataset in results.datasets)
+    names = {"base": base, "variants": variants, "topology": tested and topology}
+    return _say("ablations", results=results, cases=cases, **names) if cases else ""
 
 
 def learning_curve(results: Results, *, methods: list[str], level: Sequence[str] = ()) -> str:
@@ -67,15 +56,9 @@ def learning_curve(results: Results, *, methods: list[str], level: Sequence[str]
             method: np.median(frobenius(results, dataset, method, folds))
             for method in (*ran, *results.ran(dataset, level))
         }
-        rows += [
-            [
-                dataset,
-                count,
-                results.shown(dataset, m, "offdiagonal", folds=folds),
-                f"{errors[m]:.2%}",
-            ]
-            for m, count in zip(ran, counts, strict=True)
-        ]
+        for method, count in zip(ran, counts, strict=True):
+            r2 = results.shown(dataset, method, "offdiagonal", folds=folds)
+            rows.append([dataset, count, r2, f"{errors[method]:.2%}"])
         panels[f"{dataset}, {first_folds(folds) if folds else 'all folds'}"] = {
             methods[-1]: (counts, np.array([errors[method] for method in ran])),
             **{m: (counts[[0, -1]], np.full(2, errors[m])) for m in results.ran(dataset, level)},
@@ -84,9 +67,7 @@ def learning_curve(results: Results, *, methods: list[str], level: Sequence[str]
         return ""
     figure = error_against(panels, "training structures")
     figure.suptitle(f"Profile {results.job.profile}")
-    header = ["dataset", "training structures, about", "coupling R²", "median Frobenius error"]
-    shown = results.figure("learning_curve", figure, "Error against the training set's size")
-    return f"## Learning curve of `{methods[-1]}`\n\n{shown}\n\n{markdown(header, rows)}"
+    return _say("learning_curve", results=results, method=methods[-1], figure=figure, rows=rows)
 
 
 def error_and_cost(results: Results, *, methods: list[str], steps: list[int], count: int) -> str:
@@ -117,16 +98,9 @@ def error_and_cost(results: Results, *, methods: list[str], steps: list[int], co
     }
     figure = error_against(panels, "processor time a structure (ms)")
     figure.suptitle(f"Profile {results.job.profile}")
-    text = (
-        "A method's cost is the median time of all its descriptors, plus its model's time for one "
-        "structure when it predicts a whole test fold. The solver is stopped after "
-        f"{listed(map(str, steps))} steps a load case, on the first {count} structures at most. "
-        "It runs on the whole volume, and the full solve on the smallest repeating cell. "
-        "Times were taken inside the pipeline, with every core busy. The points are in "
-        f"{results.csv('error_and_cost', frame)}."
+    return _say(
+        "error_and_cost", results=results, steps=steps, count=count, frame=frame, figure=figure
     )
-    shown = results.figure("error_and_cost", figure, "Error against cost")
-    return f"## Error against cost\n\n{text}\n\n{shown}"
 
 
 def _stopped_early(
@@ -141,8 +115,4 @@ def _stopped_early(
 
 
 def shipped(results: Results) -> str:
-    return (
-        "## The shipped model\n\n`voxprop predict` uses the same method, trained on true voids. "
-        "The study `shipped` reports the share of structures that it answers itself, "
-        "with each family left out, on families that it never saw, and on Berea sandstone."
-    )
+    return _say("shipped")

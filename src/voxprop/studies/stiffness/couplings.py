@@ -1,17 +1,30 @@
 """Where `tda`'s R² on the couplings of TD and ATTD comes from, set beside the paper's."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results
 from voxprop.structures import td
-from voxprop.studies.comparison import first_folds
 from voxprop.studies.stiffness.populations import AUTHORS, index_of
 from voxprop.studies.stiffness.published import PAPER
 
 METHOD, TARGET = "tda", "offdiagonal"
 NEAR = 0.06  # a difference in R² that counts as reproduced
 LEAST_SHARE = 0.01  # of the variance, for a family's own R² to mean anything
+_say = Prose(__file__, METHOD=METHOD, TARGET=TARGET, NEAR=NEAR, LEAST_SHARE=LEAST_SHARE)
+
+
+class _Split(NamedTuple):
+    """R² here and in the paper, pooled, pooled with the authors' mix of families, and by family."""
+
+    ours: float
+    theirs: float
+    pooled: float
+    reweighted: float | None
+    families: pd.DataFrame
 
 
 def couplings(results: Results, *, variants: dict[str, str]) -> str:
@@ -22,55 +35,24 @@ def couplings(results: Results, *, variants: dict[str, str]) -> str:
     datasets = [d for d in ("td", "attd") if (d, METHOD, TARGET) in results.predictions]
     if not datasets:
         return ""
-    parts = [
-        "## The couplings by family",
-        "Each coupling is scaled by its variance, as in R², and the test folds are pooled. A "
-        "family's share is its part of that variance, so `tda`'s R² is the families' own, weighted "
-        f"by their shares. A family with under {LEAST_SHARE:.0%} has no R² of its own, but its "
-        "errors count.",
-    ]
-    for dataset in datasets:
-        parts += _dataset(results, dataset)
-        parts += [
-            _variant(results, dataset, m, variants[m]) for m in results.ran(dataset, variants)
-        ]
-    return "\n\n".join(parts)
+    found = {dataset: _split(results, dataset) for dataset in datasets}
+    table = pd.concat({d: each.families for d, each in found.items()}, names=["dataset", "family"])
+    link = results.csv("couplings", table.reset_index())
+    return _say("couplings", results=results, found=found, variants=variants, link=link)
 
 
-def _dataset(results: Results, dataset: str) -> list[str]:
+def _split(results: Results, dataset: str) -> _Split:
     sums = _by_family(results.predictions[dataset, METHOD, TARGET])
-    ours = results.scores(dataset, METHOD, TARGET).r2.mean()
-    theirs = PAPER.figures[dataset, "r2"][METHOD][PAPER.targets.index(TARGET)]
-    side = "above" if ours > theirs else "below"
-    text = (
-        f"**{dataset}**: {results.origin(dataset)}. The mean R² of the folds is {ours:.3f}, which "
-        f"is {abs(ours - theirs):.3f} {side} the paper's *{theirs:g}*, and so "
-        f"{'within' if abs(ours - theirs) <= NEAR else 'not within'} {NEAR:g} of it. "
-    )
-    shares = sums.variance / sums.variance.sum()
-    own = (1 - sums.error / sums.variance)[shares >= LEAST_SHARE]
-    text += (
-        f"The {shares.idxmax()} cells hold {shares.max():.0%} of the variance. R² runs from "
-        f"{own.min():z.3f} for {own.idxmin()} to {own.max():.3f} for {own.idxmax()}."
-    )
-    columns = {
-        "structures": sums.structures.map(str),
-        "R²": own.map("{:z.3f}".format),
-        "share of the variance": shares.map("{:.0%}".format),
-    }
+    share, reweighted = sums.variance / sums.variance.sum(), None
+    own = (1 - sums.error / sums.variance).where(share >= LEAST_SHARE)
+    families = sums[["structures"]].assign(r2=own, share=share)
     if dataset == "td":  # the authors' ATTD labels are not summarised
         weighted = sums[["variance", "error"]].mul(_weights(sums), axis=0)
-        columns["*the authors' share*"] = (weighted.variance / weighted.variance.sum()).map(
-            "*{:.0%}*".format
-        )
-        change = _r2(weighted) - _r2(sums)
-        text += (
-            " With each family's errors and variance scaled to the authors' count and spread of "
-            f"C15, the pooled R² would go from {_r2(sums):.3f} to {_r2(weighted):.3f}. "
-            f"{_accounts(change, theirs - ours, 'The mix of families')}"
-        )
-    table = pd.DataFrame(columns).reindex(sums.index).fillna("–")
-    return [text.rstrip(), markdown(["family", *table.columns], table.itertuples())]
+        families["authors_share"] = weighted.variance / weighted.variance.sum()
+        reweighted = _r2(weighted)
+    ours = results.scores(dataset, METHOD, TARGET).r2.mean()
+    theirs = PAPER.figure(dataset, "r2", METHOD, TARGET)
+    return _Split(ours, theirs, _r2(sums), reweighted, families)
 
 
 def _by_family(table: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -99,21 +81,3 @@ def _weights(sums: pd.DataFrame) -> pd.Series:
 
 def _r2(sums: pd.DataFrame) -> float:
     return 1 - sums.error.sum() / sums.variance.sum()
-
-
-def _accounts(change: float, gap: float, cause: str) -> str:
-    """How much of the gap from our R² to the paper's a change would close."""
-    if abs(gap) <= NEAR:
-        return ""
-    share = change / gap
-    amount = "all" if share >= 1 else f"{share:.0%}" if share > 0 else "none"
-    return f"{cause} accounts for {amount} of the difference from the paper."
-
-
-def _variant(results: Results, dataset: str, method: str, description: str) -> str:
-    found = results.scores(dataset, method, TARGET).r2
-    base = results.scores(dataset, METHOD, TARGET).r2[: len(found)].mean()
-    return (
-        f"- {description} (`{method}`): R² {found.mean():.3f}, against {base:.3f} for `tda`, on "
-        f"{first_folds(len(found))}: a change of {found.mean() - base:+.3f}."
-    )

@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from voxprop.pipeline.report.findings import Claim, Finding, listed, not_tested
+from voxprop.descriptors.tensors import SOLVES
+from voxprop.physics.elasticity.estimates.coarse import CELLS
+from voxprop.pipeline.report.findings import Finding, first_folds, listed, not_tested
+from voxprop.pipeline.report.prose import Prose
 from voxprop.pipeline.report.results import Results
-from voxprop.studies.comparison import first_folds, paired_tests, shared_folds
+from voxprop.studies.comparison import paired_tests, shared_folds
 from voxprop.studies.stiffness import networks
 from voxprop.studies.stiffness.published import COUNTS, SHAPE
 
 COUPLINGS = "offdiagonal"
 NOTHING = 0.1  # an R² below this explains next to nothing
+_say = Prose(__file__)
 
 
 class UntestedError(Exception):
@@ -59,6 +63,9 @@ class Evidence:
         folds = shared_folds(self.results, self.dataset, methods)
         return f" on {first_folds(folds)}" if folds else ""
 
+    def couplings(self, methods: Sequence[str]) -> str:
+        return f"coupling R²{self.extent(methods)} is {scores(self.r2(methods))}"
+
     def test(self, method: str, other: str, target: str = COUPLINGS) -> Any:
         """A row of `paired_tests`."""
         self.require([method, other], [target])
@@ -78,25 +85,33 @@ class Evidence:
 
     def compared(self, method: str, other: str, target: str = COUPLINGS) -> str:
         """The outcome of a test, in words."""
-        test = self.test(method, other, target)
-        label = test.family.label
-        if self.worse(method, other, target):
-            return f"`{method}` errs more than `{other}` (two-sided, {label(test.p_two_sided)})"
-        verb = "errs" if self.better(method, other, target) else "is not shown to err"
-        return f"`{method}` {verb} less than `{other}` ({label(test.p)})"
+        case = method, other, target
+        outcome = {"better": self.better(*case), "worse": self.worse(*case)}
+        return _say("compared", test=self.test(*case), **outcome)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.results.structure(self.dataset, self.results.tested(self.dataset)[0]).shape
+
+    @property
+    def full_resolution(self) -> str:
+        """Why the descriptor `tensors` has no coarse solve of these volumes, if it has none."""
+        if not (tensors := self.results.params["descriptor"].get("tensors")):
+            return ""
+        layered = tensors.get("options", {}).get("blocks") == "layered"
+        blocks = SOLVES["fine"][0] if layered else CELLS
+        return _say("not_coarse", blocks=blocks) if max(self.shape) <= blocks else ""
+
+    def require_coarse(self) -> None:
+        """For a claim about a method that starts from the coarse solve."""
+        if reason := self.full_resolution:
+            raise UntestedError(reason)
 
     def require_size(self, found: str) -> None:
         """For an outcome that fewer or smaller structures than the paper's could have caused."""
-        names = self.results.tested(self.dataset)
-        shape, count = (
-            self.results.structure(self.dataset, names[0]).shape,
-            COUNTS.get(self.dataset, 0),
-        )
-        if len(names) < count or np.prod(shape) < np.prod(SHAPE):
-            raise UntestedError(
-                f"{found}. That is on {len(names)} structures of {'×'.join(map(str, shape))} "
-                "voxels, and the paper has more or larger ones"
-            )
+        count = len(self.results.tested(self.dataset))
+        if count < COUNTS.get(self.dataset, 0) or np.prod(self.shape) < np.prod(SHAPE):
+            raise UntestedError(_say("too_small", found=found, count=count, shape=self.shape))
 
     def require_trained(self, method: str, targets: Sequence[str], found: str) -> None:
         """For a claim about a network, which only one that finished its training can settle."""
@@ -104,11 +119,7 @@ class Evidence:
             f for t in targets for f in networks.progress(self.results, self.dataset, method, t)
         ]
         if unfinished := [fit for fit in fits if not fit.finished]:
-            raise UntestedError(
-                f"`{method}` had its lowest validation loss at epoch {unfinished[0].best} of "
-                f"{unfinished[0].epochs}, so the paper's rule would have trained it on. By then, "
-                f"{found}"
-            )
+            raise UntestedError(_say("unfinished", method=method, fit=unfinished[0], found=found))
 
 
 Judge = Callable[[Evidence], Finding]
@@ -122,10 +133,8 @@ def evidence(results: Results) -> list[Evidence]:
     return [Evidence(results, dataset, rows) for dataset in results.datasets]
 
 
-def claim(
-    statement: str, rule: str, judge: Judge, given: Sequence[Evidence], datasets: Iterable[str]
-) -> Claim:
-    """A claim about some datasets, with a finding for each, whether or not it was run."""
+def on_each(judge: Judge, given: Sequence[Evidence], datasets: Iterable[str]) -> list[Finding]:
+    """A finding for each of these datasets, whether or not it was run."""
     ran, findings = {each.dataset: each for each in given}, []
     for dataset in datasets:
         try:
@@ -135,8 +144,8 @@ def claim(
         except UntestedError as reason:
             finding = not_tested(str(reason))
         findings.append(Finding(finding.verdict, finding.evidence, dataset))
-    return Claim(statement, rule, findings)
+    return findings
 
 
-def scores(values: dict[str, float]) -> str:
-    return listed(f"{value:.3f} for `{method}`" for method, value in values.items())
+def scores(values: Mapping[str, float], form: str = ".3f") -> str:
+    return listed(f"{value:{form}} for `{name}`" for name, value in values.items())

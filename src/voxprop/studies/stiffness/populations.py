@@ -18,8 +18,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from voxprop.pipeline import store
-from voxprop.pipeline.report.findings import listed
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results
 from voxprop.structures import td
 
 QUANTILES = (0.1, 0.25, 0.5, 0.75, 0.9)
@@ -61,6 +61,7 @@ AUTHORS = {
 
 # In their labels an RTP cell is long along x, and ours along z.
 _COMPONENTS = {"rtp": ["C33", "C35"], "td": ["C11", "C15"]}
+_say = Prose(__file__, AUTHORS=AUTHORS, TOLERANCE=TOLERANCE)
 
 
 def index_of(sample: str) -> int:
@@ -86,42 +87,10 @@ def populations(results: Results) -> str:
         return ""
     found = dict(list(pd.concat([_ours(results, name) for name in datasets]).groupby("family")))
     ours = {family: found[family] for family in AUTHORS if family in found}
-    ratios, rows = {}, []
-    for family, each in ours.items():
-        theirs, median = AUTHORS[family], each.stiffness.median()
-        ratios[family] = median / theirs.stiffness[2]
-        fraction = f"*{theirs.solid_fraction[2]:.2f}*" if theirs.solid_fraction else "–"
-        rows.append(
-            [
-                family,
-                f"{len(each)} / *{theirs.structures}*",
-                f"{median:.1f} / *{theirs.stiffness[2]:.1f}*",
-                f"{ratios[family]:.2f}",
-                f"{each.solid_fraction.median():.2f} / {fraction}",
-                f"{np.sqrt((each.coupling**2).mean()):.2f} / *{theirs.coupling:.2f}*",
-                f"*{theirs.rows}*",
-            ]
-        )
-    header = ["family", "structures", "median C11 (GPa)", "ratio", "median solid fraction"]
-    header += ["rms of C15 (GPa)", "their rows read"]
+    ratios = {f: each.stiffness.median() / AUTHORS[f].stiffness[2] for f, each in ours.items()}
     off = [f"{f} ({ratio - 1:+.0%})" for f, ratio in ratios.items() if abs(ratio - 1) > TOLERANCE]
-    verdict = (
-        f"The median C11 is more than {TOLERANCE:.0%} from the authors' for {listed(off)}."
-        if off
-        else f"The median C11 of each family is within {TOLERANCE:.0%} of the authors'."
-    )
-    origins = "; ".join(f"{name}: {results.origin(name)}" for name in datasets)
-    return "\n\n".join(
-        [
-            "## Our structures and the paper's",
-            f"{verdict} Each cell has ours ({origins}), then *the authors'*, from a sample of "
-            "their published labels. The generators were adjusted to those labels.",
-            markdown(header, rows),
-            "Their RTP cells are long along x, so our C33 and C35 stand for their C11 and C15. "
-            "Zeolites have struts of two sides, and a median of both would fall in the gap.",
-            results.figure("populations", _figure(ours), "C11 and solid fraction by family"),
-        ]
-    )
+    values = {"datasets": datasets, "ours": ours, "ratios": ratios, "off": off}
+    return _say("populations", results=results, figure=_figure(ours), **values)
 
 
 def _figure(ours: dict[str, pd.DataFrame]) -> Figure:

@@ -5,9 +5,9 @@ from dataclasses import asdict
 import pandas as pd
 
 from voxprop.evaluation.significance import Family
-from voxprop.pipeline.report import findings as stating
 from voxprop.pipeline.report.findings import Claim, Finding, judged, listed, not_tested
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results
 from voxprop.studies.paired import Paired
 from voxprop.studies.thermal import published as paper
 from voxprop.studies.thermal import reading
@@ -17,14 +17,10 @@ MAIN = (paper.DATASET, "plates_varied")
 OF_FOUR = {"code2vect": "code2vect_even"} | {
     name: f"{name}_4" for name in ("mean", "catboost", "voxprop", "coarse_scaled")
 }
-RIVALS = {
-    ("code2vect", "code2vect_13"): "More training plates give a smaller error (its table 1).",
-    ("code2vect", "mean"): "Topology predicts K22 better than the training mean does.",
-    ("code2vect", "maxwell"): "Topology predicts K22 better than Maxwell's formula does.",
-    ("code2vect", "catboost"): "Code2Vect is more accurate than CatBoost on the same features.",
-    ("voxprop", "code2vect"): "`voxprop` is more accurate than the paper's method.",
-    ("voxprop", "coarse_scaled"): "What `voxprop` learns is worth more than one fitted constant.",
-}
+RIVALS = (
+    *(("code2vect", rival) for rival in ("code2vect_13", "mean", "maxwell", "catboost")),
+    *(("voxprop", rival) for rival in ("code2vect", "coarse_scaled")),
+)
 # For each pair of rivals, their names on each dataset where they are to be compared.
 PLANNED = {
     pair: dict.fromkeys(MAIN, pair)
@@ -32,6 +28,7 @@ PLANNED = {
     for pair in RIVALS
 }
 FAMILY = Family("this report (the paper makes none)", sum(map(len, PLANNED.values())))
+_say = Prose(__file__, FAMILY=FAMILY, reading=reading)
 
 
 def findings(results: Results, *, datasets: dict[str, str]) -> str:
@@ -39,32 +36,11 @@ def findings(results: Results, *, datasets: dict[str, str]) -> str:
 
     `datasets` describes each one.
     """
-    methods = {
-        "mean": "the training mean",
-        "code2vect": "the paper's method",
-        "coarse": "a coarse solve, with nothing learnt",
-        "coarse_scaled": "that solve times one fitted constant",
-        "voxprop": "that solve with a learnt correction",
-    }
-    shown = [name for name in datasets if name in results.datasets]
-    rows = [
-        [f"`{method}`: {text}", *(_cell(results, dataset, method) for dataset in shown)]
-        for method, text in methods.items()
-    ]
+    shown = {name: text for name, text in datasets.items() if name in results.datasets}
     sizes = [_size(results, dataset) for dataset in shown]
-    theirs = (paper.BY_DATASET.get(d, {}).get(n) for d, n in zip(shown, sizes, strict=True))
-    rows.append(["*the paper's, on one test plate*", *(f"*{e:.1%}*" if e else "–" for e in theirs)])
-    return "\n\n".join(
-        [
-            "## Findings",
-            "The mean relative error of K22, the conductivity along y, on plates that were not "
-            "trained on:",
-            markdown(["method", *(f"`{d}`" for d in shown)], [["training plates", *sizes], *rows]),
-            "\n".join(f"- `{d}`: {datasets[d]}; {reading.origin(results, d)}." for d in shown),
-            stating.overview(claims(results)),
-            "Each verdict has its rule and its figures under [Evidence](#evidence).",
-        ]
-    )
+    theirs = [paper.BY_DATASET.get(d, {}).get(n) for d, n in zip(shown, sizes, strict=True)]
+    values = {"datasets": shown, "sizes": sizes, "theirs": theirs, "cell": _cell}
+    return _say("findings", results=results, claims=claims(results), **values)
 
 
 def evidence(results: Results) -> str:
@@ -76,15 +52,7 @@ def evidence(results: Results) -> str:
     ]
     table = pd.DataFrame(rows, columns=["dataset", *Paired.__annotations__])
     table["p_bonferroni"] = table["p"].map(FAMILY.corrected)
-    return "\n\n".join(
-        [
-            "## Evidence",
-            "Two methods are compared by Wilcoxon's two-sided signed-rank test of their relative "
-            "errors, plate by plate, each the mean over the draws. The errors shown are the means, "
-            f"and {results.csv('wilcoxon', table)} has the tests. {FAMILY.note}",
-            stating.details(claims(results)),
-        ]
-    )
+    return _say("evidence", link=results.csv("wilcoxon", table), claims=claims(results))
 
 
 def claims(results: Results) -> list[Claim]:
@@ -95,38 +63,31 @@ def claims(results: Results) -> list[Claim]:
             return not_tested(reason, dataset)
         return _paired(results, dataset, pair).finding(FAMILY, dataset, "{:.2%}")
 
-    return [
-        _reached(results, paper.EVEN, "almost even plates", "the paper's section 3.2"),
-        _reached(results, paper.DATASET, "plates", "its section 3.3"),
-        *(
-            Claim(
-                statement,
-                f"`{method}` has significantly smaller errors than `{rival}`",
-                [compared(*case) for case in PLANNED[method, rival].items()],
-            )
-            for (method, rival), statement in RIVALS.items()
-        ),
+    return [_reached(results, dataset) for dataset in (paper.EVEN, paper.DATASET)] + [
+        _say.claim(
+            "rivals", [compared(*case) for case in cases.items()], method=method, rival=rival
+        )
+        for (method, rival), cases in PLANNED.items()
     ]
 
 
-def _reached(results: Results, dataset: str, plates: str, source: str) -> Claim:
-    """That the paper's error on its one test plate is typical."""
+def _reached(results: Results, dataset: str) -> Claim:
+    """That the paper's error on its one test plate is typical, and owed to its method."""
     count, limit = max(paper.BY_DATASET[dataset].items())
-    method, mean = (_name(dataset, name) for name in ("code2vect", "mean"))
-    if reason := _missing(results, dataset, (method,)):
+    method = _name(dataset, "code2vect")
+    pair = method, _name(dataset, "mean")
+    if reason := _missing(results, dataset, pair):
         finding = not_tested(reason, dataset)
     elif (size := reading.size(results, dataset, method)) != count:
         finding = not_tested(f"`{method}` learnt from {size} plates", dataset)
     else:
-        figures = "; ".join(
-            f"`{name}` has {reading.error(results, dataset, name):.2%}, and is within the paper's "
-            f"error in {reading.within(results, dataset, name, limit):.0%} of single predictions"
-            for name in (method, mean)
-            if (dataset, name) in results.runs
+        within = {name: reading.error(results, dataset, name) <= limit for name in pair}
+        trivial = all(within.values()) and not _paired(results, dataset, pair).wins(FAMILY)
+        found = _say(
+            "within", results=results, dataset=dataset, names=pair, limit=limit, trivial=trivial
         )
-        finding = judged(reading.error(results, dataset, method) <= limit, figures, dataset)
-    statement = f"From {count} {plates}, Code2Vect predicts K22 within {limit:.1%} ({source})."
-    return Claim(statement, "the mean relative error is no larger", [finding])
+        finding = not_tested(found, dataset) if trivial else judged(within[method], found, dataset)
+    return _say.claim("reached", [finding], count=count, limit=limit, even=dataset == paper.EVEN)
 
 
 def _paired(results: Results, dataset: str, pair: tuple[str, ...]) -> Paired:

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results
 from voxprop.reporting.parity import parity
 from voxprop.studies.thermal import figures, reading
 from voxprop.studies.thermal import published as paper
 from voxprop.studies.thermal.reading import TARGET
 
 _THEIRS = "the paper's, on one plate"
+_say = Prose(__file__, reading=reading)
 
 
 def errors(
@@ -24,28 +26,20 @@ def errors(
     """An experiment: its methods' definitions, their errors, and parity plots."""
     if not (shown := _shown(results, datasets, methods)):
         return ""
-    unit, draws = results.study["unit"], results.study["split"]["options"]["draws"]
-    parts = [
-        f"## {title}",
-        f"K22 and its mean absolute error (MAE) are in {unit}, with the temperature equal to y on "
-        f"the whole boundary. A table has the mean ± the standard deviation over {draws} draws of "
-        "the training plates, which include any that a method stops on. The test plates are the "
-        "same for all.",
-        _tables(results, shown, methods),
-    ]
+    unit, plots = results.study["unit"], {}
     for dataset, ran in shown.items():
         tables = {method: results.predictions[dataset, method, TARGET] for method in ran}
         panels = {
             ("", method): (table["true"][first := table["folds"] == 0], table["predicted"][first])
             for method, table in tables.items()
         }
-        figure = parity(panels, f"K22 in {unit}")
+        plots[dataset] = figure = parity(panels, f"K22 in {unit}")
         figure.set_figheight(3.2)
         figure.suptitle(
             f"{dataset}, first draw: {reading.origin(results, dataset)}".replace("`", "")
         )
-        parts.append(results.figure(f"parity_{dataset}", figure, f"Parity plots of {dataset}"))
-    return "\n\n".join(parts)
+    text = _tables(results, shown, methods)
+    return _say("errors", results=results, title=title, tables=text, figures=plots)
 
 
 def ablations(results: Results, *, methods: dict[str, str]) -> str:
@@ -70,32 +64,17 @@ def learning_curves(results: Results, *, apart: Sequence[str] = ()) -> str:
     table = table[table.duplicated(["dataset", "method"], keep=False)]
     if table.empty:
         return ""
-    parts: list[str] = []
     panels: dict[tuple[bool, str], dict[str, figures.Band]] = {}
-    for dataset, block in table.groupby("dataset", sort=False):
-        sizes, lines = np.unique(block["n_train"]), []
-        for method, own in block.groupby("method", sort=False):
-            x, mean, spread = own.sort_values("n_train").iloc[:, 2:].to_numpy(float).T
-            panels.setdefault((method in apart, dataset), {})[method] = x, mean, spread
-            lines.append([f"`{method}`", *(_percent(mean[x == n], spread[x == n]) for n in sizes)])
-        if dataset == paper.DATASET:
-            theirs = (f"*{100 * paper.ERRORS[n]:.1f}*" if n in paper.ERRORS else "–" for n in sizes)
-            lines.append([f"*{_THEIRS}*", *theirs])
-            x, mean = np.array(list(paper.ERRORS.items())).T
-            panels.setdefault((False, dataset), {})[_THEIRS] = x, mean, 0 * mean
-        parts += [
-            f"**{dataset}**: {reading.origin(results, dataset)}.",
-            markdown(["error (%), by training plates", *map(str, sizes)], lines),
-        ]
+    for (dataset, method), own in table.groupby(["dataset", "method"], sort=False):
+        x, mean, spread = own.sort_values("n_train").iloc[:, 2:].to_numpy(float).T
+        panels.setdefault((method in apart, dataset), {})[method] = x, mean, spread
+    if (published := table.dataset == paper.DATASET).any():
+        x, mean = np.array(list(paper.ERRORS.items())).T
+        panels.setdefault((False, paper.DATASET), {})[_THEIRS] = x, mean, 0 * mean
     figure = figures.learning_curves(panels)
     figure.suptitle(f"Profile {results.job.profile}")
-    text = (
-        "The paper's table 1: the mean relative error by the number of training plates. A bar is "
-        "one standard deviation between draws. Hyperparameters are the same at every size. The "
-        f"values are in {results.csv('learning_curves', table)}."
-    )
-    picture = results.figure("learning_curves", figure, "Learning curves")
-    return "\n\n".join(["## Learning curves", text, picture, *parts])
+    theirs = table.n_train.map(paper.ERRORS).where(published & (table.method == "code2vect"))
+    return _say("learning_curves", results=results, frame=table.assign(paper=theirs), figure=figure)
 
 
 def _shown(
@@ -106,26 +85,16 @@ def _shown(
     return {name: ran for name in wanted if (ran := results.ran(name, methods))}
 
 
-def _percent(mean: np.ndarray, spread: np.ndarray) -> str:
-    if not mean.size:
-        return "–"
-    return f"{100 * mean.item():.2f}" + (f" ± {100 * spread.item():.2f}" if spread > 1e-9 else "")
-
-
 def _tables(results: Results, shown: dict[str, list[str]], methods: dict[str, str]) -> str:
-    used = [method for method in methods if any(method in ran for ran in shown.values())]
-    parts = ["\n".join(f"- `{method}`: {methods[method]}" for method in used)]
+    cases = []
     for dataset, ran in shown.items():
         size = min(reading.size(results, dataset, method) for method in ran)
         limit, rows = paper.BY_DATASET.get(dataset, {}).get(size), []
         for method in ran:
-            values = reading.errors(results, dataset, method).mean()
-            error = _percent(np.array(values.mean()), np.array(values.std()))
+            percent = 100 * reading.errors(results, dataset, method).mean()
+            error = f"{percent.mean():.2f}" + f" ± {percent.std():.2f}" * bool(percent.std() > 1e-7)
             others = [results.shown(dataset, method, TARGET, metric) for metric in ("mae", "r2")]
             others += [f"{reading.within(results, dataset, method, limit):.0%}"] if limit else []
             rows.append([f"`{method}`", error, *others])
-        header = ["method", "relative error (%)", "MAE", "R²"]
-        header += [f"predictions within the paper's *{limit:.1%}*"] if limit else []
-        parts.append(f"**{dataset}**: {size} training plates; {reading.origin(results, dataset)}.")
-        parts.append(markdown(header, rows))
-    return "\n\n".join(parts)
+        cases.append((dataset, size, limit, rows))
+    return _say("tables", results=results, shown=shown, methods=methods, cases=cases)

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from voxprop.descriptors.alpha import nodes
 from voxprop.descriptors.plate import along_y
 from voxprop.pipeline import fitting, store
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results
 from voxprop.properties.conductivity import conductivity
 from voxprop.runtime.code import resolve
 from voxprop.structures.plates import MIN_SIZE
@@ -19,12 +20,11 @@ from voxprop.studies.thermal import figures as pictures
 from voxprop.studies.thermal import reading
 from voxprop.training.model import Samples, Table
 
+_say = Prose(__file__, reading=reading)
+
 
 def plates(results: Results, *, count: int = 4) -> str:
-    parts = [
-        "## Plates",
-        "Solid is grey, and φ is the porosity. Below each plate are its temperature and isotherms.",
-    ]
+    figures = {}
     for dataset in results.datasets:
         shown, k = {}, results.params["dataset"][dataset]["materials"]["1"]["k"]
         options = results.params["dataset"][dataset]["labeller"]["options"]
@@ -36,10 +36,8 @@ def plates(results: Results, *, count: int = 4) -> str:
             title += f" {results.study['unit']}"
             every = max(1, len(solid) // 512)
             shown[title] = 1 - found.fields["y"].potential[::every, ::every, 0] / len(solid)
-        figure = pictures.temperatures(shown)
-        parts.append(f"**{dataset}**: from {reading.origin(results, dataset)}.")
-        parts.append(results.figure(f"plates_{dataset}", figure, f"Plates of {dataset}"))
-    return "\n\n".join(parts)
+        figures[dataset] = pictures.temperatures(shown)
+    return _say("plates", results=results, figures=figures)
 
 
 def topology(results: Results, *, methods: Sequence[str] = ("code2vect",)) -> str:
@@ -50,23 +48,22 @@ def topology(results: Results, *, methods: Sequence[str] = ("code2vect",)) -> st
     chosen = {name: ran[0] for name in results.datasets if (ran := results.ran(name, methods))}
     if not chosen:
         return ""
-    panels, rows, example = {}, [], ""
+    panels, rows, example = {}, [], None
     for dataset, method in chosen.items():
         model, train, test = _first_draw(results, dataset, method)
         points = [model.regressor.embed(model.weights(part.features)) for part in (train, test)]
         values = np.concatenate([train.targets.values, test.targets.values]).ravel()
         title = f"{dataset}: residual {model.regressor.stress_:.2f}"
         panels[title] = np.concatenate(points), values, len(train)
-        if not example:
+        if example is None:
             name = results.tested(dataset)[0]
             cells = results.runs[dataset, method]["descriptors"]["alpha"]["options"]["cells"]
             bars, image = test.features["alpha"].values[0], model.images(test.features)[0]
             mesh = nodes(results.structure(dataset, name) != 0, cells)
-            figure = pictures.diagram_and_image(
+            example = pictures.diagram_and_image(
                 mesh, bars[bars[:, 1] > 0], image, model.arrays["ranges"]
             )
-            figure.suptitle(f"{dataset}, {name}, profile {results.job.profile}")
-            example = results.figure("diagram", figure, "Nodes, diagram and image")
+            example.suptitle(f"{dataset}, {name}, profile {results.job.profile}")
         labels = store.read_arrays(results.job.data("labels") / dataset / "labels.npz")
         tested = labels["values"][np.isin(labels["samples"], results.tested(dataset))]
         k11, k22 = Table(tuple(labels["names"]), tested).columns(["K11", "K22"]).values.T
@@ -76,31 +73,12 @@ def topology(results: Results, *, methods: Sequence[str] = ("code2vect",)) -> st
         rows.append([dataset, f"{np.corrcoef(k11, k22)[0, 1]:.2f}", f"{floor:.2%}", error])
     figure = pictures.embeddings(panels, f"K22 ({results.study['unit']})")
     figure.suptitle(f"First draw, profile {results.job.profile}")
-    return "\n\n".join(
-        [
-            "## Diagram, image and embedding",
-            "Each pore is one loop of the alpha complex on the nodes, and dies at the pore's inner "
-            "radius. Lengths are in edges of the plate.",
-            example,
-            "Code2Vect's embedding follows, as in the paper's figures 5 and 7. Its residual "
-            "is the misfit of |z_i − z_j|² = "
-            "|K_i − K_j| over the training pairs, relative to the right side.",
-            results.figure("embedding", figure, "The embedding, coloured by K22"),
-            "## What the diagram can know",
-            "A quarter turn exchanges K11 and K22, leaves the diagram as it is, and gives a plate "
-            "that is as likely as the first. So no method on these diagrams can be expected to "
-            "err less than half the relative difference of the two, however much it is trained.",
-            markdown(
-                ["dataset", "correlation of K11 and K22", "that floor", "Code2Vect's error"],
-                rows,
-            ),
-        ]
-    )
+    return _say("topology", results=results, example=example, figure=figure, rows=rows)
 
 
 def refinement(results: Results, *, count: int = 6) -> str:
     """The first tuning plates, drawn at each power of two up to twice the dataset's size."""
-    rows, panels, lines = [], {}, []
+    rows, panels, cases = [], {}, []
     for dataset in results.datasets:
         settings = results.params["dataset"][dataset]
         generate, options = resolve(settings["generator"]["path"]), settings["generator"]["options"]
@@ -119,26 +97,13 @@ def refinement(results: Results, *, count: int = 6) -> str:
         ]
         mean, spread = errors.mean(axis=0), errors.std(axis=0, ddof=1)
         panels[dataset] = np.array(sizes), abs(mean), spread
-        at = sizes.index(options["size"])
-        text = (
-            f"**{dataset}**, {count} plates: at {options['size']} pixels K22 is off by "
-            f"{mean[at]:+.2%}, with a standard deviation of {spread[at]:.2%} between plates."
-        )
-        if len(sizes) > 2:
-            earlier, last = np.diff(values.mean(axis=0))[-2:]
-            text += f" The last three sizes converge with order {np.log2(abs(earlier / last)):.2f}."
-        lines.append(text)
+        at, steps = sizes.index(options["size"]), np.diff(values.mean(axis=0))
+        order = np.log2(abs(steps[-2] / steps[-1])) if len(steps) > 1 else None
+        cases.append((dataset, options["size"], mean[at], spread[at], order))
     table = pd.DataFrame(rows, columns=["dataset", "index", "pixels", "K22_over_k", "error"])
     figure = pictures.convergence(panels)
     figure.suptitle(f"{count} plates each, profile {results.job.profile}")
-    text = (
-        "The same plates are drawn ever finer. The limit is extrapolated linearly from the two "
-        "finest, which assumes convergence of order 1. The part of the error that all plates share "
-        "moves labels and predictions alike; only the part that varies can blur the comparison of "
-        f"methods. The values are in {results.csv('refinement', table)}."
-    )
-    picture = results.figure("refinement", figure, "Error against resolution")
-    return "\n\n".join(["## Resolution", text, *lines, picture])
+    return _say("refinement", results=results, count=count, cases=cases, frame=table, figure=figure)
 
 
 def speed(results: Results, *, count: int = 7) -> str:
@@ -154,11 +119,7 @@ def speed(results: Results, *, count: int = 7) -> str:
                 rows.append(
                     [dataset, f"`{method}`", f"{1e3 * seconds:.1f}", f"{solve / seconds:.1f}"]
                 )
-    text = (
-        f"Processor time from the pixels to K22 on one thread, descriptor included: the median of "
-        f"{count} plates, profile `{results.job.profile}`."
-    )
-    return f"## Speed\n\n{text}\n\n{markdown(['dataset', 'by', 'ms', 'times faster'], rows)}"
+    return _say("speed", results=results, count=count, rows=rows)
 
 
 def _first_draw(results: Results, dataset: str, method: str) -> tuple[Any, Samples, Samples]:
