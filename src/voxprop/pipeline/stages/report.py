@@ -4,11 +4,13 @@ import json
 import math
 from pathlib import Path
 
+import pandas as pd
 import yaml
 
 from voxprop.pipeline import store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.report.results import Results
+from voxprop.pipeline.schema import known
 from voxprop.runtime.code import resolve
 
 VERSION = 1
@@ -39,8 +41,8 @@ def _write(results: Results, scores: Path) -> None:
 def _for_dvc(results: Results, folder: Path) -> None:
     """metrics.json for `dvc metrics` and `dvc exp show`, and r2.csv for `dvc plots`.
 
-    DVC gives each metric a column, so there are only two: the means over the datasets and target
-    groups of the last method that the study saves.
+    DVC gives each metric a column, so there are only two a method: the means over the datasets and
+    target groups of the last method that the study saves, and those of its `rival` over the same.
     """
     folder.mkdir(parents=True, exist_ok=True)
     rows = results.summary
@@ -52,13 +54,27 @@ def _for_dvc(results: Results, folder: Path) -> None:
     rows = rows[rows["method"] == method]
     if (chosen := rows["target"].isin(targets or [])).any():
         rows = rows[chosen]
-    means = rows.groupby("metric")["mean"].mean()[["r2", "mae"]]
-    metrics = {k: float(f"{v:.4g}") if math.isfinite(v) else None for k, v in means.items()}
-    text = json.dumps({"method": method, **metrics}, indent=1) + "\n"
+    metrics = {"method": method, **_means(results, method, rows)}
+    if rival := results.study.get("rival"):
+        known(rival, results.params["method"][results.job.subject], "method")
+        metrics |= {"rival": rival, **_means(results, rival, rows, "rival_")}
+    text = json.dumps(metrics, indent=1) + "\n"
     (folder / "metrics.json").write_text(text, encoding="utf-8")
     r2 = results.summary.query("metric == 'r2'").rename(columns={"mean": "r2"})
     r2["case"] = r2["dataset"] + " " + r2["target"] + " " + r2["method"]
     r2[["case", "r2"]].to_csv(folder / "r2.csv", index=False, float_format="%.6g")
+
+
+def _means(
+    results: Results, method: str, cases: pd.DataFrame, prefix: str = ""
+) -> dict[str, float | None]:
+    """R² and MAE over the datasets and target groups of `cases`; None if the method lacks one."""
+    own = results.summary[results.summary["method"] == method]
+    rows = cases[["dataset", "target", "metric"]].merge(own, how="left")
+    means = rows.groupby("metric")["mean"].mean()[["r2", "mae"]]
+    if rows["method"].isna().any():
+        means *= math.nan
+    return {prefix + k: float(f"{v:.4g}") if math.isfinite(v) else None for k, v in means.items()}
 
 
 def _provenance(results: Results) -> None:
