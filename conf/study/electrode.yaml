@@ -24,6 +24,7 @@ electrode:
     - {methods: [coarse, coarse_scaled, with_topology, no_coarse], folds: 1}
   train:
     - methods: [ninden, voxprop]
+  rival: ninden # the paper's method, for `dvc metrics`
   report:
     - path: section.electrode.findings
     - path: section.electrode.overview

@@ -34,6 +34,7 @@ stiffness:
   train:
     - {methods: [tda], datasets: [rtp], targets: [full]}
     - {methods: [voxprop], targets: [full]}
+  rival: tda # the paper's method, for `dvc metrics`
   scan:
     path: scan.tda
     method: tda
@@ -66,9 +67,10 @@ stiffness:
           cnn: A small CNN on averaged voxels, whose flips change the signs of the couplings as a mirror does.
           cnn_unsigned: "`cnn` with the authors' flips."
           cnn_authors: "`cnn` with the authors' whole protocol: their flips and shifts, unscaled targets and a network a target group."
-          coarse: A short solve on a grid of at most 40³ blocks, with nothing fitted to these structures.
+          coarse: A short solve on a grid of 40³ blocks at most (20³ in `quick`), with nothing fitted to these structures.
           coarse_scaled: "`coarse` times one constant, the training structures' median ratio of the true tensor's norm to its."
-          voxprop: "Ours: `coarse`, corrected by small networks that also read a coarser solve, the power spectrum and the geometry."
+          voxprop: "Ours: `coarse`, corrected by small networks that also read any coarser solve, the power spectrum and the geometry."
+          no_coarse: "`voxprop` without either solve."
           with_tda: "`voxprop` with the descriptor of `tda` as well."
         datasets:
           rtp: "Random trigonometric phase: thresholded sums of waves, elongated along z."
@@ -77,7 +79,7 @@ stiffness:
     - path: section.tables
       options: {metric: r2, title: R² averaged over components, omit: [tda_ridge], also: [coarse_scaled], paper: &paper published.stiffness}
     - path: section.tables
-      options: {metric: mae, title: Mean absolute error in GPa, omit: [tda_ridge], also: [coarse_scaled], paper: *paper}
+      options: {metric: mae, title: Mean absolute error in GPa, inline: false, omit: [tda_ridge], also: [coarse_scaled], paper: *paper}
     - path: section.stiffness.protocol
     - path: section.signed_ranks # the verdicts use these tests
       options:

@@ -21,6 +21,7 @@ thermal:
       methods: [mean_4, code2vect_even, catboost_4, coarse_scaled_4, voxprop_4]
   train:
     - {datasets: *main, methods: [code2vect, voxprop]}
+  rival: code2vect # the paper's method, for `dvc metrics`
   report:
     - path: section.thermal.findings
       options:
