@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.report.prose import Prose
+from voxprop.pipeline.report.results import Results
 from voxprop.reporting.trust import plain_ticks, style
 from voxprop.studies.stiffness.published import EPOCHS
 
 _PATIENCE = 10  # the paper's
+_say = Prose(__file__, PATIENCE=_PATIENCE, EPOCHS=EPOCHS)
 
 
 class Progress(NamedTuple):
@@ -37,15 +39,7 @@ def described(run: Mapping[str, Any]) -> str:
     """A network and its training in two sentences."""
     settings = {"stride": (2, 2, 2), "flip": 0.5, "signs": True} | run["settings"]
     layers = 2 * sum(settings["blocks"]) + len(settings["blocks"]) + 1
-    block = settings["reduce"]
-    return (
-        f"a DenseNet of {layers} layers and growth {settings['growth']}, on "
-        f"{f'volumes averaged over {block}³ blocks' if block > 1 else 'whole volumes'}, with a "
-        f"first stride of {'×'.join(map(str, settings['stride']))}; "
-        f"{'one for the full tensor' if list(run['fits']) == ['full'] else 'one a target group'}, "
-        f"for at most {settings['epochs']} epochs. Flips with probability {settings['flip']} "
-        + ("change the couplings' signs." if settings["signs"] else "leave the targets alone.")
-    )
+    return _say("described", layers=layers, fits=list(run["fits"]), **settings)
 
 
 def training(results: Results, *, methods: list[str]) -> str:
@@ -66,14 +60,7 @@ def training(results: Results, *, methods: list[str]) -> str:
         panels.setdefault((method, unit), {})[dataset] = loss
     figure = _losses(panels)
     figure.suptitle(f"The first fold, profile {results.job.profile}")
-    text = (
-        "Each network keeps the weights of its best epoch, that of the lowest validation loss. The "
-        f"paper trains until {_PATIENCE} epochs bring no lower one, or for {EPOCHS}. A fit that "
-        "ends before then may still improve. These are the fits of the full tensor."
-    )
-    header = ["method", "dataset", "epochs", "best epoch", "fits that met the paper's rule"]
-    shown = results.figure("networks", figure, "Validation loss against the epoch")
-    return "\n\n".join(["## How far the CNNs were trained", text, markdown(header, rows), shown])
+    return _say("training", results=results, rows=rows, figure=figure)
 
 
 def _span(values: tuple[int, ...]) -> str:
