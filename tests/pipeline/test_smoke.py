@@ -143,7 +143,8 @@ def test_it_ends_in_a_report(first):
     assert len(summary) == 3 * len(cases(first))
     assert np.isfinite(summary["mean"]).all()
     assert np.isfinite(summary.query("n_samples == 20")["std"]).all()
-    assert "3.4e-14" in text and "*965*" in text  # the paper's p of 4.49e-16, times its 75 tests
+    assert "*965*" in text
+    assert "3.3675e-14" in (folder / "tables/wilcoxon.csv").read_text()  # the paper's 4.49e-16 × 75
     assert "**Not tested** on rtp: `densenet121` was not run." in text
     assert len(pd.read_csv(folder / "tables/scan.csv").drop(columns="r2").drop_duplicates()) == 5
     mae = summary.query("metric == 'mae' and target == 'uniaxial'").set_index("method")["mean"]
@@ -212,8 +213,9 @@ def test_a_second_run_does_nothing(first):
 
 def test_dvc_reads_the_metrics_and_plots(first):
     lines = first.run("dvc", "metrics", "show").strip().splitlines()
-    assert len(lines) == 5 and max(map(len, lines)) <= 80
-    assert lines[0].split() == ["Path", "mae", "method", "r2"]
+    assert len(lines) == 5 and max(map(len, lines)) <= 120
+    assert " ".join(lines[0].split()) == "Path mae method r2 rival rival_mae rival_r2"
+    assert all(any(name in line for line in lines) for name in ("tda", "ninden", "code2vect"))
     plots = json.loads(first.run("dvc", "plots", "show", "--json"))
     assert "errors" not in plots
     assert {"data/smoke/scores/stiffness/r2.csv", f"{REPORT}/figures/parity_rtp.png"} <= set(
