@@ -196,8 +196,6 @@ def test_a_page_a_figure_or_fields_replace_only_their_like(cli, cells, output):
 
 def test_a_design_keeps_a_file_of_its_name(cli):
     Path("part.stl").write_text("solid mine")
-    line = (
-        "design --phase 1:E=70,nu=0.33 --objective E_z --where solid_fraction<=0.4 -o part.stl"
-    )
+    line = "design --phase 1:E=70,nu=0.33 --objective E_z --where solid_fraction<=0.4 -o part.stl"
     assert "--overwrite" in cli.refusal(line)
     assert Path("part.stl").read_text() == "solid mine"
