@@ -161,6 +161,9 @@ def _call(function, *inputs, **options):
         raise NotImplementedError("CuPy does not record cuBLAS")
     inputs = _bare(inputs, given, name in ("asarray", "array", "label"))
     options = {key: _bare(value, given) for key, value in options.items()}
+    if name == "rfftn":
+        offset = inputs[0].ctypes.data - _owner(inputs[0]).ctypes.data
+        assert offset % 8 == 0, "cuFFT wants real values aligned as complex ones"
     result = CARD.run(lambda: function(*inputs, **options))
     known = {id(_owner(each)) for each in given}
 

@@ -43,6 +43,7 @@ def after_steps(backend, medium, cases, choice=None, steps=2):
         ((5, 4, 7), UNIT_STRAINS[3:4]),  # several blocks along each axis
         ((2, 3, 4), UNIT_STRAINS[:2]),
         ((3, 1, 5), UNIT_STRAINS[4:]),
+        ((3, 3, 5), UNIT_STRAINS[:1]),  # components of an odd size, transformed one by one
         ((1, 1, 4), UNIT_STRAINS[2:4]),
         ((3, 2, 4), MIXED_STRAINS[1:4]),
         ((2, 3, 3), MIXED_STRAINS[4:]),

@@ -81,7 +81,9 @@ class PeriodicInverse:
     def apply(self, residual: Array, _: Boundary) -> None:
         shape, axes = (self._groups, -1, *self._shape), tuple(range(1, len(self._shape) + 1))
         given, result = residual.reshape(shape), self.result.reshape(shape)
-        spectra = [fft.rfftn(given[group], axes=axes) for group in range(self._groups)]
+        # cuFFT refuses an input that does not start on a whole complex number, so that is copied.
+        groups = (part.copy() if k * part.size % 2 else part for k, part in enumerate(given))
+        spectra = [fft.rfftn(part, axes=axes) for part in groups]
         spectra = [xp.ascontiguousarray(spectrum) for spectrum in spectra]
         self._waves.invert([part[c].view(f32) for part in spectra for c in range(len(part))])
         for group, spectrum in enumerate(spectra):
