@@ -42,7 +42,6 @@ def test_pieces_are_the_hosts(shape, corners, periodic):
     assert ours.spans.keys() == theirs.spans.keys()
     np.testing.assert_array_equal(on_host(ours.labels), theirs.labels)
     np.testing.assert_array_equal(on_host(ours.percolating()), theirs.percolating())
-    np.testing.assert_array_equal(ours.sizes(), theirs.sizes())
     np.testing.assert_array_equal(ours.meeting(xp.asarray(other)), theirs.meeting(other))
 
 

@@ -80,10 +80,11 @@ def permeameter_flow(
     options: Options,
 ) -> Flow:
     """The diagonal of a scan. Each of `axes` in turn is open, and the others are closed."""
-    pool, sizes, cells = options.pool, found.sizes(), {}
+    pool, cells = options.pool, {}
     for axis in axes:  # with the cells of the outlet's faces
-        spanning = list(found.along([axis]).spans)
-        cells[axis] = int(sizes[spanning].sum() + np.isin(found.face(axis, True), spanning).sum())
+        spanning = found.along([axis])
+        outlet = np.isin(found.face(axis, True), list(spanning.spans))
+        cells[axis] = found.pool.count(spanning.percolating()) + pool.count(outlet)
     Request(shape, max(cells.values()), 1, len(options.fields), options.device).check_memory()
     matrix, error, steps, throats = np.full((3, 3), np.nan), 0.0, {}, {}
     kept: dict[int, Fields] = {}

@@ -34,7 +34,8 @@ class Request:
             return require_room(CPU, self.shape, self.bytes_needed(self.cells // 8), 0)
         voxels = math.prod(n + (n > 1) for n in self.shape)
         on_host = (BYTES_A_VOXEL + FIELD_BYTES * self.fields) * voxels
-        on_host += (32 + 32 * bool(self.fields)) * self.cells  # the grid, and a solution
+        # The grid; CuPy's pinned copy of it, in blocks of powers of two; and a solution.
+        on_host += (32 + 64 + 32 * bool(self.fields)) * self.cells
         on_card = BYTES_A_VOXEL * voxels + (500 + 32 * self.cases) * self.cells
         require_room(self.device, self.shape, on_host, on_card)
 

@@ -32,7 +32,8 @@ def pieces(mask: Array, periodic: bool = True, corners: bool = False) -> Pieces:
     """`morphology.connectivity.pieces` of a mask on the card. It keeps four bytes a voxel there.
 
     The result's `labels`, `paint`, `mask` and `percolating` are on the card, and so is the argument
-    of `meeting`. All else is on the host.
+    of `meeting`. All else is on the host. It has no `sizes`: CuPy's `bincount` takes a table of the
+    pieces for each block of threads, which is gigabytes on a noisy scan.
     """
     return pieces_from(_Labels(mask, corners), mask.shape, periodic, corners)
 
@@ -43,9 +44,6 @@ class _Labels:
     def __init__(self, mask: Array, corners: bool) -> None:
         self._labels, count = ndimage.label(mask, generate_binary_structure(3, 3 if corners else 1))
         self.count = int(count)
-
-    def sizes(self) -> np.ndarray:
-        return on_host(xp.bincount(self._labels.ravel()))[1:]
 
     def meeting(self, mask: Array) -> np.ndarray:
         met = xp.zeros(self.count + 1, bool)
