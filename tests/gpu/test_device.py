@@ -1,5 +1,6 @@
 """Sums, graphs, labelling and the refusals of the card."""
 
+from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
 import numpy as np
@@ -49,6 +50,11 @@ def test_a_card_that_is_not_there_is_refused():
     assert choose_device("cuda") == "cuda:0"
     with pytest.raises(InputError, match="no device cuda:99; choose one of cpu, cuda:0"):
         choose_device("cuda:99")
+
+
+def test_another_thread_must_wait_for_the_card():
+    with running_on("cuda"), ThreadPoolExecutor(1) as other:
+        assert not other.submit(device._Card.turn.acquire, blocking=False).result()
 
 
 def test_a_driver_that_fails_is_one_line(monkeypatch):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
+from threading import RLock
 from types import FunctionType
 from typing import Any
 
@@ -71,6 +72,7 @@ class _Card:
     number: int | None = None
     stream: Any = None
     numba_stream: Any = None
+    turn = RLock()  # a graph would record what another thread launches on the stream
 
 
 def choose_card(name: str) -> str:
@@ -96,18 +98,22 @@ def choose_card(name: str) -> str:
 
 @contextmanager
 def running(name: str) -> Iterator[None]:
-    """The context of all work on a card. Within it, memory that runs out raises InputError."""
-    _Card.number = number = int(choose_card(name).partition(":")[2])
+    """The context of all work on a card. Within it, memory that runs out raises InputError.
+
+    Threads take turns.
+    """
     try:
-        if SIMULATED:
-            yield
-            return
-        with xp.cuda.Device(number), cuda.gpus[number]:
-            if _Card.stream is None:
-                _Card.stream = xp.cuda.Stream(non_blocking=True)
-                _Card.numba_stream = cuda.external_stream(_Card.stream.ptr)
-            with _Card.stream:
+        with _Card.turn:
+            _Card.number = number = int(choose_card(name).partition(":")[2])
+            if SIMULATED:
                 yield
+                return
+            with xp.cuda.Device(number), cuda.gpus[number]:
+                if _Card.stream is None:
+                    _Card.stream = xp.cuda.Stream(non_blocking=True)
+                    _Card.numba_stream = cuda.external_stream(_Card.stream.ptr)
+                with _Card.stream:
+                    yield
     except Exception as error:
         # CuPy's pool, the runtime, the driver, and cuFFT or cuBLAS each have their own words.
         signs = "OutOfMemoryError", "cudaErrorMemoryAllocation", "OUT_OF_MEMORY", "ALLOC_FAILED"
