@@ -1,12 +1,9 @@
 """What the solvers of conduction and flow are told, besides the volume."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
-import numpy as np
-
-from voxprop.morphology.connectivity import Pieces, pieces
 from voxprop.physics.devices import CPU
+from voxprop.physics.images import Images
 from voxprop.runtime.progress import Progress, part_of
 from voxprop.runtime.threads import GRAIN, SERIAL, ThreadPool
 from voxprop.volume.core import Volume
@@ -15,22 +12,6 @@ from voxprop.volume.core import Volume
 def pool_for(volume: Volume, threads: int | None) -> ThreadPool:
     """Without the threads that a small volume would never wake."""
     return ThreadPool(min(threads or 1, 1 + volume.labels.size // GRAIN))
-
-
-@dataclass(frozen=True)
-class Images:
-    """Where a solve holds its images: here on the host. `pool` works on them voxel by voxel."""
-
-    pool: ThreadPool
-
-    def placed(self, image: np.ndarray) -> Any:
-        return image
-
-    def fetched(self, image: Any) -> np.ndarray:
-        return image
-
-    def pieces(self, mask: Any, periodic: bool) -> Pieces:
-        return pieces(mask, periodic, pool=self.pool)
 
 
 @dataclass(frozen=True)

@@ -226,8 +226,8 @@ def electrode(
             )
         with pool_for(volume, threads) as pool, running_on(device):
             part = replace(solving.part(done, 3), pool=pool)
-            found = part.images.pieces(part.images.placed(mask), False)
-            reached = part.images.fetched(_connected(found, name, collector))
+            found = part.images.pieces(part.images.put(mask), False)
+            reached = part.images.get(_connected(found, name, collector))
             joining = joining_faces(found)
             connected[name] = pool.count(reached) / counts[label]
             bits = pool.image(partial(_marked, 1 << done), bits, mask, reached, dtype=np.uint8)

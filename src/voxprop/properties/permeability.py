@@ -260,7 +260,7 @@ def permeability(
         boundary, notes = choose_boundary(pore, boundary)
         options = Options(tol, pool, device, fields, progress)
         images, section = options.images, pore.shape
-        found = images.pieces(images.placed(pore), boundary == "periodic")
+        found = images.pieces(images.put(pore), boundary == "periodic")
         del pore
         solve = periodic_flow if boundary == "periodic" else permeameter_flow
         flow = solve(found, section, volume.voxel_size, numbers, options)

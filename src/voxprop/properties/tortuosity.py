@@ -284,7 +284,7 @@ def tortuosity(
         mask = phase_mask(volume, label, pool)
         if partial:
             mask = phase_mask(volume, conducting, pool)
-        joining = joining_faces(images.pieces(images.placed(mask), False))
+        joining = joining_faces(images.pieces(images.put(mask), False))
         del mask
         found = of_paths(joining, volume, label, counts, measured, options, partial)
     absent = absent_notes(dict.fromkeys(conducting), counts)
@@ -335,7 +335,7 @@ def of_paths(
     if partial:
         materials = {n: relative.get(n, 0.0) for n in counts}
         phase, table = phases_of(volume.labels, materials, options.pool)
-        phase = images.placed(phase)
+        phase = images.put(phase)
     diffusivity, percolating = dict.fromkeys(names, 0.0), dict.fromkeys(names, 0.0)
     steps, kept, error = dict.fromkeys(names, 0), {}, 0.0
     for done, name in enumerate(names):

@@ -13,8 +13,8 @@ import numpy as np
 
 from voxprop.physics.conduction import links, stencil
 from voxprop.physics.conduction.network import Network
+from voxprop.physics.images import Images
 from voxprop.physics.linalg import aggregation, multigrid
-from voxprop.physics.transport import Images
 from voxprop.runtime.threads import ThreadPool
 
 

@@ -16,6 +16,7 @@ from voxprop.physics.conduction.network import Fields, Network, solve_load_case
 from voxprop.physics.conduction.request import Request
 from voxprop.physics.conduction.window import Windows
 from voxprop.physics.devices import running_on
+from voxprop.physics.images import Images
 from voxprop.physics.phases import phase_numbers
 from voxprop.physics.scan import (
     PORE,
@@ -26,7 +27,7 @@ from voxprop.physics.scan import (
     hann_weights,
     measured_axes,
 )
-from voxprop.physics.transport import Images, Options
+from voxprop.physics.transport import Options
 from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
 
@@ -116,7 +117,7 @@ def homogenise(
 
     with running_on(device):
         images = options.images
-        phase = images.placed(phase)
+        phase = images.put(phase)
         if is_scan:
             joining, projector = _joining(phase, flat, images)
             of_whole = _whole_tensor(phase, table, joining, projector, bounds, images)
@@ -319,7 +320,7 @@ def _joining(phase: np.ndarray, flat: np.ndarray, images: Images) -> tuple[np.nd
     Without insulators, one entry stands for all voxels.
     """
     if images.pool.count(phase) == phase.size:
-        return images.placed(np.array([7], np.uint8)), np.diag(1.0 - flat)
+        return images.put(np.array([7], np.uint8)), np.diag(1.0 - flat)
     found = images.pieces(images.pool.image(lambda p: p > 0, phase), False)
     return joining_faces(found), np.diag(1.0 * found.directions().any(axis=1) * ~flat)
 

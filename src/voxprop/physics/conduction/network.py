@@ -15,8 +15,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from voxprop.physics.conduction.links import RIM
+from voxprop.physics.images import Images
 from voxprop.physics.linalg.cg import Spectrum, System, conjugate_gradients
-from voxprop.physics.transport import Images
 from voxprop.runtime.progress import Progress, converged_share
 
 # The smallest eigenvalue after preconditioning is taken as this, or less if the steps show it.
@@ -122,13 +122,13 @@ class Network(System, ABC):
         `factors` has an array of shape (m, voxels) for each of x, y and z. The result has shape
         (5, m, m, m): for the conductors' indicator, the potential, and the flux along each axis.
         """
-        x, y, z = (self._images.placed(factors[axis]) for axis in self._order)
+        x, y, z = (self._images.put(factors[axis]) for axis in self._order)
 
         def add(slab: slice, values: np.ndarray) -> np.ndarray:
             conducts = np.isfinite(values[:, :1])
             np.copyto(values[:, :1], 0, where=~conducts)
             planes = np.concatenate([y @ conducts.astype(float), y @ values], axis=1) @ z.T
-            return self._images.fetched(np.tensordot(x[:, slab], planes, 1)).swapaxes(0, 1)
+            return self._images.get(np.tensordot(x[:, slab], planes, 1)).swapaxes(0, 1)
 
         back = np.argsort(self._order)
         offset, scales = self._units()
@@ -147,7 +147,7 @@ class Network(System, ABC):
         offset, scales = self._units()
 
         def keep(slab: slice, sample: np.ndarray) -> None:
-            sample = self._images.fetched(sample)
+            sample = self._images.get(sample)
             sample *= scales[:, None, None]
             sample[:, 0] += offset
             ordered[:, slab] = sample[:, [0, *back + 1]].swapaxes(0, 1)

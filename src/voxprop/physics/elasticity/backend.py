@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from voxprop.morphology.connectivity import Pieces, pieces
 from voxprop.physics.devices import CPU
 from voxprop.physics.elasticity.averages import Average
 from voxprop.physics.elasticity.cell import Cell
@@ -14,10 +13,11 @@ from voxprop.physics.elasticity.load_cases import UNIT_STRAINS, LoadCase
 from voxprop.physics.elasticity.medium import Medium
 from voxprop.physics.elasticity.preconditioners import FFT, MULTIGRID, Choice, Costs
 from voxprop.physics.elasticity.sparse.cell import SparseCell
+from voxprop.physics.images import Images
 from voxprop.runtime.threads import ThreadPool
 
 
-class Backend(Costs):
+class Backend(Images, Costs):
     """The CPU's. Images that its methods take or give are on its device: see `put` and `get`."""
 
     xp: Any = np  # the library of its arrays
@@ -25,20 +25,6 @@ class Backend(Costs):
     lean: Any = LeanCell
     sparse: Any = SparseCell
     average: Any = Average
-
-    def __init__(self, pool: ThreadPool) -> None:
-        self.pool = pool
-
-    def put(self, values: np.ndarray) -> Any:
-        """An array of the host, on the device. On the CPU it is not copied."""
-        return values
-
-    def get(self, values: Any) -> np.ndarray:
-        return values
-
-    def pieces(self, mask: Any, periodic: bool, corners: bool = True) -> Pieces:
-        """With `corners` they are joined as the elements are: see `contacts.joined_pieces`."""
-        return pieces(mask, periodic, corners, self.pool)
 
     def cell(
         self,

@@ -95,7 +95,7 @@ def homogenise(
         solid, backend = Solid.of(cell, materials, pool), backend_on(settings.device, pool)
         phase, solids = backend.put(solid.phase), solid.materials
         if porous := not phase.all():
-            found = backend.pieces(phase > 0, periodic)
+            found = backend.pieces(phase > 0, periodic, corners=True)
             supported = _supported(found, volume.voxel_size)
             coherent = len({span.tobytes() for span in found.spans.values()}) == 1
             phase *= found.percolating()  # loose pieces carry nothing, and would cost steps
@@ -241,7 +241,9 @@ def _finite_elements(
     phase, edges, supported = medium.phase, medium.voxel_size, rotate(sample.supported, turn)
 
     if not (all_bear := moduli.bearing[1:].all()):
-        by_bearing = _supported(backend.pieces(backend.put(moduli.bearing)[phase], periodic))
+        by_bearing = _supported(
+            backend.pieces(backend.put(moduli.bearing)[phase], periodic, corners=True)
+        )
         if np.trace(by_bearing) < np.trace(supported) - 0.5:
             raise too_soft()
     field_voxels = phase.size if thermal else field_voxels  # which needs all solutions too
@@ -301,7 +303,9 @@ def _regions(sample: _Sample, medium: Medium, moduli: Moduli, backend: Backend) 
         if (all_solids and sample.coherent) or solid.all():
             backbone: np.ndarray | None = solid
         else:
-            backbone = scan.backbone(joining_faces(backend.pieces(solid > 0, False)), axes, pool)
+            backbone = scan.backbone(
+                joining_faces(backend.pieces(solid > 0, False, corners=True)), axes, pool
+            )
         if backbone is not None:
             break
     solid, whole = backend.xp.ascontiguousarray(solid if backbone is None else backbone), None

@@ -46,7 +46,7 @@ def periodic_flow(
     """The tensor of a periodic cell of `shape`, from its pores, in the rows and columns `axes`."""
     pool, tol = options.pool, options.tol
     found = found.along(axes, edges)
-    pore, basis = options.images.fetched(found.percolating()), found.directions()
+    pore, basis = options.images.get(found.percolating()), found.directions()
     loaded = [axis for axis in axes if basis[axis].any()]
     matrix = np.full((3, 3), np.nan)
     matrix[np.ix_(axes, axes)] = 0
@@ -93,7 +93,7 @@ def permeameter_flow(
         if not cells[axis]:
             continue
         order = [axis, *sorted({0, 1, 2} - {axis})]
-        turned = options.images.fetched(found.along([axis]).percolating()).transpose(order)
+        turned = options.images.get(found.along([axis]).percolating()).transpose(order)
         turned = pool.image(np.asarray, turned) if axis else turned
         throats[axis] = throat_widths(turned, [0], False, pool)[0]
         request = Request(shape, cells[axis], 1, len(options.fields) - len(kept), options.device)
@@ -153,7 +153,7 @@ class _LoadCases:
 
     def fields(self, axis: int) -> Fields:
         assert self._grid, "the request has no fields"
-        solution = self._images.fetched(self._solutions[axis])
+        solution = self._images.get(self._solutions[axis])
         return voxel_fields(self._grid, solution, axis, self._shape, self._edges, self._pool)
 
 

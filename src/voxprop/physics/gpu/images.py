@@ -5,18 +5,18 @@ import numpy as np
 from voxprop.morphology.connectivity import Pieces
 from voxprop.physics.gpu.connectivity import WHOLE, pieces
 from voxprop.physics.gpu.device import Array, on_host, xp
-from voxprop.physics.transport import Images
+from voxprop.physics.images import Images
 
 
-class _OnCard(Images):
-    def placed(self, image: np.ndarray) -> Array:
-        return xp.asarray(image)
+class CardImages(Images):
+    def put(self, values: np.ndarray) -> Array:
+        return xp.asarray(values)
 
-    def fetched(self, image: Array) -> np.ndarray:
-        return on_host(image)
+    def get(self, values: Array) -> np.ndarray:
+        return on_host(values)
 
-    def pieces(self, mask: Array, periodic: bool) -> Pieces:
-        return pieces(mask, periodic)
+    def pieces(self, mask: Array, periodic: bool, corners: bool = False) -> Pieces:
+        return pieces(mask, periodic, corners)
 
 
-ON_CARD = _OnCard(WHOLE)
+ON_CARD = CardImages(WHOLE)

@@ -91,7 +91,7 @@ def between_platens(
 
     def joining(mask: np.ndarray) -> np.ndarray:
         """The pieces that touch both platens. The others only move along."""
-        return backend.pieces(mask, False).along([test.axis]).percolating()
+        return backend.pieces(mask, False, corners=True).along([test.axis]).percolating()
 
     loaded = backend.get(kept := joining(backend.pool.image(lambda part: part > 0, phase)))
     if not loaded.any():

@@ -3,33 +3,22 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from voxprop.morphology.connectivity import Pieces
 from voxprop.physics.elasticity import preconditioners
 from voxprop.physics.elasticity.backend import Backend
 from voxprop.physics.elasticity.sparse.cell import Sizes
-from voxprop.physics.gpu import connectivity
-from voxprop.physics.gpu.device import Array, free_memory, on_host, xp
+from voxprop.physics.gpu.connectivity import WHOLE
+from voxprop.physics.gpu.device import free_memory, xp
 from voxprop.physics.gpu.elasticity import grid, sparse
 from voxprop.physics.gpu.elasticity.averages import CardAverage
+from voxprop.physics.gpu.images import CardImages
 
 
-class CardBackend(Backend):
+class CardBackend(CardImages, Backend):
     xp = xp
     full, lean, sparse, average = grid.GridCell, grid.LeanGridCell, sparse.ListCell, CardAverage
 
     def __init__(self, device: str) -> None:
-        self.device, self.pool = device, connectivity.WHOLE
-
-    def put(self, values: np.ndarray) -> Array:
-        return xp.asarray(values)
-
-    def get(self, values: Array) -> np.ndarray:
-        return on_host(values)
-
-    def pieces(self, mask: Array, periodic: bool, corners: bool = True) -> Pieces:
-        return connectivity.pieces(mask, periodic, corners)
+        self.device, self.pool = device, WHOLE
 
     def free_bytes(self) -> float:
         return free_memory()
