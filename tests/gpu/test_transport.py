@@ -106,6 +106,7 @@ def test_permeability(shape, boundary, axes):
     volume = Volume(phases(shape, 0.8), EDGES)
     options = {"boundary": boundary, "axes": axes, "fields": axes[-1], "tol": 1e-4}
     ours, theirs = both(permeability, volume, 0, **options)
+    assert ours.device == "cuda:0"
     assert np.nanmax(theirs.matrix) > 0 and ours.throats == theirs.throats
     np.testing.assert_allclose(ours.matrix, theirs.matrix, atol=1e-4 * np.nanmax(theirs.matrix))
     assert_same_fields(ours, theirs, 0.05)

@@ -21,7 +21,7 @@ from voxprop.properties.cores import Core
 from voxprop.properties.display import FieldSlices, Picture, Table, number_text
 from voxprop.properties.options import AXES, Option, label_option
 from voxprop.properties.resolution import STOKES
-from voxprop.properties.result import Result, absent_notes, boundary_row
+from voxprop.properties.result import Result, absent_notes, boundary_row, solver_rows
 from voxprop.properties.transport import in_plane
 from voxprop.runtime.progress import Progress
 from voxprop.volume import Volume
@@ -57,6 +57,8 @@ class Permeability(Result):
         By axis, the pressure and the velocity for unit viscosity and a unit pressure gradient.
     boundary : str
         "periodic" or "mixed".
+    device : str
+        The one that solved.
     """
 
     matrix: np.ndarray
@@ -67,6 +69,7 @@ class Permeability(Result):
     steps: dict[str, int]
     fields: dict[str, Fields]
     boundary: str
+    device: str
 
     @property
     def millidarcy(self) -> np.ndarray | None:
@@ -83,9 +86,7 @@ class Permeability(Result):
         rows = boundary_row(self)
         if self.boundary == "mixed":
             rows["boundary"] += ": pressures on two faces, closed sides"
-        solver = f"Stokes flow on a staggered grid, {sum(self.steps.values())} steps"
-        device = self.origin.options["device"]
-        rows |= {"solver": solver} | ({} if device == "cpu" else {"device": device})
+        rows |= solver_rows(self, "Stokes flow on a staggered grid", sum(self.steps.values()))
         return rows | {"convention": CONVENTION}
 
     def tables(self) -> list[Table]:
@@ -122,7 +123,7 @@ class Permeability(Result):
             "convention": CONVENTION,
             "boundary": self.boundary,
             "boundary_requested": self.origin.options["boundary"],
-            "device": self.origin.options["device"],
+            "device": self.device,
             "tol": self.origin.options["tol"],
             "steps": self.steps,
         }
@@ -279,6 +280,7 @@ def permeability(
             for axis, each in flow.fields.items()
         },
         boundary=boundary,
+        device=device,
         error=flow.error,
         notes=notes + absent_notes(dict.fromkeys(each_label(label)), counts),
     )
