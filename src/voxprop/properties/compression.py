@@ -10,7 +10,8 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.physics.devices import running_on
 from voxprop.physics.elasticity.fields import ElasticFields
-from voxprop.physics.elasticity.materials import Isotropic, Phases, PowerLaw, assign
+from voxprop.physics.elasticity.graded import PowerLaw
+from voxprop.physics.elasticity.materials import Isotropic, Phases, assign
 from voxprop.physics.phases import phase_mask
 from voxprop.properties.base import measurement
 from voxprop.properties.display import FieldSlices, Picture, Table

@@ -11,7 +11,7 @@ import numpy as np
 
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.constants import CONSTANTS
-from voxprop.physics.elasticity.materials import PowerLaw
+from voxprop.physics.elasticity.graded import PowerLaw
 from voxprop.physics.phases import as_numbers, listed
 from voxprop.volume.core import Volume
 from voxprop.volume.fields import Grains

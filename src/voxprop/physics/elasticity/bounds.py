@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from voxprop.physics.elasticity.graded import PowerLaw
 from voxprop.physics.elasticity.materials import (
     VOID,
     Isotropic,
     Material,
-    PowerLaw,
     TransverselyIsotropic,
 )
 from voxprop.physics.phases import phase_mask, unit_directions

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from voxprop.errors import InputError
+from voxprop.physics.elasticity.graded import PowerLaw
 from voxprop.physics.elasticity.materials import (
     Anisotropic,
     Cubic,
     Isotropic,
-    PowerLaw,
     TransverselyIsotropic,
 )
 

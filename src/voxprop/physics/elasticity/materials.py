@@ -23,8 +23,11 @@ if TYPE_CHECKING:
 _FLUID = (3 - 2e-6) / (6 + 2e-6)
 
 
-class _Constants:
-    """A frozen dataclass that is shown, stored and compared by the fields that were given."""
+class Constants:
+    """What a label is made of: a `Material` or a `graded.PowerLaw`.
+
+    It is a frozen dataclass that is shown, stored and compared by the fields that were given.
+    """
 
     @property
     def constants(self) -> dict[str, Any]:
@@ -46,7 +49,7 @@ class _Constants:
         vars(self).update(values)
 
 
-class Material(_Constants):
+class Material(Constants):
     """A linear elastic material.
 
     Attributes
@@ -116,7 +119,7 @@ class Isotropic(Material):
     def __post_init__(self) -> None:
         if not (self.E == 0 or 1e-30 <= self.E <= 1e30):
             raise InputError(f"E={self.E:g} is no Young's modulus; give 0, or 1e-30 to 1e30")
-        _check_poisson(self.nu)
+        check_poisson(self.nu)
         super().__post_init__()
         within("hardening", self.hardening, 0)
         if self.yield_stress is not None:
@@ -308,72 +311,6 @@ class Anisotropic(Material):
         return "anisotropic"
 
 
-@dataclass(frozen=True, repr=False)
-class PowerLaw(_Constants):
-    """An isotropic solid whose Young's modulus follows the grey value: E = a + b rho^c.
-
-    Parameters
-    ----------
-    a, b, c : float
-        E is in the unit of `a` and `b`. A voxel with rho <= 0, or with E <= 0, is void.
-    nu : float
-        Poisson's ratio.
-    calibration : two floats
-        The slope and the intercept of rho = slope * grey + intercept. The grey values are those
-        that `load` gives, so the file's own calibration has been applied to them.
-    source : str
-        Where a law of `named` was published.
-    """
-
-    a: float
-    b: float
-    c: float
-    nu: float
-    calibration: tuple[float, float] = (1, 0)
-    source: str = ""
-
-    def __post_init__(self) -> None:
-        within("a", self.a, -1e30), within("b", self.b, 1e-30), within("c", self.c, 0)
-        _check_poisson(self.nu)
-        self._keep(calibration=as_numbers("calibration", self.calibration, (2,)))
-
-    @staticmethod
-    def named(law: str, calibration: tuple[float, float], nu: float = 0.3) -> "PowerLaw":
-        """One of `BONE_LAWS`, in MPa. `calibration` must give that law's density in g/cm³."""
-        if law not in BONE_LAWS:
-            raise InputError(f"there is no law {law!r}; choose one of {', '.join(BONE_LAWS)}")
-        b, c, source = BONE_LAWS[law]
-        return PowerLaw(0, b, c, nu, calibration, source)
-
-    def young(self, grey: np.ndarray) -> np.ndarray:
-        """The modulus at these grey values."""
-        slope, intercept = self.calibration
-        rho = np.maximum(slope * np.asarray(grey, float) + intercept, 0)
-        if self.source and np.mean(rho > 3) > 0.05:
-            raise InputError(
-                f"the calibration gives densities up to {rho.max():.4g} g/cm³, and bone has about "
-                "2; give it the slope and the intercept from the grey value to g/cm³"
-            )
-        return np.where(rho > 0, np.maximum(self.a + self.b * rho**self.c, 0), 0)
-
-    def __str__(self) -> str:
-        law = f"E = {f'{self.a:g} + ' * bool(self.a)}{self.b:g} rho^{self.c:g}, nu={self.nu:g}"
-        return f"{law} ({self.source})" if self.source else law
-
-
-_MORGAN = "wet apparent density; Morgan et al., J Biomech 36 (2003), 897"
-_KELLER = "ash density; Keller, J Biomech 27 (1994), 1159"
-# b in MPa, c, and the density in g/cm³ that they are for, with their source.
-BONE_LAWS = {
-    "morgan-vertebra": (4730, 1.56, _MORGAN),
-    "morgan-tibia": (15520, 1.93, _MORGAN),
-    "morgan-trochanter": (15010, 2.18, _MORGAN),
-    "morgan-femoral-neck": (6850, 1.49, _MORGAN),
-    "morgan-pooled": (8920, 1.83, _MORGAN),
-    "keller-femur": (10500, 2.29, _KELLER),
-}
-
-
 def _cubic(c11: float, c12: float, c44: float) -> np.ndarray:
     matrix = np.zeros((6, 6))
     matrix[:3, :3] = c12
@@ -381,7 +318,7 @@ def _cubic(c11: float, c12: float, c44: float) -> np.ndarray:
     return matrix
 
 
-def _check_poisson(nu: float) -> None:
+def check_poisson(nu: float) -> None:
     if not -1 < nu < 0.5:
         raise InputError(
             f"nu={nu:g} is no Poisson's ratio of a compressible solid; give a nu above -1 and "
@@ -398,7 +335,7 @@ def _as_matrix(rotation: "Rotation") -> np.ndarray:
 
 
 VOID = Isotropic(E=0.0, nu=0.0)
-Phases = Mapping[Any, Material | PowerLaw] | Material | PowerLaw
+Phases = Mapping[Any, Constants] | Constants
 
 
 def has_fibres(materials: Iterable[Any]) -> bool:
@@ -418,7 +355,7 @@ def assign(labels: Iterable[int], phases: Phases) -> dict[int, Any]:
     """The material of each label. Label 0, if not named, is void; any other must be named."""
     assert isinstance(phases, Mapping), "a measurement gets its materials by label"
     for label, material in phases.items():
-        if not isinstance(material, Material | PowerLaw):
+        if not isinstance(material, Constants):
             raise InputError(
                 f"label {label} has {material!r}, which is no material; give one as "
                 "voxprop.Isotropic(E=70, nu=0.33)"

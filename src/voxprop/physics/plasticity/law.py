@@ -25,15 +25,17 @@ See Simo and Hughes, Computational Inelasticity (1998), chapter 3, for the retur
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from voxprop.physics.elasticity.element import Modes, centre_strain, integrated, modal_work
 from voxprop.physics.elasticity.laws import Law, Values, hooke
-from voxprop.physics.elasticity.materials import Isotropic
 from voxprop.physics.elasticity.medium import Medium
 from voxprop.runtime.jit import inlined
+
+if TYPE_CHECKING:  # so that an edit to the materials or the volume compiles no kernel anew
+    from voxprop.physics.elasticity.materials import Isotropic
 
 STATE, PLASTIC_STRAIN, PRESTRESSED = 22, 21, 27
 _NEVER = 1e6  # the yield strain of an elastic phase, and of a void
@@ -44,7 +46,7 @@ _ONE, _THIRD, _TINY = np.float32(1), np.float32(1 / 3), np.float32(1e-24)
 _ONSET, _MOST_FLOW = np.float32(30), np.float32(0.98)
 
 
-def yielding(medium: Medium, solids: Sequence[Isotropic]) -> Medium:
+def yielding(medium: Medium, solids: Sequence["Isotropic"]) -> Medium:
     """The unstrained plastic counterpart of an elastic `medium`, whose phases are the `solids`."""
     (lam, mu), table = medium.materials.lame, np.zeros((1 + len(solids), PLASTIC.size))
     table[:, 22:25] = np.transpose([lam + 2 / 3 * mu, mu, lam - medium.materials.excess])
