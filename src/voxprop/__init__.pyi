@@ -7,10 +7,10 @@ from .errors import BreakdownError as BreakdownError
 from .errors import ConvergenceError as ConvergenceError
 from .errors import InputError as InputError
 from .errors import StepLimitError as StepLimitError
+from .physics.elasticity.graded import PowerLaw as PowerLaw
 from .physics.elasticity.materials import Anisotropic as Anisotropic
 from .physics.elasticity.materials import Cubic as Cubic
 from .physics.elasticity.materials import Isotropic as Isotropic
-from .physics.elasticity.materials import PowerLaw as PowerLaw
 from .physics.elasticity.materials import TransverselyIsotropic as TransverselyIsotropic
 from .physics.elasticity.tensors import engineering_constants as engineering_constants
 from .prediction.stiffness import Prediction as Prediction

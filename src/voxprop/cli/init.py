@@ -197,7 +197,7 @@ def _labeller(args: argparse.Namespace, materials: dict[str, Any]) -> Any:
 
 
 def _materials(texts: list[str], name: str | None) -> dict[str, Any]:
-    from voxprop.physics.elasticity.materials import PowerLaw
+    from voxprop.physics.elasticity.graded import PowerLaw
     from voxprop.properties.conductivity import CONDUCTING
     from voxprop.properties.stiffness import ELASTIC
 
