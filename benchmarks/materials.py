@@ -93,6 +93,26 @@ def directions():
         print(f"radius {radius}, {fraction:.0%} solid: median {median:.1f}°, 90% under {most:.1f}°")
 
 
+def weaves():
+    """E_x of plain weaves in resin, with the directions that are found over the true ones."""
+    tow, resin = voxprop.TransverselyIsotropic(150, 10, 0.27, 0.45, 5), voxprop.Isotropic(3.5, 0.35)
+    # Half the period, and the tow's half-width and half-thickness.
+    for half, wide, thick in (18, 7.5, 3.2), (22, 10, 2.4), (28, 11, 4), (36, 15, 2.2), (45, 21, 3):
+        x, y, z = np.indices((2 * half, 2 * half, int(4 * thick + 4))) + 0.5
+        labels, axes = np.zeros(x.shape, int), np.zeros((*x.shape, 3))
+        for axis, (along, across) in enumerate([(x, y), (y, x)]):
+            sides = (-1) ** axis * np.sign(np.sin(np.pi * across / half))
+            height = 1.04 * thick * sides * np.sin(np.pi * along / half)
+            offsets = (across % half - half / 2) / wide, (z - z.mean() - height) / thick
+            labels[own := np.hypot(*offsets) < 1] = axis + 1
+            axes[own, axis], axes[own, 2] = 1, np.gradient(height, axis=axis)[own]
+        found, true = (
+            voxprop.stiffness(labels, {0: resin, "all": tow}, directions=each).E_x
+            for each in ("auto", axes)
+        )
+        print(f"tows {wide / thick:.1f} times as wide as thick: {found / true - 1:+.1%}")
+
+
 def grains():
     places = np.moveaxis(np.indices((64,) * 3), 0, 3)
     for count in 50, 5000:
@@ -104,5 +124,5 @@ def grains():
 
 
 if __name__ == "__main__":
-    parts = polycrystal, bone, gassmann, directions, grains
+    parts = polycrystal, bone, gassmann, directions, weaves, grains
     {part.__name__: part for part in parts}[sys.argv[1]](*sys.argv[2:])

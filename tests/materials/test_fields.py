@@ -63,6 +63,42 @@ def test_fields_are_cropped_and_binned_with_the_image(tmp_path):
     assert volume.voxel_size == (2, 2, 2)
 
 
+@pytest.mark.parametrize("reading", [{}, {"threshold": 0.5}])
+def test_binning_keeps_the_axes_of_a_matrix_out_of_a_fibre(tmp_path, reading):
+    solid = np.indices((8, 8, 8)).sum(0) % 8 < 5
+    np.save(tmp_path / "a.npy", solid.astype(np.uint8))
+    axes = np.where(solid[..., None], [1, 1, 0], [1, 0, 0])
+    volume = voxprop.load(tmp_path / "a.npy", directions=axes, bin=2, **reading)
+    assert degrees(volume.directions[volume.labels == 1], [0.5**0.5, 0.5**0.5, 0]).max() < 0.1
+
+
+@pytest.mark.parametrize(("half", "wide", "thick"), [(16, 7, 2.5), (32, 14, 2)])
+def test_the_directions_of_a_tow_keep_its_crimp_and_run_along_it(half, wide, thick):
+    x, y, z = np.indices((2 * half, half, 12)) + 0.5
+    height = thick * np.sin(np.pi * x / half)
+    tow = np.hypot((y - half / 2) / wide, (z - 6 - height) / thick) < 1
+    axes = np.stack([x * 0 + 1, x * 0, np.gradient(height, axis=0)], 3)[tow]
+    found = voxprop.volume.loading.in_memory(tow, directions="auto").directions[tow]
+    angles = degrees(found, axes / np.linalg.norm(axes, axis=1, keepdims=True))
+    assert np.median(angles) < 4.5 and angles.max() < 30
+
+
+def test_the_grey_values_are_those_that_were_thresholded(tmp_path):
+    slab = np.where(np.indices((16, 16, 16))[0] < 8, 100, 1000)
+    np.save(file := tmp_path / "a.npy", slab + np.random.default_rng(0).normal(0, 50, slab.shape))
+    volume = voxprop.load(file, grey=True, denoise=50, threshold=550)
+    assert np.std(volume.grey - slab) < 25
+
+
+@pytest.mark.parametrize("field", [{"grey": True}, {"directions": "auto"}])
+def test_the_memory_check_counts_the_fields(tmp_path, monkeypatch, field):
+    np.save(file := tmp_path / "a.npy", np.ones((10, 10, 10), np.uint8))
+    monkeypatch.setattr(voxprop.runtime.memory, "free_memory", lambda: 12_000)
+    voxprop.load(file, bytes_per_voxel=10)
+    with pytest.raises(InputError, match="`crop`"):
+        voxprop.load(file, bytes_per_voxel=10, **field)
+
+
 def test_fields_follow_a_mask_a_core_and_sub_volumes():
     """The lower half has its fibres along z, and what is outside the core has none."""
     x, y, z = np.indices((26, 26, 24))

@@ -16,8 +16,9 @@ from voxprop.runtime.memory import free_memory, require_memory
 from voxprop.volume import formats
 from voxprop.volume.colours import as_palette, without_colour
 from voxprop.volume.core import Volume, as_volume
-from voxprop.volume.fields import Directions, Orientations, directions_of
-from voxprop.volume.keeping import as_grey, fields_of, is_auto, labels_of, oriented, steps_of
+from voxprop.volume.directions import directions_of
+from voxprop.volume.fields import Directions, Orientations
+from voxprop.volume.keeping import as_grey, field_bytes, is_auto, oriented, parts_of, steps_of
 from voxprop.volume.labels import check_layout
 from voxprop.volume.masks import Cylinder, Mask, in_cylinder, mask_reader, sample_of, stated
 from voxprop.volume.placement import placed
@@ -122,8 +123,8 @@ def load(
         Straight channels through the sample, such as a fracture, belong to it. Else they are
         refused.
     grey : bool
-        Keep the calibrated values, smoothed and binned, for a `PowerLaw`. Without a `threshold`
-        every voxel has label 1.
+        Keep the calibrated values, after all steps before `threshold`, for a `PowerLaw`. Without
+        a `threshold` every voxel has label 1.
     directions : array of shape (x, y, z, 3), path of a .npy file, or "auto", optional
         The fibre axis in each voxel of the file, or "auto" to find them in the image.
     orientations : path, dict of int to Rotation, or "none", optional
@@ -164,7 +165,8 @@ def load(
             metadata = dict(stored.metadata)
             if stored.orientation and (pointing := stored.orientation.described(names)):
                 metadata["orientation"] = pointing
-            values = _read(stored, dimensions, order, crop, steps, bytes_per_voxel)
+            making, kept = field_bytes(grey, directions)
+            values = _read(stored, dimensions, order, crop, steps, bytes_per_voxel + kept, making)
             named: dict[int, str] = {}
             if stored.channels:
                 values, named = without_colour(values, palette, grey=is_grey)
@@ -174,29 +176,18 @@ def load(
             read = mask_reader(load, path, shape, axes, crop=part, bin=bin, voxel_size=voxel_size)
             inside = sample_of(mask, read)
             counted = _counted(inside, cylinder, values.shape, edges, steps)
-            whole = _shape(stored, dimensions, order)
-            fields = fields_of(values, edges, steps, grey, directions, whole, _box(part, whole))
+            place = (whole := _shape(stored, dimensions, order)), _box(part, whole)
+            others = segmented, counted, _padding(stored)
+            fields = parts_of(values, edges, steps, grey, directions, place, *others)
+            del values
             if grey and stored.density:
                 fields["grey"] = stored.density.applied(fields["grey"]).astype(np.float32)
                 metadata["calibration"] = f"the grey value is {stored.density} mg HA/cm3"
             if stored.grains and orientations is None:
                 fields["orientations"] = stored.grains.renamed(names[::-1])
                 metadata["grains"] = "each has the file's Euler angles"
-            labels, edges, segmentation = labels_of(
-                values, edges, steps, grey, segmented, counted, _padding(stored)
-            )
-            # A copy, so that the volume never follows later changes to a mapped file.
-            labels, values = labels if labels.flags.owndata else labels.copy(), np.empty(0)
-        volume = Volume(
-            labels,
-            edges,
-            unit,
-            segmented=segmented or segmentation is not None,
-            colours=named,
-            metadata=metadata,
-            segmentation=segmentation,
-            **fields,
-        )
+        segmented = segmented or fields["segmentation"] is not None
+        volume = Volume(**fields, unit=unit, segmented=segmented, colours=named, metadata=metadata)
         volume = oriented(volume, grey, directions, orientations)
         return stated(
             volume, mask if inside is None else inside, outside, read, cylinder, allow_bypass
@@ -234,9 +225,9 @@ def in_memory(
         edges, unit = parse_voxel_size(1 if voxel_size is None else voxel_size)
         steps = steps_of(smooth, bin, threshold, min_size, skins, grey, denoise, cupping)
         counted = _counted(sample_of(mask, load), cylinder, values.shape, edges, steps)
-        fields = fields_of(values, edges, steps, grey, directions, values.shape)
-        labels, edges, record = labels_of(values, edges, steps, grey, segmented, counted)
-        volume = Volume(labels, edges, unit, segmented=True, segmentation=record, **fields)
+        place = values.shape, ()
+        fields = parts_of(values, edges, steps, grey, directions, place, segmented, counted)
+        volume = Volume(**fields, unit=unit, segmented=True)
     else:
         volume = as_volume(source)
         if voxel_size is not None:
@@ -292,7 +283,13 @@ def _dimensions(stored: Stored) -> list[int]:
 
 
 def _read(
-    stored: Stored, dimensions: list[int], order: str, crop: Crop | None, steps: Steps, work: float
+    stored: Stored,
+    dimensions: list[int],
+    order: str,
+    crop: Crop | None,
+    steps: Steps,
+    work: float,
+    fields: float = 0,
 ) -> np.ndarray:
     """The cropped values, indexed [x, y, z] and then by channel, if they and the work can fit."""
     along, shape = dict(zip(order, dimensions, strict=False)), _shape(stored, dimensions, order)
@@ -301,7 +298,7 @@ def _read(
 
     each = stored.dtype.itemsize * max(stored.channels, 1)
     reading = 2 * each + (10 if stored.channels else 9 if stored.calibration else 1)
-    needed = steps.bytes_per_voxel(reading, work, sum(n > 1 for n in size.values()))
+    needed = steps.bytes_per_voxel(reading + fields, work, sum(n > 1 for n in size.values()))
     held = math.prod(shape) * each if stored.whole else 0
     if 2 * held > free_memory():
         remedy = "this file is decoded whole, so save a part of it, or as .npy or raw for `crop`"

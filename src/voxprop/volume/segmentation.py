@@ -207,14 +207,15 @@ class Steps:
         segmented: bool,
         mask: np.ndarray | None = None,
         padding: tuple[float, float] | None = None,
-    ) -> tuple[np.ndarray, Edges, Segmentation | None]:
-        """The labels of an image [x, y, z], their voxel's edges, and the record of any step.
+    ) -> tuple[np.ndarray, Edges, Segmentation | None, np.ndarray]:
+        """An image's labels [x, y, z], their voxel's edges, the record of any step, and the values
+        that were thresholded.
 
         Only the values inside `mask`, which has the labels' shape, bear on a threshold. `padding`
         is the range of values that the file states to be such.
         """
         if not self.grey and self.bin == self.min_size == 1:
-            return as_labels(values), edges, None
+            return as_labels(values), edges, None, values
         record = Segmentation(self.smooth, self.bin, otsu=bool(self.otsu), min_size=self.min_size)
         binned = as_edges([edge * self.bin for edge in edges])
         if self.grey:
@@ -246,7 +247,7 @@ class Steps:
         if self.grey:
             slices = {a: (_middle(values, d), _middle(labels, d)) for d, a in enumerate("xyz")}
             record = replace(record, slices=slices)
-        return as_labels(labels), binned, record
+        return as_labels(labels), binned, record, values
 
     def filtered(
         self, values: np.ndarray, edges: Edges, padded: np.ndarray | None

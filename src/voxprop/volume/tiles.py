@@ -118,7 +118,7 @@ class Scan:
         scan, steps, labels, record = self, self.steps, thinned, Segmentation()
         if steps.grey:
             late = replace(steps, denoise=0, smooth=0, bin=1, min_size=1, skins="keep")
-            labels, _, found = late.applied(thinned, edges, True, disc, self.file.padding)
+            labels, _, found, _ = late.applied(thinned, edges, True, disc, self.file.padding)
             record = found or record
             decided = replace(steps, thresholds=record.thresholds, cupping=record.cupping or False)
             scan = replace(self, steps=decided)
