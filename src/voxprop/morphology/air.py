@@ -46,6 +46,23 @@ def encloses(labels: np.ndarray, label: int) -> bool:
     return len(layered) != 1 and [label] * 4 in _filled_edges(labels)
 
 
+def stands_free(labels: np.ndarray, air: int) -> bool:
+    """Whether one body is clear of all the image's sides about some axis, or is a dense cylinder.
+
+    `judge` takes such a body for the cell of a fibre, if it shows few pores.
+    """
+    solid = labels != air
+    if not solid.any() or any(_gaps(solid[bounding_box(solid)], axis) for axis in range(3)):
+        return False
+    sides = [axis for axis in range(3) if solid.shape[axis] > 1]
+    clear = sum(not solid.take([0, -1], side).any() for side in sides)
+    if clear >= max(len(sides) - 1, 1):
+        return True
+    return len(sides) == 3 and any(
+        _is_round(solid.all(a)) and _is_round(solid.any(a)) for a in sides
+    )
+
+
 def judge(labels: np.ndarray, air: int) -> tuple[Verdict, "Outline | None"]:
     """What an image shows, if one of its `surrounding_labels` is `air`, and the outline in it.
 

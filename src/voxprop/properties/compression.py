@@ -207,7 +207,7 @@ def _check_materials(materials: dict[int, Any], unit: str) -> None:
     most_bytes_per_voxel=450,
     for_fields=lambda *_: {"fields": True},
     takes_mask=True,
-    use="mechanics",
+    use="platens",
     resolution=ELASTICITY._replace(exact_on_layers=False),  # the platens bend them
 )
 def compress(
@@ -310,9 +310,10 @@ def compress(
         reached = solved.failing_strain
         failure_stress = modulus * critical_strain / reached if reached else math.nan
         if part:
+            whose = "the image's" if volume.mask is None else "its mean"
             notes += (
                 "This is a part, and no sample of one material: its modulus and failure stress are "
-                "over its mean cross-section, and sub-volumes would say nothing of it.",
+                f"over {whose} cross-section, and sub-volumes would say nothing of it.",
             )
     elif solved.loaded.any():
         notes += (

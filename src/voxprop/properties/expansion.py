@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from voxprop.errors import InputError
+from voxprop.physics.elasticity.graded import is_graded
 from voxprop.physics.elasticity.materials import Phases, assign
 from voxprop.physics.elasticity.tensors import VOIGT, engineering_constants
 from voxprop.physics.phases import listed
@@ -185,6 +186,8 @@ def expansion(
     from voxprop.physics.elasticity.thermal import Reciprocity
 
     materials = assign(volume.counts(), phases)
+    if is_graded(materials.values()):
+        raise InputError("a power law has no expansion; give `phases` with E, nu and alpha")
     if lacking := without_alpha(materials):
         raise InputError(
             f"label {listed(lacking)} has no alpha; give it one in `phases`, as in "

@@ -9,7 +9,14 @@ import numpy as np
 from voxprop.errors import InputError
 from voxprop.morphology.inscribed import Box, bounding_box, core_span, largest_box
 from voxprop.physics.boundary import lattice_cell
-from voxprop.properties.specimen import Purpose, UnclearOutline, Use, refuse_bypass, without_air
+from voxprop.properties.specimen import (
+    Purpose,
+    UnclearOutline,
+    Use,
+    refuse_bath,
+    refuse_bypass,
+    without_air,
+)
 from voxprop.volume.core import Volume
 from voxprop.volume.region import Region
 
@@ -32,8 +39,9 @@ def find_sample(
         periods is reduced to one period.
     phases : dict, optional
         The materials. A label that has stiffness is never taken for air.
-    use : {"mechanics", "fractions", "conduction", "flow"}
-        Mechanics takes all the solid. The others leave out a loose holder, and refuse a bypass.
+    use : {"mechanics", "platens", "fractions", "conduction", "flow"}
+        Mechanics takes all the solid. So do platens, for which a dense body in air is no cell of
+        a fibre. The others leave out a loose holder, and refuse a bypass.
         The last two also leave out the rough layers of the surface, and refuse a sleeve.
     pores : tuple of int
         The labels that the fluid fills, or that conduct.
@@ -49,6 +57,8 @@ def find_sample(
         source = region.source if region else ""
         if source == "outside" or not (source or volume.mask is not None or boundary == "periodic"):
             volume = without_air(volume, purpose)
+            if volume.mask is None:
+                refuse_bath(volume, phases or {})
         if volume.mask is not None:
             found = volume.region or Region(volume.labels.shape, source="mask")
             box = bounding_box(volume.mask)

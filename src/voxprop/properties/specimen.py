@@ -14,6 +14,7 @@ from voxprop.morphology.bypass import find_bypass
 from voxprop.morphology.chords import NARROWEST, features_per_slice
 from voxprop.morphology.inscribed import core_axis, largest_circle
 from voxprop.physics.boundary import may_be_cell
+from voxprop.physics.elasticity.graded import PowerLaw, is_graded
 from voxprop.physics.phases import phase_name
 from voxprop.volume.core import Volume
 from voxprop.volume.region import Region
@@ -21,7 +22,8 @@ from voxprop.volume.region import Region
 if TYPE_CHECKING:
     from voxprop.morphology.outline import Outline
 
-Use = Literal["mechanics", "fractions", "conduction", "flow"]
+Use = Literal["mechanics", "platens", "fractions", "conduction", "flow"]
+SOFT = 0.02  # of a power law's high moduli: what is softer may be a bath
 
 
 class UnclearOutline(InputError):
@@ -42,12 +44,16 @@ class Purpose:
         The labels that are air wherever they lie around a specimen.
     doubtful : frozenset of int
         Those that are air where they enclose one, and may be a skin where they are a layer.
+    free_bodies : bool
+        A dense body in air is a specimen, and not the cell of a fibre: under platens, or in a scan
+        whose grey values give the moduli.
     """
 
     use: Use
     pores: tuple[int, ...]
     empty: frozenset[int]
     doubtful: frozenset[int]
+    free_bodies: bool = False
 
     @staticmethod
     def of(
@@ -57,8 +63,9 @@ class Purpose:
         named = {0: 0} | {n: getattr(material, "E", material) for n, material in phases.items()}
         named = {n: np.trace(value) / 3 if np.ndim(value) else value for n, value in named.items()}
         void = frozenset(label for label, value in named.items() if not value)
-        if use == "mechanics":
-            return Purpose(use, (), void, frozenset())
+        if use in ("mechanics", "platens"):
+            free_bodies = use == "platens" or is_graded(phases.values())
+            return Purpose("mechanics", (), void, frozenset(), free_bodies)
         if not pores and (not phases or named.get(outside or 0) == max(named.values())):
             pores = (outside or 0,)  # of several conductors, only the best is a short circuit
         # Only a fluid is sure to be in pores. An insulator is solid as often as not.
@@ -119,6 +126,10 @@ def _search(labels: np.ndarray, purpose: Purpose) -> "tuple[int, Outline] | None
         if not (empty or encloses or label in {0, *purpose.doubtful}):
             continue
         verdict, outline = air.judge(labels, label)
+        if outline is None and empty and purpose.free_bodies and air.stands_free(labels, label):
+            from voxprop.morphology.outline import Outline  # loads numba
+
+            return label, Outline.of(labels != label)
         if outline is None or (verdict == "unclear" and not (empty or label in purpose.pores)):
             continue
         if verdict == "specimen" and (empty or (encloses and label in purpose.doubtful)):
@@ -128,6 +139,31 @@ def _search(labels: np.ndarray, purpose: Purpose) -> "tuple[int, Outline] | None
             f'`outside={label}` for a sample, or `mask="none"` for the whole image'
         )
     return None
+
+
+def refuse_bath(volume: Volume, phases: Mapping[int, Any]) -> None:
+    """Raise if what a `PowerLaw` makes very soft lies around the rest, as water or noisy air does.
+
+    Its outline is not taken as found, since a body's own soft parts may lie at its surface.
+    """
+    laws = {label: each for label, each in phases.items() if isinstance(each, PowerLaw)}
+    if not laws or volume.grey is None:
+        return
+    stiff = np.isin(volume.labels, [label for label, each in phases.items() if not each.is_void])
+    for label, law in laws.items():
+        if (grey := volume.grey[own := volume.labels == label]).size:
+            young = law.young(grey)
+            stiff[own] = young > SOFT * np.quantile(young, 0.99)
+    if 0 not in air.surrounding_labels(labels := stiff.view(np.uint8)):
+        return
+    dense = air.encloses(labels, 0) and features_per_slice(labels, 0) < air.FEW_FEATURES
+    free = air.stands_free(labels, 0) or (dense and not may_be_cell(labels))
+    if free or air.judge(labels, 0)[0] != "whole":
+        raise UnclearOutline(
+            "something soft or empty lies around the rest, and may be water or air; state the "
+            "specimen with `cylinder` or `mask`, make the rest void with `threshold`, or give "
+            '`mask="none"` for the whole image'
+        )
 
 
 def _is_air_alone(labels: np.ndarray, label: int, purpose: Purpose) -> bool:
