@@ -269,3 +269,30 @@ def test_solids_of_unknown_materials_need_their_densities():
     with pytest.raises(InputError, match="`densities`"):
         of_a_study(specific, {}).judge(found)
     assert of_a_study(specific, {}, {1: 2, 2: 6}).judge(found).objective == 3
+
+
+@pytest.mark.parametrize(
+    ("phases", "densities", "expected"),
+    [
+        ({"all": Isotropic(70, 0.3, density=2)}, None, (0.5, 1)),
+        ({1: Isotropic(70, 0.3, density=2), "all": Isotropic(9, 0.3, density=1)}, None, (0.5, 0.7)),
+        ({1: Isotropic(70, 0.3, density=2), "all": Isotropic(0, 0)}, None, (0.2, 0.4)),
+        ({"all": SOLID}, {1: 5, 2: 10}, (0.5, 4)),
+    ],
+)
+def test_a_material_under_all_has_its_density_or_is_void(phases, densities, expected):
+    methods = Methods.chosen(None, None, {}, {"phases": phases})
+    judged = screening._criteria(methods, Objective.named("E_x", per_mass=True), (), densities)
+    found = judged.fractions({"fractions": [(0, 0.5), (1, 0.2), (2, 0.3)]})
+    assert (found["solid_fraction"], found["density"]) == pytest.approx(expected)
+
+
+def test_a_screening_is_made_anew_when_its_directions_change(tmp_path):
+    (folder := tmp_path / "cells").mkdir()
+    np.save(folder / "a.npy", np.ones((4, 4, 4), np.uint8))
+    tow, file = voxprop.TransverselyIsotropic(230, 15, 0.2, 0.4, 15), str(tmp_path / "d.npy")
+    for axis, expected in zip(np.eye(3), (230, 15), strict=False):
+        np.save(file, np.ones((4, 4, 4, 1)) * axis)
+        options = {"objective": "E_x", "reading": {"directions": file}, "workers": 1}
+        (best,) = voxprop.screen(folder, {1: tow}, tmp_path / "r.csv", **options).best
+        assert best["objective"] == pytest.approx(expected, rel=1e-3)

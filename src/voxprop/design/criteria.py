@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import unpack
 from voxprop.physics.elasticity.tensors import MANDEL
 from voxprop.properties.batch import Row
+from voxprop.properties.phases import ALL, Key
 from voxprop.properties.stiffness import tensor_quantities
 
 DENSITY = "density"
@@ -73,13 +74,15 @@ class Criteria:
 
     Without `densities` the solid has a density of 1, and has several labels only if they are known
     to be `one_material`. Without a `goal`, judging a record fails with the names to choose from.
+    `ALL` stands for each label but 0 that is not `named` in the materials.
     """
 
     goal: Objective | None
     limits: tuple[Constraint, ...]
-    pores: Collection[int]
-    densities: Mapping[int, float] | None
+    pores: Collection[Key]
+    densities: Mapping[Any, float] | None
     one_material: bool = False
+    named: Collection[Key] = ()
 
     @cached_property
     def quantities(self) -> list[Quantity]:
@@ -102,16 +105,19 @@ class Criteria:
 
     def fractions(self, record: Row) -> dict[str, float]:
         """`solid_fraction`, `density`, and `fraction_1` and so on for the labels that occur."""
-        solids = {label: share for label, share in record["fractions"] if label not in self.pores}
+        shares = dict(record["fractions"])
+        keys = {n: ALL if n and ALL in self.named and n not in self.named else n for n in shares}
+        solids = {n: share for n, share in shares.items() if keys[n] not in self.pores}
         if len(solids) > 1 and self.weighs and not (self.densities or self.one_material):
             raise InputError(NO_DENSITY)
-        densities = self.densities or dict.fromkeys(solids, 1.0)
+        given = self.densities or dict.fromkeys(solids, 1.0)
+        densities = {n: given[key] for n in shares for key in (keys[n], n) if key in given}
         if unnamed := solids.keys() - densities.keys():
             raise InputError(f"label {min(unnamed)} has no density; give it one in `densities`")
         return {
             SOLID_FRACTION: float(sum(solids.values())),
-            DENSITY: float(sum(share * densities.get(n, 0) for n, share in record["fractions"])),
-            **{f"fraction_{label}": share for label, share in record["fractions"]},
+            DENSITY: float(sum(share * densities.get(n, 0) for n, share in shares.items())),
+            **{f"fraction_{label}": share for label, share in shares.items()},
         }
 
     def judge(self, record: Row) -> Verdict:

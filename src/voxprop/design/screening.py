@@ -25,6 +25,7 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
 from voxprop.prediction.stiffness import SHIPPED
 from voxprop.properties.batch import Row, batch_for
+from voxprop.properties.phases import ALL
 from voxprop.properties.stiffness import tensor_quantities
 from voxprop.properties.units import units_cell
 from voxprop.reporting.table import RESERVED, check_table, write_table
@@ -186,13 +187,15 @@ def _criteria(
     if objective is None and (methods.gives_stiffness or len(targets) == 1):
         objective = "E_hill" if methods.gives_stiffness else targets[0]
     goal = Objective.named(objective) if isinstance(objective, str) else objective
-    pores = methods.pores()
-    solids = {label: each for label, each in methods.materials().items() if label not in pores}
-    own: dict[int, Any] = {n: getattr(each, "density", None) for n, each in solids.items()}
-    if densities is None and own and all(isinstance(n, int) and own[n] for n in own):
+    pores, materials = methods.pores(), methods.materials()
+    solids = {label: each for label, each in materials.items() if label not in pores}
+    own: dict[Any, Any] = {n: getattr(each, "density", None) for n, each in materials.items()}
+    own = {label: density for label, density in own.items() if density}
+    crystals = {label for label in materials if isinstance(label, str)} - {ALL}
+    if densities is None and solids and solids.keys() <= own.keys() and not crystals:
         densities = own
-    kinds = len(set(map(repr, solids.values())))
-    criteria = Criteria(goal, constraints(where), pores, densities, one_material=kinds == 1)
+    alike = len(set(map(repr, solids.values()))) == 1 and not own
+    criteria = Criteria(goal, constraints(where), pores, densities, alike, set(materials))
     if methods.gives_stiffness:
         for quantity in criteria.quantities:
             if not is_of_fractions(quantity):
@@ -203,12 +206,13 @@ def _criteria(
     if not pores and any(quantity.is_solid_fraction for quantity in criteria.quantities):
         raise InputError(
             f"no label is void, so every {SOLID_FRACTION} is 1; name the share of a label, such "
-            f"as fraction_{max(solids)}"
+            f"as fraction_{max((n for n in solids if isinstance(n, int)), default=1)}"
         )
     if densities is None:
-        missing = criteria.weighs and kinds > 1
+        missing = criteria.weighs and bool(solids) and not alike
     else:
-        missing = not all(0 < densities.get(label, 0) < math.inf for label in solids)
+        labels = (label for label in solids if isinstance(label, int))
+        missing = not all(0 < densities.get(label, 0) < math.inf for label in labels)
         missing |= not all(0 <= density < math.inf for density in densities.values())
     if missing:
         raise InputError(NO_DENSITY)
