@@ -1,10 +1,11 @@
 """How often the resolution uncertainty covers the error of the voxels, and what it costs.
 
-    python benchmarks/resolution.py [--converge | --cost [BEREA.ZIP]]
+    python benchmarks/resolution.py [--converge | --strength | --cost [BEREA.ZIP]]
 
 The bodies were made after the constants of `properties/resolution.py` were fixed. Their converged
 values, in resolution.json, are extrapolated to a voxel size of 0 from 48³, 64³ and 96³; --converge
 computes them again, in a few minutes. --cost times whole commands with and without the estimate.
+--strength scores the yield strength, against values extrapolated from 40³ and 64³.
 """
 
 import json
@@ -126,6 +127,29 @@ def score():
             )
 
 
+def strength():
+    metal = {1: voxprop.Isotropic(70, 0.33, yield_stress=0.2, hardening=1)}
+    loads = {"cell": ("z", "periodic"), "shear": ("xy", "periodic"), "specimen": ("z", "platens")}
+    for load, (axis, boundary) in loads.items():
+        options = {"axis": axis, "boundary": boundary, "strain": 0.01, "steps": 1, "threads": 1}
+        pairs = []
+        for body in list(ROUNDED.values())[:4]:
+            *scored, fine, finer = (
+                voxprop.strength(body(points(size)), metal, mask="none", **options)
+                for size in (16, 24, 32, 40, 64)
+            )
+            limit = (64 * finer.yield_strength - 40 * fine.yield_strength) / 24
+            errors = (abs(1 - limit / result.yield_strength) for result in scored)
+            pairs += zip(
+                errors, (r.resolution.voxels["yield_strength"] for r in scored), strict=True
+            )
+        errors, widths = np.transpose(pairs)
+        print(
+            f"| rounded | yield strength, {load} | {len(errors)} | {errors.mean():.1%} "
+            f"| {np.mean(errors <= widths):.0%} | {widths.mean() / errors.mean():.1f} |"
+        )
+
+
 def cost(scan=None):
     """CPU time on one thread, on 160³ voxels of a scan or of waves. A small run compiles."""
 
@@ -154,4 +178,5 @@ def cost(scan=None):
 
 
 if __name__ == "__main__":
-    {"": score, "--converge": converge, "--cost": cost}["".join(sys.argv[1:2])](*sys.argv[2:])
+    parts = {"": score, "--converge": converge, "--strength": strength, "--cost": cost}
+    parts["".join(sys.argv[1:2])](*sys.argv[2:])
