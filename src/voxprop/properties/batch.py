@@ -39,8 +39,9 @@ class Batch:
         It starts with a `status`, which is `ok`, or else the file's error and its only cell.
         """
         models = _contents(self.models)
-        mask = mask_files(settings.get("reading", {}).get("mask"))
-        code = digest([self.fingerprint, function.__qualname__, models, settings, mask])
+        named = map(settings.get("reading", {}).get, ("mask", "directions", "orientations"))
+        others = [file for each in named for file in mask_files(each)]
+        code = digest([self.fingerprint, function.__qualname__, models, settings, others])
         work = partial(_attempt, self.cache, code, partial(function, **settings))
         if self.executor.on_cluster:
             work = partial(_on_cluster, self.models, models, work)
