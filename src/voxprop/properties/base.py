@@ -210,7 +210,7 @@ def measurement(
         for the whole core in void; this gets the `Core` and both results, and joins them.
     most_bytes_per_voxel : float or callable
         The most that it takes on an ordinary image. A refusal recommends a size by this.
-    use : {"fractions", "mechanics", "conduction", "flow"}
+    use : {"fractions", "mechanics", "platens", "conduction", "flow"}
         How it takes a specimen in air; see `find_sample`.
     pores : str, optional
         The keyword that gives the pores' label. Without one that is label 0.
