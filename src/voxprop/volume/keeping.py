@@ -45,10 +45,10 @@ def steps_of(
 
 def field_bytes(grey: bool, directions: Directions) -> tuple[float, float]:
     """What the fields take for each of the file's voxels while they are made, and for each of the
-    volume's from then on.
+    volume's from then on. Grey values take 4 bytes, and 16 more while they become moduli.
     """
     making = 0 if directions is None else FINDING_BYTES if is_auto(directions) else READING_BYTES
-    return making + 4 * grey, 4 * grey + 12 * (directions is not None)
+    return making + 4 * grey, 20 * grey + 12 * (directions is not None)
 
 
 def parts_of(
