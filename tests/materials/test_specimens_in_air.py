@@ -36,6 +36,11 @@ def test_the_cell_of_a_lattice_keeps_its_void():
     assert voxprop.compress(cell, STEEL, **PRESS).area == pytest.approx(256)
 
 
+def test_a_cell_whose_only_strut_lies_across_the_load_has_no_strength():
+    strut = (abs(X - 9) < 5) & (abs(Y - 12) < 8)
+    assert voxprop.strength(strut, STEEL, axis="x").modulus == 0
+
+
 def test_a_grey_specimen_in_a_bath_is_refused_with_remedies_that_work():
     body = np.hypot(X - 11.5, Y - 11.5) < 8
     grey = np.where(body, 1000, np.random.default_rng(0).normal(2, 3, body.shape))

@@ -207,7 +207,7 @@ def _check_materials(materials: dict[int, Any], unit: str) -> None:
     most_bytes_per_voxel=450,
     for_fields=lambda *_: {"fields": True},
     takes_mask=True,
-    use="platens",
+    use="mechanics",
     resolution=ELASTICITY._replace(exact_on_layers=False),  # the platens bend them
 )
 def compress(

@@ -27,6 +27,7 @@ def find_sample(
     phases: Mapping[int, Any] | None = None,
     use: Use = "mechanics",
     pores: tuple[int, ...] = (),
+    axis: str | None = None,
 ) -> Volume:
     """The sample in an image: cropped to its outline, and with a mask if that is no box.
 
@@ -39,12 +40,13 @@ def find_sample(
         periods is reduced to one period.
     phases : dict, optional
         The materials. A label that has stiffness is never taken for air.
-    use : {"mechanics", "platens", "fractions", "conduction", "flow"}
-        Mechanics takes all the solid. So do platens, for which a dense body in air is no cell of
-        a fibre. The others leave out a loose holder, and refuse a bypass.
+    use : {"mechanics", "fractions", "conduction", "flow"}
+        Mechanics takes all the solid. The others leave out a loose holder, and refuse a bypass.
         The last two also leave out the rough layers of the surface, and refuse a sleeve.
     pores : tuple of int
         The labels that the fluid fills, or that conduct.
+    axis : str, optional
+        That of a mechanical test. A dense body in air that runs along it is a specimen.
 
     Returns
     -------
@@ -53,7 +55,7 @@ def find_sample(
     """
     region = volume.region
     if not (region and region.settled):
-        purpose = Purpose.of(use, pores, phases or {}, region.outside if region else None)
+        purpose = Purpose.of(use, pores, phases or {}, region.outside if region else None, axis)
         source = region.source if region else ""
         if source == "outside" or not (source or volume.mask is not None or boundary == "periodic"):
             volume = without_air(volume, purpose)

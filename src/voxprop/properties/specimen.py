@@ -22,7 +22,7 @@ from voxprop.volume.region import Region
 if TYPE_CHECKING:
     from voxprop.morphology.outline import Outline
 
-Use = Literal["mechanics", "platens", "fractions", "conduction", "flow"]
+Use = Literal["mechanics", "fractions", "conduction", "flow"]
 SOFT = 0.02  # of a power law's high moduli: what is softer may be a bath
 
 
@@ -44,28 +44,33 @@ class Purpose:
         The labels that are air wherever they lie around a specimen.
     doubtful : frozenset of int
         Those that are air where they enclose one, and may be a skin where they are a layer.
-    free_bodies : bool
-        A dense body in air is a specimen, and not the cell of a fibre: under platens, or in a scan
-        whose grey values give the moduli.
+    graded : bool
+        Grey values give the moduli, so the image is a scan.
+    pressed : str, optional
+        The axis of a test's load.
     """
 
     use: Use
     pores: tuple[int, ...]
     empty: frozenset[int]
     doubtful: frozenset[int]
-    free_bodies: bool = False
+    graded: bool = False
+    pressed: str | None = None
 
     @staticmethod
     def of(
-        use: Use, pores: tuple[int, ...], phases: Mapping[int, Any], outside: int | None
+        use: Use,
+        pores: tuple[int, ...],
+        phases: Mapping[int, Any],
+        outside: int | None,
+        axis: str | None = None,
     ) -> "Purpose":
         """Without `pores` the pore space is the label `outside`, or else label 0."""
         named = {0: 0} | {n: getattr(material, "E", material) for n, material in phases.items()}
         named = {n: np.trace(value) / 3 if np.ndim(value) else value for n, value in named.items()}
         void = frozenset(label for label, value in named.items() if not value)
-        if use in ("mechanics", "platens"):
-            free_bodies = use == "platens" or is_graded(phases.values())
-            return Purpose("mechanics", (), void, frozenset(), free_bodies)
+        if use == "mechanics":
+            return Purpose(use, (), void, frozenset(), is_graded(phases.values()), axis)
         if not pores and (not phases or named.get(outside or 0) == max(named.values())):
             pores = (outside or 0,)  # of several conductors, only the best is a short circuit
         # Only a fluid is sure to be in pores. An insulator is solid as often as not.
@@ -126,7 +131,7 @@ def _search(labels: np.ndarray, purpose: Purpose) -> "tuple[int, Outline] | None
         if not (empty or encloses or label in {0, *purpose.doubtful}):
             continue
         verdict, outline = air.judge(labels, label)
-        if outline is None and empty and purpose.free_bodies and air.stands_free(labels, label):
+        if outline is None and empty and _is_free_body(labels, label, purpose):
             from voxprop.morphology.outline import Outline  # loads numba
 
             return label, Outline.of(labels != label)
@@ -139,6 +144,16 @@ def _search(labels: np.ndarray, purpose: Purpose) -> "tuple[int, Outline] | None
             f'`outside={label}` for a sample, or `mask="none"` for the whole image'
         )
     return None
+
+
+def _is_free_body(labels: np.ndarray, label: int, purpose: Purpose) -> bool:
+    """A dense body in air is no cell of a fibre in a grey scan, nor if it joins two platens."""
+    if not purpose.graded:
+        if purpose.pressed not in ("x", "y", "z"):
+            return False
+        if any((labels.take(end, "xyz".index(purpose.pressed)) == label).all() for end in (0, -1)):
+            return False
+    return air.stands_free(labels, label)
 
 
 def refuse_bath(volume: Volume, phases: Mapping[int, Any]) -> None:

@@ -170,7 +170,7 @@ def _check(options: Options) -> None:
     most_bytes_per_voxel=550,
     for_fields=lambda *_: {},
     takes_mask=True,
-    use="platens",
+    use="mechanics",
     resolution=ELASTICITY._replace(exact_on_layers=False),
 )
 def strength(
