@@ -54,6 +54,7 @@ def study_sample(
         {stored.get(label, label): value for label, value in phases.items()},
         measured.use,
         tuple(stored.get(label, label) for label in pores),
+        options.get("axis"),
     )
 
 

@@ -140,7 +140,8 @@ class Property:
         if self.finder:
             return self.finder(volume)
         pores = each_label(options[self.pores]) if self.pores else ()
-        return find_sample(volume, options.get("boundary"), options.get("phases"), self.use, pores)
+        boundary, phases, axis = map(options.get, ("boundary", "phases", "axis"))
+        return find_sample(volume, boundary, phases, self.use, pores, axis)
 
     def _on_sample(self, volume: Volume, options: Options) -> Result:
         if self.along_core:
@@ -210,7 +211,7 @@ def measurement(
         for the whole core in void; this gets the `Core` and both results, and joins them.
     most_bytes_per_voxel : float or callable
         The most that it takes on an ordinary image. A refusal recommends a size by this.
-    use : {"fractions", "mechanics", "platens", "conduction", "flow"}
+    use : {"fractions", "mechanics", "conduction", "flow"}
         How it takes a specimen in air; see `find_sample`.
     pores : str, optional
         The keyword that gives the pores' label. Without one that is label 0.
