@@ -149,7 +149,7 @@ def test_an_interrupted_screening_goes_on_and_serves_nothing_stale(cli, cells):
         (f"{SCREEN} --objective E:0,0,0", "not understood"),
         (f"{SCREEN} --where E_z", "in quotes"),
         (f"{SCREEN} --where E>5", "one of E_x"),
-        (f"{SCREEN} --property strength", "choose one of"),
+        (f"{SCREEN} --property toughness", "choose one of"),
         (f"{SCREEN} --property tortuosity", "unrecognized arguments: --phase"),
         ("screen cells -o out.csv", "--phase is missing"),
         (f"{SCREEN} --target mine.csv", "no matrix"),

@@ -93,7 +93,7 @@ def test_the_grey_values_are_those_that_were_thresholded(tmp_path):
 @pytest.mark.parametrize("field", [{"grey": True}, {"directions": "auto"}])
 def test_the_memory_check_counts_the_fields(tmp_path, monkeypatch, field):
     np.save(file := tmp_path / "a.npy", np.ones((10, 10, 10), np.uint8))
-    monkeypatch.setattr(voxprop.runtime.memory, "free_memory", lambda: 12_000)
+    monkeypatch.setitem(voxprop.runtime.memory._granted, "limit", 12_000)
     voxprop.load(file, bytes_per_voxel=10)
     with pytest.raises(InputError, match="`crop`"):
         voxprop.load(file, bytes_per_voxel=10, **field)

@@ -178,7 +178,7 @@ def test_only_a_tile_need_fit_in_memory_and_a_refusal_says_so(here, monkeypatch,
     for z in range(96):
         Image.fromarray(labels[..., z].T).save(f"slices/{z:02}.png")
     np.savez("a.npz", labels)
-    monkeypatch.setattr(memory, "free_memory", lambda: 6e6)
+    monkeypatch.setitem(memory._granted, "limit", 6e6)
     monkeypatch.setattr(tiles_module, "_SURVEYED", 48)
     with pytest.raises(voxprop.InputError, match="in tiles with `voxprop map`"):
         voxprop.tortuosity("slices", 0)
@@ -187,7 +187,7 @@ def test_only_a_tile_need_fit_in_memory_and_a_refusal_says_so(here, monkeypatch,
         voxprop.map_property("slices", "tortuosity", tile=90, **run)
     found = voxprop.map_property("slices", "tortuosity", tile=32, **run)
     assert found.tiles["porosity"][2, 0, 1] == np.mean(labels[64:, :32, 32:64] == 0)
-    monkeypatch.setattr(memory, "free_memory", lambda: 1e6)
+    monkeypatch.setitem(memory._granted, "limit", 1e6)
     with pytest.raises(voxprop.InputError, match="decoded whole, so save it as Zarr"):
         voxprop.map_property("a.npz", "tortuosity", tile=16, **run)
 

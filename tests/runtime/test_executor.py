@@ -123,7 +123,7 @@ def test_a_task_that_needs_more_than_its_share_waits_for_room(monkeypatch, tmp_p
     others = list(run(numbered(calls), workers=2))
     assert others[0] == others[1] == others[3] == 0
     assert max(others[4:]) == 1
-    with pytest.raises(TaskError, match="InputError: 10 x 10 x 10 voxels need 1,000,000"):
+    with pytest.raises(TaskError, match="MemoryRefusal: 10 x 10 x 10 voxels need 1,000,000"):
         list(run([("huge", partial(work, "huge", 1e15))], workers=2))
 
 

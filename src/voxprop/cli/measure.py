@@ -104,6 +104,8 @@ def add_property_options(parser: argparse.ArgumentParser, line: Sequence[str], u
     for keyword, option in measured.options.items():
         if option.help and keyword != "load":  # which serves only pictures
             add_option(group, keyword, option, measured.defaults[keyword], required=False)
+    if "phases" in measured.options:
+        add_orientation_arguments(parser)
     parser.set_defaults(measured=measured, load=None)
 
 

@@ -150,6 +150,7 @@ def add_orientation_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("turning anisotropic materials")
     for name, settings in _ORIENTING.items():
         group.add_argument(f"--{name}", **settings)
+    parser.set_defaults(orienting=_ORIENTING)  # `describe` has other directions
 
 
 def add_volume_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
@@ -200,7 +201,7 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `load` that were given."""
-    given = {name: vars(args).get(name) for name in (*_READING, *_ORIENTING)}
+    given = {name: vars(args).get(name) for name in (*_READING, *vars(args).get("orienting", {}))}
     return {
         name: value for name, value in given.items() if value is not None and value is not False
     }

@@ -11,7 +11,6 @@ from voxprop.cli.flags import as_flags
 from voxprop.cli.measure import add_property_options, given_options
 from voxprop.cli.options import (
     add_json_argument,
-    add_orientation_arguments,
     add_reading_arguments,
     add_scheduler_argument,
     positive,
@@ -79,8 +78,6 @@ def add_arguments(parser: argparse.ArgumentParser, line: Sequence[str] = ()) -> 
 
     add_property_options(parser, line, "stiffness")
     add_reading_arguments(parser)
-    if "phases" in parser.get_default("measured").options:
-        add_orientation_arguments(parser)
 
 
 def _density(text: str) -> tuple[int, float]:
