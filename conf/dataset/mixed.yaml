@@ -30,17 +30,20 @@ mixed:
       seed: 17
     any_size: {role: scored, families: "${..known.families}", sizes: "${..fresh.sizes}", samples: 210, seed: 14}
     any_size_grains: {role: scored, families: "${..known_grains.families}", sizes: "${..fresh.sizes}", samples: 210, seed: 15}
+    lattices: {role: scored, families: [struts, necked, surfaces, struts], sizes: "${..fresh.sizes}", samples: 400, seed: 18}
+    small_lattices: {role: scored, families: "${..lattices.families}", sizes: [20, 24, 28, 30, 32, 36, 40, 45], samples: 800, seed: 19}
     fresh: # an equal share of each family
       role: fresh
       families: "${..smallest.families}"
       sizes: [24, 32, 40, 48, 56, 64, 80, 80, 100]
       samples: 600
-      seed: 21
+      seed: 22
+    fresh_lattices: {role: fresh, families: [struts, necked, surfaces], sizes: "${..fresh.sizes}", samples: 150, seed: 23}
     unseen:
       role: unseen
-      families: [tpms, spheres, octet, tpms, spheres, bcc, kelvin, reentrant]
+      families: [tpms, spheres]
       sizes: "${..fresh.sizes}"
-      samples: 80
+      samples: 60
       seed: 16
   labeller: # E = 1, and for each structure a Poisson's ratio in this range
     path: labeller.any_solid

@@ -18,7 +18,10 @@ dataset:
       smallest: {samples: 0}
       any_size: {samples: 0}
       any_size_grains: {samples: 0}
+      lattices: {samples: 0}
+      small_lattices: {samples: 0}
       fresh: {families: [rtp, spline], sizes: [16], samples: 8}
+      fresh_lattices: {samples: 0}
       unseen: {families: [tpms, spheres], samples: 4}
 
 descriptor:

@@ -1,7 +1,7 @@
 """The ideal lattices that designers name: round struts on a net, and minimal surfaces."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import permutations, product
 from typing import NamedTuple
 
@@ -25,6 +25,8 @@ SURFACES = {
 """Each surface's name in `tpms`."""
 NAMES = (*STRUTS, *SURFACES)
 ANGLE = 25.0
+Profile = Callable[[np.ndarray], np.ndarray]
+"""A strut's relative radius, from its middle at 0 to its ends at 1."""
 
 # The nodes of a cubic cell, and the length of the struts between them.
 _NETS: dict[str, tuple[list[tuple[float, ...]], float]] = {
@@ -98,7 +100,7 @@ def draw(rng: np.random.Generator, size: int, lattice: str) -> Parameters:
     return Parameters(lattice, rng.uniform(0.08, 0.35 if lattice == "reentrant" else 0.65))
 
 
-def build(parameters: Parameters, size: int) -> np.ndarray:
+def build(parameters: Parameters, size: int, profile: Profile | None = None) -> np.ndarray:
     """The voxels that lie deepest in the lattice. Those that symmetry makes equal go together."""
     lattice, solid_fraction, cells, form, angle = parameters
     counts = np.broadcast_to(cells, 3)
@@ -107,7 +109,7 @@ def build(parameters: Parameters, size: int) -> np.ndarray:
         values = tpms.field(SURFACES[lattice], *np.ix_(*(2 * np.pi * centres)))
         depth = -np.abs(values) if form == "sheet" else values
     else:
-        depth = -_distance(*segments(lattice, angle), centres, 1 / counts)
+        depth = -_distance(*segments(lattice, angle), centres, 1 / counts, profile)
     return nearest_to(depth.round(9), solid_fraction)
 
 
@@ -135,7 +137,11 @@ def _reentrant(angle: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _distance(
-    starts: np.ndarray, ends: np.ndarray, centres: np.ndarray, edges: np.ndarray
+    starts: np.ndarray,
+    ends: np.ndarray,
+    centres: np.ndarray,
+    edges: np.ndarray,
+    profile: Profile | None,
 ) -> np.ndarray:
     """The squared distance from each voxel to the nearest strut, for a unit cell of these edges.
 
@@ -152,5 +158,8 @@ def _distance(
         along = np.abs(a * x + b * y + c * z)
         foot = np.minimum(along, length)
         squared = x**2 + y**2 + z**2 - foot * (2 * along - foot + 1e-4 * edges.min())
-        np.minimum(nearest, squared + 1e-4 * edges.min() * length, out=nearest)
+        squared += 1e-4 * edges.min() * length
+        if profile:
+            squared /= profile(foot / length) ** 2
+        np.minimum(nearest, squared, out=nearest)
     return nearest
