@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 import voxprop
 from voxprop import InputError, Isotropic
 from voxprop.design import candidates, screening
-from voxprop.design.criteria import Criteria, constants_of_many
+from voxprop.design.criteria import Criteria
 from voxprop.design.methods import Methods
 from voxprop.design.objectives import CONSTANTS, MODULI, Objective, Quantity, constraints
 from voxprop.design.ranking import Grade, Ranking, Stage
 from voxprop.physics.elasticity.coordinates import pack, unpack
+from voxprop.physics.elasticity.engineering import constants_of_many
 
 SOLID = Isotropic(70, 0.33)
 
@@ -210,7 +211,7 @@ def test_a_logarithmic_interval_is_widened_by_its_factor():
 
 
 def test_the_lightest_lattice_that_is_stiff_enough_wins(tmp_path):
-    """The shipped model has its G_xy, which is 1.475, too low by more than an interval."""
+    """Its G_xy is 1.475, so a model that is 4% low would fail it unsolved."""
     found = voxprop.screen(
         Path(__file__).parents[1] / "samples/lattices",
         {1: Isotropic(110, 0.34)},

@@ -9,9 +9,11 @@ import pytest
 
 import voxprop
 from voxprop import Isotropic, Volume
+from voxprop.morphology.cracks import crack_density
 from voxprop.physics.elasticity.coordinates import pack
 from voxprop.physics.elasticity.tensors import CUBE, relative_error, rotate, turn_volume
-from voxprop.prediction.stiffness import SHIPPED
+from voxprop.prediction.applicability import NotApplicable
+from voxprop.prediction.stiffness import SHIPPED, by_model
 from voxprop.structures import mixed
 
 SOLID = {1: Isotropic(70, 0.33)}
@@ -24,17 +26,20 @@ def structure(family="spline", index=0, size=32):
 
 
 def test_it_answers_most_structures_closely_and_within_its_intervals():
-    errors, inside = [], []
+    errors, inside, constants = [], [], []
     for index in range(36):
         labels = structure(FAMILIES[index % 6], index)
-        solid = {1: Isotropic(10.0 ** (index % 4), 0.1 + 0.01 * index)}
+        solid = {1: Isotropic(10.0 ** (index % 4), 0.1 + 0.008 * index)}
         if (result := voxprop.predict(labels, solid)).source == "model":
-            true = voxprop.stiffness(labels, solid, tol=1e-2, threads=1).matrix
+            solved = voxprop.stiffness(labels, solid, tol=1e-2, threads=1)
+            true, ends = solved.matrix, result.intervals.items()
+            constants.append([low <= solved.quantities[name] <= high for name, (low, high) in ends])
             errors.append(relative_error(result.matrix, true))
             inside.append(pack((result.lower <= true) & (true <= result.upper)))
             voigt = labels.mean() * solid[1].matrix
             assert np.linalg.eigvalsh([result.matrix, voigt - result.matrix]).min() > -1e-9
-    assert len(errors) >= 33
+    assert len(errors) >= 30
+    assert np.shape(constants)[1] == 16 and np.mean(constants, 0).min() > 0.8
     assert np.median(errors) < 0.012
     assert np.mean(inside) > 0.83  # 0.9, less the scatter of so few structures
 
@@ -126,11 +131,44 @@ def test_a_penny_crack_is_right_or_declined():
     assert result.lower[2, 2] < 33.75 and result.upper[2, 2] > 33.65
 
 
-def test_a_model_of_format_1_gives_the_answer_that_it_gave():
-    """A few neurons of the model of 0.2.0, and what that release made of them."""
-    with np.load(SAMPLES / "stiffness_model_1_answer.npz") as stored:
-        result = voxprop.predict(stored["labels"], SOLID, model=SAMPLES / "stiffness_model_1.npz")
-        assert result.source == "model"
+def test_a_crack_that_both_solves_miss_goes_to_the_solver():
+    """The model alone is 13% off, and expects to be 2% off."""
+    families = ["cracked", "boxes", "creased", "ellipsoids", "cracked", "sheets", "foam"]
+    sizes = [48, 56, 60, 64, 64, 72, 80, 80, 80, 100]
+    labels = mixed.generate(seed=6, index=32, families=families, sizes=sizes)
+    with pytest.raises(NotApplicable, match="cracks"):
+        by_model(Volume(labels), SOLID, "auto", SHIPPED)
+
+
+@pytest.mark.parametrize("normal", [(0, 0, 1), (1, 1, 1), (1, -2, 3)])
+def test_a_penny_has_its_crack_density_and_a_tube_hardly_any(normal):
+    places = np.moveaxis(np.indices((48, 48, 48)) - 23.7, 0, -1)
+    along = places @ normal / np.linalg.norm(normal)
+    across = np.sqrt((places**2).sum(-1) - along**2 + 1e-9)
+    penny, tube = (abs(along) < 1) & (across < 15), (abs(along) < 15) & (across < 1.5)
+    shifted = np.roll(~penny, (20, 25, 7), (0, 1, 2))
+    assert crack_density(shifted) == pytest.approx(crack_density(~penny))
+    assert crack_density(~penny) == pytest.approx((15 / 48) ** 3, rel=0.25)
+    assert crack_density(~tube) < 1e-4
+
+
+def test_a_slender_octet_is_inside_its_intervals():
+    """The solver has C12 = 1.318."""
+    result = voxprop.predict(SAMPLES / "octet_80_0.1.npz", {1: Isotropic(110, 0.34)})
+    assert result.lower[0, 1] <= 1.319 and result.upper[0, 1] >= 1.317
+    assert pytest.approx(1.318, rel=0.1) == result.C12
+    low, high = result.intervals["E_x"]
+    assert result.columns()["E_x_upper"] == result.to_dict()["intervals"]["E_x"][1] == high
+    assert low < result.E_x < high
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_an_earlier_format_gives_the_answer_that_it_gave(version):
+    """A few neurons of the models of 0.2.0 and 0.3.0, and what those releases made of them."""
+    model = SAMPLES / f"stiffness_model_{version}.npz"
+    with np.load(SAMPLES / f"stiffness_model_{version}_answer.npz") as stored:
+        result = voxprop.predict(stored["labels"], SOLID, model=model)
+        assert result.source == "model" and not result.intervals
         assert relative_error(result.matrix, stored["matrix"]) < 1e-5
         assert relative_error(result.upper, stored["upper"]) < 1e-5
 

@@ -137,6 +137,6 @@ def test_with_too_little_to_calibrate_on_it_never_answers(planted):
 
 
 def test_a_file_of_another_format_is_refused(tmp_path):
-    np.savez(tmp_path / "model.npz", version=3, known=0)
-    with pytest.raises(InputError, match="format 1 or 2"):
+    np.savez(tmp_path / "model.npz", version=4, known=0)
+    with pytest.raises(InputError, match="format 1 to 3"):
         load(tmp_path / "model.npz")

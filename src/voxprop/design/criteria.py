@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from voxprop.design.objectives import SOLID_FRACTION, Constraint, Objective, Quantity
 from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import unpack
-from voxprop.physics.elasticity.tensors import MANDEL
+from voxprop.physics.elasticity.engineering import constants_of_many
 from voxprop.properties.batch import Row
 from voxprop.properties.phases import ALL, Key
 from voxprop.properties.stiffness import tensor_quantities
@@ -204,23 +203,3 @@ def _require_in_plane(quantity: Quantity, shape: Sequence[int]) -> None:
     if across or (name and every[name] is None):
         known = ", ".join(name for name, value in every.items() if value is not None)
         raise InputError(f"a 2D image has no {quantity.name}; choose one of {known}")
-
-
-def constants_of_many(matrices: np.ndarray) -> dict[str, np.ndarray]:
-    """`engineering_constants` at once for positive definite Voigt matrices, shape (n, 6, 6)."""
-    compliance = np.linalg.inv(matrices)
-    moduli = 1 / compliance.diagonal(axis1=1, axis2=2).T
-    found = dict(zip(("E_x", "E_y", "E_z", "G_yz", "G_xz", "G_xy"), moduli, strict=True))
-    for i, j in permutations(range(3), 2):
-        found[f"nu_{'xyz'[i]}{'xyz'[j]}"] = -compliance[:, j, i] * moduli[i]
-    swell, give = (each[:, :3, :3].sum((1, 2)) for each in (matrices, compliance))
-    bulk = (swell / 9 + 1 / give) / 2
-    voigt = (np.einsum("nii", matrices * MANDEL) - swell / 3) / 10
-    shear = (voigt + 2.5 / (np.einsum("nii", compliance / MANDEL) - give / 3)) / 2
-    young = 9 * bulk * shear / (3 * bulk + shear)
-    return found | {
-        "K_hill": bulk,
-        "G_hill": shear,
-        "E_hill": young,
-        "nu_hill": young / shear / 2 - 1,
-    }

@@ -11,8 +11,9 @@ import numpy as np
 from voxprop.physics.boundary import choose_boundary
 from voxprop.physics.elasticity.coordinates import pack
 from voxprop.physics.elasticity.materials import VOID, Isotropic, are_plain, assign
+from voxprop.prediction import constants
 from voxprop.prediction.applicability import UNLIKE, NotApplicable
-from voxprop.prediction.estimate import MODEL, Estimate
+from voxprop.prediction.estimate import MODEL, Estimate, interval_columns
 from voxprop.properties import Option, measurement
 from voxprop.properties.display import Table
 from voxprop.properties.options import boundary_option
@@ -33,6 +34,8 @@ POISSON_RATIOS = (0.1, 0.4)  # above that, its labels were of an element that lo
 CELL_EDGES = (12, 100)
 # Loose pieces carry nothing and are left out. Many of them mean that the solid is falling apart.
 MOST_LOOSE = 0.02
+# Blocks of several voxels can miss a crack altogether, and one of this density costs about 3%.
+MOST_CRACKS = 0.006
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -42,8 +45,10 @@ class Prediction(Estimate, ElasticTensor):
     From the model, `error` is the intervals' half-width in relative Frobenius norm. From the solver
     the intervals follow from its `error` and `boundary_error`, and `reason` says why the
     model did not answer. Neither covers the image's resolution or the sample's size.
+    `intervals` has the two ends for each engineering constant, by name.
     """
 
+    intervals: Mapping[str, tuple[float, float]]
     reason: str = ""
 
     def method(self) -> dict[str, str]:
@@ -53,17 +58,24 @@ class Prediction(Estimate, ElasticTensor):
         }
 
     def tables(self) -> list[Table]:
-        stiffness, constants = ElasticTensor.tables(self)
-        return [stiffness, *super().tables()[1:], constants]
+        stiffness, values = ElasticTensor.tables(self)
+        tables = [stiffness, *super().tables()[1:], values]
+        if self.coverage and self.intervals:
+            rows = [[name, f"{a:z.4g} to {b:z.4g}"] for name, (a, b) in self.intervals.items()]
+            tables.append(Table(rows, header=False, title=f"{self.coverage:.0%} intervals"))
+        return tables
 
     def details(self) -> dict[str, Any]:
         unmeasured = np.isnan(self.measured_matrix())
         ends = {end: np.where(unmeasured, np.nan, getattr(self, end)) for end in ("lower", "upper")}
-        return ElasticTensor.details(self) | super().details() | ends | {"reason": self.reason}
+        own = {"intervals": self.intervals, "reason": self.reason}
+        return ElasticTensor.details(self) | super().details() | ends | own
 
     def columns(self) -> dict[str, Any]:
         unmeasured = [name for name in self.names if self.quantities[name] is None]
         ends = dict.fromkeys(f"{name}_{end}" for name in unmeasured for end in ("lower", "upper"))
+        pairs = [self.intervals.get(name, (None, None)) for name in constants.NAMES]
+        ends |= interval_columns(constants.NAMES, np.transpose(pairs))
         return {"source": self.source, "reason": self.reason} | super().columns() | ends
 
 
@@ -105,7 +117,7 @@ def predict(
     except NotApplicable as refusal:
         reason = str(refusal)
     solved = stiffness(volume, phases, boundary=boundary, threads=threads, progress=progress)
-    spread = (solved.error + (solved.boundary_error or 0)) * np.linalg.norm(solved.matrix)
+    share = solved.error + (solved.boundary_error or 0)
     return Prediction(
         **tensor_quantities(solved.matrix, shape=solved.shape),
         source="solver",
@@ -113,7 +125,8 @@ def predict(
         coverage=None,
         volume=solved.volume,
         matrix=solved.matrix,
-        margins=pack(np.where(solved.matrix == 0, 0, spread)),
+        margins=pack(np.where(solved.matrix == 0, 0, share * np.linalg.norm(solved.matrix))),
+        intervals=constants.intervals(solved.quantities, np.full(len(constants.NAMES), share)),
         error=solved.error,
         boundary_error=solved.boundary_error,
         notes=solved.notes,
@@ -132,9 +145,11 @@ def by_model(
     used, notes = choose_boundary(volume.labels, boundary)
     if used != "periodic" or volume.mask is not None:
         raise NotApplicable("the volume is not a periodic cell")
-    matrix, margin = _modelled(model, volume, materials)
+    matrix, margin, widths = _modelled(model, volume, materials)
+    named = tensor_quantities(matrix, shape=volume.labels.shape)
     return Prediction(
-        **tensor_quantities(matrix, shape=volume.labels.shape),
+        **named,
+        intervals=constants.intervals(named["quantities"], widths),
         volume=volume,
         matrix=matrix,
         margins=pack(margin),
@@ -146,17 +161,34 @@ def by_model(
     )
 
 
-def has_known_size(cell: np.ndarray) -> bool:
-    return CELL_EDGES[0] <= min(cell.shape) and max(cell.shape) <= CELL_EDGES[1]
+def admitted(cell: np.ndarray) -> np.ndarray:
+    """A smallest cell's solid without its loose pieces, or else `NotApplicable`."""
+    from voxprop.descriptors.tensors import SOLVES
+    from voxprop.morphology.connectivity import pieces
+    from voxprop.morphology.cracks import crack_density
+
+    if min(cell.shape) < CELL_EDGES[0] or max(cell.shape) > CELL_EDGES[1]:
+        raise NotApplicable(
+            "the model knows only cells of {} to {} voxels a side".format(*CELL_EDGES)
+        )
+    found = pieces(cell)
+    if [len(span) for span in found.spans.values()] != [3]:
+        raise NotApplicable("the solid is not one network that percolates in three directions")
+    if found.count > 1:
+        whole, cell = np.count_nonzero(cell), found.percolating()
+        if np.count_nonzero(cell) < (1 - MOST_LOOSE) * whole:
+            raise NotApplicable("much of the solid is loose, as near the percolation threshold")
+    if max(cell.shape) > SOLVES["fine"][0] and crack_density(cell) > MOST_CRACKS:
+        raise NotApplicable("the solid has cracks or slits that the model's blocks may miss")
+    return cell
 
 
 def _modelled(
     file: Path, volume: Volume, materials: Mapping[int, Isotropic]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The model's tensor and the intervals' half-widths, each of shape (6, 6)."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The model's tensor, and the half-widths for its components and for its constants."""
     # These load SciPy and numba, which the command does not need for a study's model.
     from voxprop.descriptors import tensors
-    from voxprop.morphology.connectivity import pieces
     from voxprop.morphology.sections import smallest_cell
     from voxprop.prediction.cascade import loaded
 
@@ -173,23 +205,10 @@ def _modelled(
         )
     if max(volume.voxel_size) > 1.001 * min(volume.voxel_size):
         raise NotApplicable("the model knows only cubic voxels")
-    cell = smallest_cell(np.logical_and.reduce([volume.labels != label for label in voids]))
-    if not has_known_size(cell):
-        raise NotApplicable(
-            "the model knows only cells of {} to {} voxels a side".format(*CELL_EDGES)
-        )
-
-    found = pieces(cell)
-    if [len(span) for span in found.spans.values()] != [3]:
-        raise NotApplicable("the solid is not one network that percolates in three directions")
-    if found.count > 1:
-        whole, cell = np.count_nonzero(cell), found.percolating()
-        if np.count_nonzero(cell) < (1 - MOST_LOOSE) * whole:
-            raise NotApplicable("much of the solid is loose, as near the percolation threshold")
-
+    cell = admitted(smallest_cell(np.logical_and.reduce([volume.labels != n for n in voids])))
     model = loaded(file, file.stat().st_mtime_ns)
     for features in tensors.by_solve(cell, Isotropic(1.0, solid.nu), VOID, model.blocks):
         answers = model.answer(tensors.Blocks.of(features[None]))
         if answers.given[0]:
-            return answers.matrix[0] * solid.E, answers.margin[0] * solid.E
+            return answers.matrix[0] * solid.E, answers.margin[0] * solid.E, answers.of_constants[0]
     raise NotApplicable(UNLIKE if answers.unfamiliar[0] else "the model's interval is too wide")

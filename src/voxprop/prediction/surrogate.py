@@ -14,6 +14,7 @@ import numpy as np
 from voxprop.descriptors.tensors import SCALARS, Blocks
 from voxprop.physics.elasticity.coordinates import from_coordinates, unpack
 from voxprop.prediction.applicability import Tolerance
+from voxprop.prediction.constants import NAMES
 from voxprop.prediction.network import Network
 
 NEIGHBOURS = 3
@@ -27,10 +28,14 @@ _STORED |= {"max_novelty": "most_novelty", "max_uncertainty": "most_doubt"}
 
 
 class Answers(NamedTuple):
-    """For n structures: tensors and half-widths, shape (n, 6, 6), and reasons to decline, (n,)."""
+    """For n structures: tensors and half-widths, shape (n, 6, 6), and reasons to decline, (n,).
+
+    `of_constants` has the half-widths of `constants.intervals`, which are NaN before format 3.
+    """
 
     matrix: np.ndarray
     margin: np.ndarray
+    of_constants: np.ndarray
     unfamiliar: np.ndarray
     too_wide: np.ndarray
 
@@ -90,6 +95,7 @@ class Surrogate:
         return Answers(
             matrix,
             margin,
+            np.full((len(matrix), len(NAMES)), np.nan),
             unfamiliar=outside | ~(novelty <= self.max_novelty),
             too_wide=grains | ~(_relative(spread, matrix) <= self.max_uncertainty),
         )

@@ -13,7 +13,7 @@ from voxprop.reporting.trust import error_against_width
 from voxprop.studies.shipped import sandstone
 
 _HEADER = ["structures", "answered", "by the coarse solve", "median error", "worst error"]
-_HEADER += ["over 10%", "coverage"]
+_HEADER += ["over 10%", "worst modulus", "coverage", "of E", "of G", "of nu"]
 _TESTS = {
     "fresh": "Fresh structures of the known families",
     "unseen": "Families that it never saw",
@@ -35,7 +35,8 @@ def scores(rows: pd.DataFrame) -> dict[str, float]:
         "median_error": own.error.median(),
         "worst_error": own.error.max(),
         "over_10_percent": (own.error > 0.1).mean(),
-        "coverage": own.coverage.mean(),
+        "worst_modulus": own.modulus_error.max(),
+        **own[["coverage", "coverage_E", "coverage_G", "coverage_nu"]].mean(),
     }
 
 
@@ -61,9 +62,11 @@ def write(results: Results, model: Path, trials: pd.DataFrame) -> str:
         f"Of these, {calibration:.0%} were not learnt: half of them set the limits past which it "
         "declines, and the other half calibrate the intervals. The intervals hold for structures "
         "drawn like these; on others their coverage is only measured, below.",
-        "Errors are relative Frobenius distances to the solver. Coverage is the share of "
-        "components inside their 90% intervals. Both count only the model's own answers: the "
-        "solver takes the rest. No structure below had a part in any weight, limit or interval.",
+        "Errors are relative Frobenius distances to the solver. The worst modulus is the most by "
+        "which one of the Young's or shear moduli and the solver's exceeds the other. Coverage is "
+        "the share inside their 90% intervals: of the components that are not zero by symmetry, "
+        "and of the constants on the axes. All count only the model's own answers: the solver "
+        "takes the rest. No structure below had a part in any weight, limit or interval.",
     ]
     for test, title in _TESTS.items():
         rows = trials[trials.test == test]
@@ -72,7 +75,7 @@ def write(results: Results, model: Path, trials: pd.DataFrame) -> str:
         if test == "unseen":
             parts.append(
                 "Nothing is fitted on these families. Spheres are akin to the ellipsoids that it "
-                "learnt, and minimal surfaces to its sheets."
+                "learnt, and `tpms` to its surfaces."
             )
         if test == "left out":
             parts.append("A model trained and calibrated without it, on its fresh structures.")

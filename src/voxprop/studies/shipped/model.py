@@ -10,7 +10,8 @@ import numpy as np
 from voxprop.descriptors.tensors import SOLVES, Blocks
 from voxprop.physics.elasticity.coordinates import pack
 from voxprop.physics.elasticity.tensors import relative_error
-from voxprop.prediction.cascade import Cascade, Stage, corrected, load
+from voxprop.prediction.cascade import Cascade, Stage, corrected, load, with_softness
+from voxprop.prediction.constants import worst_modulus_error
 from voxprop.prediction.surrogate import Surrogate
 from voxprop.training import tensor_fit
 from voxprop.training.model import Model, Samples, Table
@@ -30,8 +31,9 @@ class Shipped(Model):
     coarse_error
         The largest expected error with which the coarse solve answers, if a finer one follows.
         It is lower in proportion for a cell of under 80 voxels an edge.
-    worst_error, risk
-        The last solve answers while its error passes `worst_error` with at most this probability.
+    worst_error, worst_modulus, risk
+        A solve answers while the tensor's error passes the first, and that of any Young's or shear
+        modulus the second, with at most this probability.
     coverage
         Of the intervals, over all families. It is above the 90% that each of them should get.
     **settings
@@ -43,14 +45,15 @@ class Shipped(Model):
     def __init__(
         self,
         *,
-        coarse_error: float = 0.028,
+        coarse_error: float = 0.018,
         worst_error: float = 0.1,
-        risk: float = 0.04,
-        coverage: float = 0.93,
+        worst_modulus: float = 0.25,
+        risk: float = 0.02,
+        coverage: float = 0.96,
         **settings: Any,
     ) -> None:
         self.coarse_error, self.worst_error = coarse_error, worst_error
-        self.risk, self.coverage = risk, coverage
+        self.worst_modulus, self.risk, self.coverage = worst_modulus, risk, coverage
         self.settings = tensor_fit.Settings(**settings)
 
     def fit(self, train: Samples, validation: Samples) -> dict[str, list[float]]:
@@ -68,18 +71,25 @@ class Shipped(Model):
 
         stages, seen = [], Blocks(*map(np.concatenate, zip(blocks, learnt[0], strict=True)))
         odds, held = tensor_fit.importance(seen, self.settings.by_size), len(matrices)
+        true = np.concatenate([matrices, learnt[1]])
+
+        def weights_and_limit(signs: np.ndarray, errors: np.ndarray, worst: float) -> Any:
+            weights = _expected_error(signs, errors, odds)
+            return weights, worst / np.quantile((errors / (signs @ weights))[:held], 1 - self.risk)
+
         for network, (matrix, signs, known) in zip(
             networks, corrected(networks, seen), strict=True
         ):
-            errors = relative_error(matrix, np.concatenate([matrices, learnt[1]]))
-            weights = _expected_error(signs, errors, odds)
-            limit = self.worst_error / np.quantile(
-                (errors / (signs @ weights))[:held], 1 - self.risk
-            )
+            errors = relative_error(matrix, true)
+            weights, limit = weights_and_limit(signs, errors, self.worst_error)
             if network is not networks[-1]:
                 limit = min(limit, self.coarse_error)
-            stages.append(Stage(network, np.array([known.min(0), known.max(0)]), weights, limit))
-        cascade = Cascade(stages, "layered" if len(solves) > 1 else "isotropic", np.ones(21))
+            signs = with_softness(matrix, signs, signs @ weights)
+            errors = worst_modulus_error(matrix, true).clip(max=1)
+            of_moduli = weights_and_limit(signs, errors, self.worst_modulus)
+            ranges = np.array([known.min(0), known.max(0)])
+            stages.append(Stage(network, ranges, weights, limit, *of_moduli))
+        cascade = Cascade(stages, "layered" if len(solves) > 1 else "isotropic")
         self.cascade = cascade.calibrated(*examples(validation.rows(~first)), self.coverage)
         return curves
 

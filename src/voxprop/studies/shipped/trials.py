@@ -19,8 +19,10 @@ from voxprop.physics.elasticity.tensors import relative_error
 from voxprop.pipeline import fits, fitting
 from voxprop.pipeline.fitting import Data
 from voxprop.pipeline.report.results import Results
-from voxprop.prediction.cascade import load
-from voxprop.prediction.stiffness import has_known_size
+from voxprop.prediction import constants
+from voxprop.prediction.applicability import NotApplicable
+from voxprop.prediction.cascade import load, not_zero
+from voxprop.prediction.stiffness import admitted
 from voxprop.structures.mixed import recipe
 from voxprop.studies.shipped import card
 from voxprop.studies.shipped.model import FILE
@@ -61,12 +63,17 @@ def _facts(results: Results, data: Data) -> pd.DataFrame:
 
 
 def _admitted(results: Results, data: Data) -> list[bool]:
-    """Those checks of `predict`, before it asks the model, that a generated cell can fail."""
+    """The checks of its shape that `predict` makes before it asks the model."""
     (dataset,) = results.datasets
-    return [
-        choose_boundary(labels, "auto")[0] == "periodic" and has_known_size(smallest_cell(labels))
-        for labels in (results.structure(dataset, name) for name in data.names)
-    ]
+
+    def passes(labels: np.ndarray) -> bool:
+        try:
+            admitted(smallest_cell(labels > 0))
+        except NotApplicable:
+            return False
+        return choose_boundary(labels, "auto")[0] == "periodic"
+
+    return [passes(results.structure(dataset, name)) for name in data.names]
 
 
 def _baselines(known: Data, data: Data) -> dict[str, np.ndarray]:
@@ -105,11 +112,14 @@ def _tried(file: Path, data: Data, facts: pd.DataFrame, test: str) -> pd.DataFra
     model, blocks = load(file), Blocks.of(features.values)
     answers = model.answer(blocks)
     coarse = model.answer(blocks._replace(tensors=blocks.tensors[:, : list(TENSORS).index("fine")]))
+    inside = constants.distances(answers.matrix, true) <= answers.of_constants
     return facts.drop(columns="admitted").assign(
         test=test,
         answered=answers.given & facts.admitted,
         by_coarse_solve=coarse.given & facts.admitted,
         error=relative_error(answers.matrix, true),
         width=relative_error(answers.matrix + answers.margin, answers.matrix),
-        coverage=pack(abs(answers.matrix - true) <= answers.margin).mean(1),
+        modulus_error=np.expm1(constants.worst_modulus_error(answers.matrix, true)),
+        coverage=pack(abs(answers.matrix - true) <= answers.margin).mean(1, where=not_zero(true)),
+        **{f"coverage_{k}": inside[:, k == constants.KINDS].mean(1) for k in ("E", "G", "nu")},
     )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from voxprop.morphology.cracks import node_gradient
 from voxprop.physics.elasticity.cell import Cell
 from voxprop.physics.elasticity.estimates.coarse import block_average, block_faces, block_shares
 from voxprop.physics.elasticity.estimates.layered_law import LAYERED
@@ -41,14 +42,7 @@ class Surfaces(NamedTuple):
 
     @classmethod
     def of(cls, mask: np.ndarray, gaps: np.ndarray, counts: Sequence[np.ndarray]) -> "Surfaces":
-        gradient = []
-        for axis in range(3):
-            values = mask.view(np.int8)
-            for other in range(3):
-                behind = np.roll(values, 1, other)
-                values = values - behind if other == axis else values + behind
-            gradient.append(values)
-        return cls(mask, gaps, counts, gradient)
+        return cls(mask, gaps, counts, node_gradient(mask))
 
 
 class Grid(NamedTuple):
