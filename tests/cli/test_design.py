@@ -35,6 +35,7 @@ def test_a_family_is_searched_and_a_missed_constraint_has_its_own_status(cli):
     assert found["search"]["parameters"] == pytest.approx(
         {"solid_fraction": found["solid_fraction"]}, abs=0.04
     )
+    line += " --overwrite"
     assert cli.json(line) == found
     status, out, _ = cli(f"{line} --where nu_xy<=0 --json")
     assert (status, json.loads(out)["missed"]) == (3, ["nu_xy<=0"])
