@@ -8,8 +8,7 @@ from voxprop.morphology.connectivity import pieces
 def crack_density(solid: np.ndarray) -> float:
     """The sum of the cracks' cubed radii, over the solid's volume.
 
-    A density of this kind lowers the modulus across dilute cracks by about five times its value
-    (Budiansky and O'Connell 1976, doi:10.1016/0020-7683(76)90044-5).
+    A density of this kind lowers the modulus across dilute cracks by about five times its value.
 
     A crack is a connected piece of the void in which no cube of 3³ voxels fits. Its area is that
     which faces one way, less that which faces the next, so wedges and thin tubes count little.
