@@ -209,6 +209,43 @@ dataset:
         - 100
         samples: 210
         seed: 15
+      lattices:
+        role: scored
+        families:
+        - struts
+        - necked
+        - surfaces
+        - struts
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 100
+        samples: 400
+        seed: 18
+      small_lattices:
+        role: scored
+        families:
+        - struts
+        - necked
+        - surfaces
+        - struts
+        sizes:
+        - 20
+        - 24
+        - 28
+        - 30
+        - 32
+        - 36
+        - 40
+        - 45
+        samples: 800
+        seed: 19
       fresh:
         role: fresh
         families:
@@ -235,18 +272,13 @@ dataset:
         - 80
         - 100
         samples: 600
-        seed: 21
-      unseen:
-        role: unseen
+        seed: 22
+      fresh_lattices:
+        role: fresh
         families:
-        - tpms
-        - spheres
-        - octet
-        - tpms
-        - spheres
-        - bcc
-        - kelvin
-        - reentrant
+        - struts
+        - necked
+        - surfaces
         sizes:
         - 24
         - 32
@@ -257,7 +289,24 @@ dataset:
         - 80
         - 80
         - 100
-        samples: 80
+        samples: 150
+        seed: 23
+      unseen:
+        role: unseen
+        families:
+        - tpms
+        - spheres
+        sizes:
+        - 24
+        - 32
+        - 40
+        - 48
+        - 56
+        - 64
+        - 80
+        - 80
+        - 100
+        samples: 60
         seed: 16
     labeller:
       path: labeller.any_solid
@@ -293,6 +342,7 @@ model:
       learning_rate: 0.006
       weight_decay: 0.2
       by_size: 1.5
-      coarse_error: 0.028
-      risk: 0.04
-      coverage: 0.93
+      coarse_error: 0.018
+      worst_modulus: 0.25
+      risk: 0.02
+      coverage: 0.96
