@@ -98,7 +98,8 @@ def staged():
 
 
 def test_the_finer_solve_answers_where_the_coarse_one_is_in_doubt(staged, tmp_path):
-    fitted(Shipped, staged[0], members=2, coarse_error=0.12, coverage=0.9).save(tmp_path)
+    limits = {"coarse_error": 0.12, "risk": 0.04, "worst_modulus": 10}
+    fitted(Shipped, staged[0], members=2, coverage=0.9, **limits).save(tmp_path)
     model, test, doubt = Shipped.load(tmp_path).cascade, staged[0].rows(TEST), staged[1]
     blocks, true = Blocks.of(test.features["tensors"].values), unpack(test.targets.values)
     both = model.answer(blocks)

@@ -12,6 +12,7 @@ def crack_density(solid: np.ndarray) -> float:
 
     A crack is a connected piece of the void in which no cube of 3³ voxels fits. Its area is that
     which faces one way, less that which faces the next, so wedges and thin tubes count little.
+    The voxels' steps halve the density of an oblique crack.
     """
     thin = ~_grown(~_grown(solid, (1, -1)), (1, -1)) & ~solid
     nodes = _grown(thin, (1,))
