@@ -3,8 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import voxprop
+from voxprop.physics.boundary import choose_boundary
 
 GREY = np.random.default_rng(0).integers(0, 255, (7, 6, 5), np.uint8)
 
@@ -73,3 +75,11 @@ def test_convert_writes_chosen_labels_as_a_surface_and_reads_it_back(cli):
     assert "--size" in cli.refusal("convert a.stl b.npy")
     assert cli.json("convert a.stl b.npy --size 7")["voxel_size"] == pytest.approx([0.02] * 3)
     assert np.array_equal(np.load("b.npy"), labels != 2)
+
+
+def test_a_cells_surface_is_a_cell_on_a_finer_grid_and_a_scans_is_not(cli):
+    noise = np.random.default_rng(0).normal(size=(12, 12, 12))
+    for mode, boundary in ("wrap", "periodic"), ("reflect", "mixed"):
+        np.save("a.npy", ndimage.gaussian_filter(noise, 1.5, mode=mode) > 0)
+        cli.text("convert a.npy a.stl --overwrite")
+        assert choose_boundary(voxprop.load("a.stl", size=24).labels, "auto")[0] == boundary

@@ -15,10 +15,12 @@ from voxprop.cli.options import (
 )
 from voxprop.cli.output import print_json
 from voxprop.errors import InputError
+from voxprop.physics.boundary import choose_boundary
 from voxprop.properties.base import naming
 from voxprop.reporting.record import volume_record
 from voxprop.reporting.text import rows, volume_fields
 from voxprop.volume import Volume
+from voxprop.volume.region import Region
 from voxprop.volume.stored import listed
 from voxprop.volume.writing import WRITTEN, save
 
@@ -55,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     volume = replace(load_volume(args), mask=None, region=None, segmented=True)  # the whole image
     with naming(args.file):
         volume = _union(volume, args.label) if args.label else volume
-        save(volume, target)
+        save(_as_cell(volume) if target.suffix.lower() == ".stl" else volume, target)
     notes = []
     if target.suffix.lower() == ".npy" and (volume.unit or volume.voxel_size != (1, 1, 1)):
         size = ",".join(f"{edge:.10g}" for edge in volume.voxel_size) + (volume.unit or "")
@@ -68,6 +70,13 @@ def run(args: argparse.Namespace) -> None:
         return
     fields = volume_fields(record, {}) | {"written": str(target)}
     print(rows(fields), *(f"\nnote: {note}" for note in notes), sep="\n")
+
+
+def _as_cell(volume: Volume) -> Volume:
+    """Marked as a unit cell if a solver takes it for one, so that its surface is cut flat."""
+    if choose_boundary(volume.labels, "auto")[0] != "periodic":
+        return volume
+    return replace(volume, region=Region(volume.labels.shape, part="cell"))
 
 
 def _union(volume: Volume, labels: list[int]) -> Volume:
