@@ -166,6 +166,8 @@ def test_layers_are_exact_but_a_slit_is_not():
     layers = np.broadcast_to(np.arange(16)[:, None, None] < 5, (16, 14, 12))
     for result in voxprop.conductivity(layers, {0: 1, 1: 9}), voxprop.stiffness(layers, SOLID):
         assert result.uncertainty["resolution"] == 0 and "solved exactly" in str(result)
+    grey = np.broadcast_to(np.linspace(0.1, 1, 16)[:, None, None], layers.shape)
+    assert voxprop.stiffness(grey, voxprop.PowerLaw(0, 1, 2, 0.3)).uncertainty["resolution"] == 0
     slit = voxprop.permeability(layers, 1, boundary="periodic")
     assert slit.k_yy / (5**3 / 12 / 16) - 1 < slit.uncertainty["resolution"]
 

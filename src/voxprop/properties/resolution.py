@@ -91,8 +91,8 @@ def measure_resolution(result: "Result", progress: Progress | None = None) -> Re
     measured, options, _ = result.origin
     margin = declared(options) if callable(declared) else declared
     volume, boundary = result.volume, getattr(result, "boundary", None)
-    layered = volume.mask is None and sum(n > 1 for n in without_repeats(volume.labels).shape) < 2
-    if layered and margin.exact_on_layers and not volume.has_fields:
+    varies = np.max([a.shape[:3] for a in volume.arrays_through(without_repeats).values()], 0) > 1
+    if margin.exact_on_layers and volume.mask is None and varies.sum() < 2:
         return Resolution(groups, remark="flat layers are solved exactly")
     unknown = dict.fromkeys(groups, math.nan)
     if max(volume.labels.shape) < SMALLEST_EDGE:
