@@ -107,3 +107,11 @@ def test_slender_parts_get_a_note_on_buckling():
         column = strength(np.ones((2, 2, 40), int), phases, boundary="platens", **options)
         assert ("struts would buckle" in lattice.notes[-1]) == buckles
         assert ("specimen would buckle at a strain of 0.21%" in column.notes[-1]) == buckles
+
+
+def test_a_study_checks_its_own_solids_before_it_reads_the_volumes(cli):
+    pytest.importorskip("dvc")
+    Path("scans").mkdir()
+    line = "init study --volumes scans --property strength"
+    assert "yields" in cli.refusal(f"{line} --phase 1:E=70,nu=0.33")
+    assert "scans" in cli.refusal(f"{line} {PHASE}")

@@ -192,7 +192,8 @@ def _labeller(args: argparse.Namespace, materials: dict[str, Any]) -> Any:
                 f"{value!r} is no value of {keyword}; write it as in label=0"
             ) from None
     with_materials = "phases" in measured.options
-    measured.checked(options | ({"phases": {}} if with_materials and materials else {}))
+    phases = measured.materials.stored(materials) if measured.materials else {}
+    measured.checked(options | ({"phases": phases} if with_materials and materials else {}))
     return {"path": path, "options": options, "materials": with_materials}
 
 
