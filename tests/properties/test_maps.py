@@ -13,6 +13,8 @@ import voxprop
 from voxprop.cli import main
 from voxprop.physics.upscaling import between_plates, periodic_stiffness
 from voxprop.properties import tiles as tiles_module
+from voxprop.properties.tile_estimates import Check, Grid, whole_of
+from voxprop.properties.tile_laws import LAWS
 from voxprop.runtime import memory
 from voxprop.runtime.executor import Executor
 from voxprop.volume import tiles
@@ -212,3 +214,45 @@ def test_the_interval_of_a_stiffness_reaches_that_of_struts_that_the_cuts_hold(h
     found = voxprop.map_property(struts, "stiffness", tile=16, reading=WHOLE, **options)
     assert found.interval["E_hill"][0] < direct < 0.8 * found.whole["E_hill"]
     assert "The tiles are too small" in found.notes[-1]
+
+
+def test_a_tile_may_hold_binder_and_no_pore(here):
+    labels = np.repeat([0, 2, 3, 2], [8, 4, 4, 8]) * np.ones((8, 8, 1), np.uint8)
+    run = {"label": 0, "partial": {2: 0.5, 3: 0.1}, "axes": "z", "tile": 8, "reading": WHOLE}
+    found = voxprop.map_property(labels, "tortuosity", **run, output="a.csv")
+    series, fraction = 24 / (8 + 12 / 0.5 + 4 / 0.1), (8 + 12 * 0.5 + 4 * 0.1) / 24
+    assert found.whole["D_z"] == pytest.approx(series, rel=2e-3)
+    assert found.whole["exponent_z"] == pytest.approx(np.log(series) / np.log(fraction), rel=2e-3)
+    assert float(table("a.csv")[-1]["exponent_z"]) == pytest.approx(1, rel=2e-3)
+
+
+def test_the_mean_of_open_tiles_is_no_breakthrough_of_a_sealed_rock(here):
+    labels = np.ones((8, 8, 24), np.uint8)
+    labels[2:6, 2:6, :20] = 0
+    found = voxprop.map_property(labels, "drainage", label=0, tile=8, reading=WHOLE)
+    assert np.isfinite(found.tiles["breakthrough_pressure"][0, 0, :2]).all()
+    assert found.to_dict()["whole"]["breakthrough_pressure"] is None and not found.interval
+    assert "cannot be told from tiles" in str(found)
+
+
+def test_the_interval_widens_with_the_effect_of_the_cuts():
+    """Four layers whose fibres lie at ±45°: each has K_yy = 5.5, and any even number 20 / 11."""
+    law = LAWS["property.conductivity"]({"axes": "y"}, (32, 8, 8), None)
+    grid = Grid({"K_yy": np.full((4, 1, 1), 5.5)}, np.ones((4, 1, 1)), (1, 1, 1))
+    pair = Check.of(law, grid, grid.joined(law), np.s_[:2, :, :], {"K_yy": 20 / 11})
+    low, high = whole_of(law, grid, [pair] * 3, 0)[1]["K_yy"]
+    assert low < 20 / 11 < high
+
+
+def test_a_graded_solid_is_no_pore(here):
+    grey = np.repeat([0.5, 0], 8) * np.ones((8, 8, 1))
+    run = {"phases": voxprop.PowerLaw(0, 1, 2, 0), "tile": 8, "reading": WHOLE}
+    assert voxprop.map_property(grey, "stiffness", **run).tiles["porosity"].tolist() == [[[0, 1]]]
+    assert not voxprop.map_property(grey[..., :8], "stiffness", **run).tiles["porosity"].any()
+
+
+def test_a_tile_is_pressed_between_platens_although_its_faces_match(here):
+    run = {"phases": {1: voxprop.Isotropic(70, 0, yield_stress=0.2)}, "steps": 2, "reading": WHOLE}
+    found = voxprop.map_property(np.ones((4, 4, 16), np.uint8), "strength", tile=8, **run)
+    assert found.method["boundary"] == "platens" and "cannot be told" in str(found)
+    assert found.tiles["modulus"] == pytest.approx(70, rel=0.01)

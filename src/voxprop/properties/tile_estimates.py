@@ -114,9 +114,10 @@ def whole_of(
     errors = {name: cut_error(name, checks, grid.voxels.shape) for name in state}
 
     def at(side: int) -> dict[str, Any]:
-        share = law.interaction[side > 0]
+        least = law.interaction[side > 0]
+        # Cuts interact in the square of their effects, which was left out when they were added up.
         logs = (
-            e.shift + side * np.nan_to_num(share * e.gross + e.chance + tol)
+            e.shift + side * np.nan_to_num(max(least, min(e.gross, 1)) * e.gross + e.chance + tol)
             for e in errors.values()
         )
         return law.quantities(law.scaled(state, dict(zip(state, map(math.exp, logs), strict=True))))
@@ -125,7 +126,8 @@ def whole_of(
         opened = any(each.uncut.get(name) and each.joined.get(name) == 0 for each in checks)
         return math.isnan(errors[name].gross) if state[name] else opened
 
-    whole, lowest, highest = state if law.is_mean else at(0), at(-1), at(1)
+    means = {name: value if law.has_interval(name) else math.nan for name, value in state.items()}
+    whole, lowest, highest = means if law.is_mean else at(0), at(-1), at(1)
     unknown, intervals = set(filter(is_unknown, state)), {}
     for name in filter(law.has_interval, whole):
         ends = [lowest[name], whole[name], highest[name]]

@@ -15,9 +15,11 @@ from voxprop.physics.elasticity.coordinates import COMPONENTS, pack, unpack
 from voxprop.physics.phases import each_label
 from voxprop.physics.scan import measured_axes
 from voxprop.physics.upscaling import between_plates, periodic_stiffness
+from voxprop.properties.base import Property
 from voxprop.properties.permeability import MILLIDARCY
 from voxprop.properties.result import Result
 from voxprop.properties.stiffness import tensor_quantities
+from voxprop.properties.tortuosity import bruggeman_exponent, tortuosity
 from voxprop.volume import Volume
 from voxprop.volume.spacing import METRES
 
@@ -46,7 +48,7 @@ class Law:
         return {k: math.nan if value is None else value for k, value in result.headline().items()}
 
     def unsolved(self, tile: Volume) -> State | None:
-        """The state of a tile that the property refuses, if it is evident."""
+        """The state of a tile that the property refuses, if it has one."""
         return None
 
     def joined(self, grids: Grids, voxels: np.ndarray, edges: Sequence[float]) -> State:
@@ -60,6 +62,7 @@ class Law:
         return state
 
     def has_interval(self, quantity: str) -> bool:
+        """A mean that has none is no estimate of the whole."""
         return True
 
     def _axes(self) -> str:
@@ -68,9 +71,24 @@ class Law:
 
 
 def weighted_mean(values: np.ndarray, weights: np.ndarray) -> float:
-    """Of the finite values."""
-    known = np.isfinite(values)
+    """Of the values that are not NaN."""
+    known = ~np.isnan(values)
     return float(np.average(values[known], weights=weights[known])) if known.any() else math.nan
+
+
+class _Unjoined(Law):
+    """For a property that the weakest layer or the stiffest part decides, and not the mean."""
+
+    words = "not estimated"
+
+    def has_interval(self, quantity: str) -> bool:
+        return False
+
+
+class _Electrode(Law):
+    def has_interval(self, quantity: str) -> bool:
+        """The others depend on paths through the whole."""
+        return quantity.startswith("d_") or quantity == "tpb"
 
 
 class _Conductivity(Law):
@@ -107,9 +125,16 @@ class _Tortuosity(_Conductivity):
         return super().state(result) | {"fraction": result.fraction}
 
     def unsolved(self, tile: Volume) -> State | None:
-        names = [*self._names().values(), "fraction"]
-        partly = tile.counts().keys() & (self.options.get("partial") or {}).keys()
-        return None if partly or any(self._pores_in(tile)) else dict.fromkeys(names, 0.0)
+        """Without pores, the partial phase that conducts best takes their place."""
+        if any(self._pores_in(tile)):
+            return None
+        counts, partial = tile.counts(), self.options["partial"] or {}
+        if not (present := {n: d for n, d in partial.items() if n in counts}):
+            return dict.fromkeys([*self._names().values(), "fraction"], 0.0)
+        best = present.pop(label := max(present, key=present.__getitem__))
+        own = {"label": label, "partial": {n: d / best for n, d in present.items()}, "threads": 1}
+        result = Property.of(tortuosity).measure(tile, {**self.options, **own})
+        return {name: best * value for name, value in self.state(result).items()}
 
     def quantities(self, state: State) -> dict[str, Any]:
         own = {axis: state[name] for axis, name in self._names().items()}
@@ -117,6 +142,7 @@ class _Tortuosity(_Conductivity):
             {f"tau_{a}": state["fraction"] / d if d else math.inf for a, d in own.items()}
             | {f"D_{a}": d for a, d in own.items()}
             | {f"F_{a}": 1 / d if d else math.inf for a, d in own.items()}
+            | {f"exponent_{a}": bruggeman_exponent(d, state["fraction"]) for a, d in own.items()}
         )
 
 
@@ -169,9 +195,14 @@ class _Stiffness(Law):
 
 
 LAWS = {
+    "property.compress": _Unjoined,
     "property.conductivity": _Conductivity,
+    "property.drainage": _Unjoined,
+    "property.electrode": _Electrode,
+    "property.expansion": _Unjoined,
     "property.permeability": _Permeability,
     "property.stiffness": _Stiffness,
+    "property.strength": _Unjoined,
     "property.tortuosity": _Tortuosity,
 }
 """By the property's stable name. Any other has `Law` itself."""

@@ -185,13 +185,14 @@ def measure_tiles(
     if not any(row["status"] == "ok" for row in rows):
         raise InputError(f"no tile could be measured: {rows[0]['status']}")
     grid, most = tiles.grid, max(CHECKED[1], int(_CHECKED_SHARE * len(parts)))
+    if not (names := list(filter(law.has_interval, grid.states))):
+        return tiles
     whole = grid.joined(law)
     for first, last, *shares in (0, CHECKED[0], 0.7, 0.1), (CHECKED[0], most, 0.8, 0.2):
         pairs = [pair for axis in range(3) for pair in _pairs(grid, axis)[first:last]]
         found = measure([_spanned(ends, pair) for pair in pairs], *shares)
         for pair, row in zip(pairs, found, strict=True):
             tiles.checks.append(Check.of(law, grid, whole, pair, row["state"]))
-        names = filter(law.has_interval, grid.states)
         if all(cut_error(n, tiles.checks, grid.voxels.shape).chance < _SCATTERED for n in names):
             break
     return tiles
@@ -266,7 +267,8 @@ def _measured(
 
 def _row(name: str, law: Law, tile: Volume) -> Row:
     """Only a mean can do without a tile. Any other law needs them all, or fails."""
-    row: Row = {"status": "ok", "counts": list(tile.counts().items())}
+    counts = on_labels(tile, law.options)[0].counts()  # in which a power law's voids are label 0
+    row: Row = {"status": "ok", "counts": list(counts.items())}
     try:
         result = Property.of(resolve(name)).measure(tile, {**law.options, "threads": 1})
     except MemoryRefusal:
@@ -277,9 +279,10 @@ def _row(name: str, law: Law, tile: Volume) -> Row:
         if not law.is_mean:
             raise
         return row | {"status": " ".join(str(error).split()), "state": {}, "cells": {}}
+    state, columns = law.state(result), result.columns()
     return row | {
-        "state": law.state(result),
-        "cells": result.columns(),
+        "state": state,
+        "cells": columns | {k: v for k, v in law.quantities(state).items() if k not in columns},
         "units": dict(result.units),
         "headline": list(result.headline()),
         "error": result.error,

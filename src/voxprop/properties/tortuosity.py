@@ -79,8 +79,7 @@ class Tortuosity(Result):
 
         It is infinite where the phase is blocked, and NaN if it fills the volume.
         """
-        scale = math.log(self.fraction) if self.fraction < 1 else math.nan
-        return {a: math.log(d) / scale if d else math.inf for a, d in self.diffusivity.items()}
+        return {a: bruggeman_exponent(d, self.fraction) for a, d in self.diffusivity.items()}
 
     def title(self) -> str:
         return f"Tortuosity of {phase_name(self.label)}"
@@ -148,6 +147,12 @@ class Tortuosity(Result):
 
     def voxel_fields(self) -> dict[str, np.ndarray]:
         return fluxes_and_potentials(self.fields)
+
+
+def bruggeman_exponent(diffusivity: float, fraction: float) -> float:
+    if not diffusivity:
+        return math.inf
+    return math.log(diffusivity) / math.log(fraction) if fraction < 1 else math.nan
 
 
 def _of_core(core: Core, box: Tortuosity, whole: Tortuosity) -> Tortuosity:

@@ -64,7 +64,9 @@ def _profiles(found: "Map") -> Section:
                 )
         axes.set(xlabel=_length(found, None), ylabel=_label(found, name))
     figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=3, frameon=False)
-    words = "Each layer of tiles is joined as the whole is, without the correction for the cuts."
+    words = (
+        "Each layer of tiles is joined as the whole is, or averaged, and not corrected for cuts."
+    )
     return Section("Profiles", words, figure)
 
 

@@ -48,7 +48,7 @@ class Map:
     ----------
     whole, interval, units : dict
         By quantity: the estimate; its lowest and highest value, which are NaN if they are unknown;
-        and its unit.
+        and its unit. One that the tiles do not decide is NaN, and has no interval.
     fractions : dict of int to float
         Each label's volume fraction, counted in all tiles.
     tiles : dict of str to ndarray
@@ -106,9 +106,8 @@ class Map:
     def tables(self) -> list[Table]:
         """The main quantities of the whole, and their trends, as they are printed."""
         whole = [["whole scan", "estimate", "from", "to", ""]]
-        for name in filter(self.whole.__contains__, self.tiles):
-            ends = self.interval.get(name, (math.nan,) * 2)
-            shown = ("unknown" if math.isnan(end) else number_text(end) for end in ends)
+        for name in filter(self.interval.__contains__, self.tiles):
+            shown = ("unknown" if math.isnan(v) else number_text(v) for v in self.interval[name])
             whole.append([name, number_text(self.whole[name]), *shown, self.units.get(name, "")])
         fits = [[f"a × {self.against}^b", "a", "b", "R²", "tiles"]]
         fits += [[name, *(f"{v:z.4g}" for v in fit)] for name, fit in self.trend.items()]
@@ -168,10 +167,9 @@ def map_property(
     options = {
         k: v for k, v in measured.checked(options).items() if k not in ("threads", "progress")
     }
-    if options.get("boundary") == "auto" and "mixed" in (
-        measured.options["boundary"].choices or ()
-    ):
-        options["boundary"] = "mixed"  # a tile's faces can match only by chance
+    if "boundary" in measured.options and options["boundary"] in ("auto", None):
+        of_scans = {"mixed", "platens"} & {*(measured.options["boundary"].choices or ())}
+        options["boundary"] = min(of_scans, default=options["boundary"])  # a tile is no cell
     one_gpu = options.get("device", "cpu").startswith("cuda") and not scheduler
     compute = Compute(scheduler, 1 if one_gpu and workers is None else workers)
     with ExitStack() as stack:
@@ -220,11 +218,11 @@ def _rows(tiles: Tiles, units: Mapping[str, str]) -> list[Row]:
 
 
 def _map_of(tiles: Tiles, method: dict[str, str], pores: Any, solved: Row) -> Map:
-    """Without the labels of the `pores`, they are the lowest label. `solved` is any such row."""
+    """The `pores` are by default the lowest of several labels. `solved` is any such row."""
     grid, law, sample = tiles.grid, tiles.law, tiles.sample
     counts = [Counter(dict(row["counts"])) for row in tiles.rows]
     total = sum(counts, Counter[int]())
-    pores = each_label(min(total) if pores is None else pores)
+    pores = each_label((min(total) if len(total) > 1 else 0) if pores is None else pores)
     porosity = np.reshape([sum(each[n] for n in pores) for each in counts], grid.voxels.shape)
     names = solved.get("headline") or list(grid.states)
     cells = {name: [row["cells"].get(name) for row in tiles.rows] for name in names}
@@ -274,7 +272,7 @@ def _method(tiles: Tiles, fractions: Mapping[int, float], pores: Sequence[int]) 
             f"label {n}  {share:.6f}" + "  pore" * (n in pores) for n, share in fractions.items()
         ),
         "tiles": f"{' x '.join(map(str, grid.voxels.shape))}, of up to {sizes} voxels",
-        **({"boundary": tiles.law.options["boundary"]} if "boundary" in tiles.law.options else {}),
+        **({"boundary": str(boundary)} if (boundary := tiles.law.options.get("boundary")) else {}),
         "whole": tiles.law.words + checked,
     }
 
@@ -287,6 +285,11 @@ def _notes(
         notes.append("The tiles fill the largest box inside the specimen.")
     if failed := [row["status"] for row in tiles.rows if row["status"] != "ok"]:
         notes.append(f"{len(failed)} of {count} tiles are left out of the mean: {failed[0]}.")
+    if unjoined := [name for name in main if name not in interval]:
+        notes.append(
+            f"The whole's {', '.join(unjoined)} cannot be told from tiles, and the profiles are "
+            "only their means; measure the scan in one piece, with `bin` or `crop` if it is large."
+        )
     blocked = np.any([np.isinf(values) | (values == 0) for values in main.values()], axis=0)
     if not tiles.law.is_mean and blocked.any():
         notes.append(
@@ -297,6 +300,6 @@ def _notes(
     if wide := [name for name, (low, high) in spans.items() if not high <= _WIDE * low]:
         notes.append(
             f"The tiles are too small for this structure, so the estimate of {', '.join(wide)} may "
-            "lie anywhere in its interval; give a larger `tile`."
+            "be far off; give a larger `tile`."
         )
     return tuple(notes)
