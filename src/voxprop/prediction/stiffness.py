@@ -75,7 +75,7 @@ class Prediction(Estimate, ElasticTensor):
         unmeasured = [name for name in self.names if self.quantities[name] is None]
         ends = dict.fromkeys(f"{name}_{end}" for name in unmeasured for end in ("lower", "upper"))
         pairs = [self.intervals.get(name, (None, None)) for name in constants.NAMES]
-        ends |= interval_columns(constants.NAMES, np.transpose(pairs))
+        ends |= interval_columns(constants.NAMES, np.array(pairs).T)
         return {"source": self.source, "reason": self.reason} | super().columns() | ends
 
 

@@ -38,7 +38,7 @@ def recipe(*, seed: int, index: int, families: Sequence[str], sizes: Sequence[in
     if family in LATTICES:
         options["lattice"] = str(rng.choice(LATTICES[family]))
         if size >= 32 and rng.random() < 0.25:
-            options["cells"] = rng.permutation([1, 2, rng.integers(1, 3)]).tolist()
+            options["cells"] = rng.permutation([1, 2, int(rng.integers(1, 3))]).tolist()
         if family == "surfaces" and rng.random() < 0.4:
             options["form"] = "network"
     if family == "rtp" and rng.random() < 0.5:
