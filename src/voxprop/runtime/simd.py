@@ -332,3 +332,11 @@ store_row: Callable[..., None] = _store_row
 # subtract_at(the same, and three vectors) is its transpose. Both shuffle, which beats a gather.
 gather: Callable[..., tuple[Vec, Vec, Vec]] = _gather
 subtract_at: Callable[..., None] = _subtract_at
+
+
+def prefetch(builder: Any, address: Any) -> None:
+    """Ask for a cache line that will soon be read. It need not lie in any array."""
+    pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, pointer), number(0), number(3), number(1)])

@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from voxprop.physics.elasticity.element import geometry_of
 from voxprop.physics.elasticity.laws import ISOTROPIC, Law, Values, on_arrays
 from voxprop.runtime.fourier import aligned_zeros
-from voxprop.runtime.simd import LANES, SHORT_TABLE, VECTOR, look_up
+from voxprop.runtime.simd import LANES, SHORT_TABLE, VECTOR, look_up, prefetch
 
 # A `Medium`'s phases, its table by columns, and its fields in the shape (vectors, fields, 16).
 Packed = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -122,6 +122,8 @@ def _parameters_at(_: Any, law: Any, packed: Any, at: Any) -> Any:
         values = [
             builder.load(builder.gep(vectors, [count.type(k)]), align=4) for k in range(state)
         ]
+        for k in range(state, 2 * state):  # the next voxels', which then arrive during the work
+            prefetch(builder, builder.gep(vectors, [count.type(k)]))
         for k in map(count.type, range(state, result.count)):
             value = cgutils.alloca_once(builder, VECTOR.ir)
             with builder.if_else(builder.icmp_signed("<", k, count)) as (in_field, in_table):
