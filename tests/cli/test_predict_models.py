@@ -38,9 +38,10 @@ def change_card(folder, **changes):
 
 
 def test_predict_takes_a_path_and_gives_what_the_command_prints(cli):
-    result = voxprop.predict("cell40.npy", SOLID)
-    assert result.to_dict() == cli.json(f"predict cell40.npy {PHASE}")
-    assert f"{result}\n" == cli.text(f"predict cell40.npy {PHASE}")
+    np.save("cell.npy", voxprop.generate("spline", size=32, seed=77, index=0))
+    result = voxprop.predict("cell.npy", SOLID)
+    assert result.to_dict() == cli.json(f"predict cell.npy {PHASE}")
+    assert f"{result}\n" == cli.text(f"predict cell.npy {PHASE}")
     assert (result.source, result.coverage, result.C33) == ("model", 0.9, result.matrix[2, 2])
     assert result.E_z == voxprop.engineering_constants(result.matrix)["E_z"]
 
@@ -55,10 +56,11 @@ def test_a_study_model_takes_a_path_and_gives_what_the_command_prints(cli):
 
 
 def test_predict_writes_a_row_for_each_file(cli):
-    np.save("crop.npy", np.load("cell40.npy")[:14, :16, :18])
-    model, solver, missing = table(cli, f"predict cell40.npy crop.npy missing.npy {PHASE}")
+    np.save("cell.npy", voxprop.generate("spline", size=32, seed=77, index=0))
+    np.save("crop.npy", np.load("cell.npy")[:14, :16, :18])
+    model, solver, missing = table(cli, f"predict cell.npy crop.npy missing.npy {PHASE}")
     assert list(model)[:3] == ["file", "status", "source"]
-    result = voxprop.predict("cell40.npy", SOLID)
+    result = voxprop.predict("cell.npy", SOLID)
     found = [float(model[column]) for column in ("C13_lower", "C13", "C13_upper")]
     assert found == pytest.approx([m[0, 2] for m in (result.lower, result.matrix, result.upper)])
     assert (model["source"], model["interval_coverage"]) == ("model", "0.9")
