@@ -1,28 +1,28 @@
 format: 3
 seal:
   profile: quick
-  conf: sha256:cab5a5e2513cc5f6
-  settings: sha256:c2499e53c0683c6c
+  conf: sha256:908bc1b113119286
+  settings: sha256:8a1793b4008c449d
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=efa4 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=756f
     abb75a=756f df62e6=71b9 d8a6bf=27f8 fb2b30=27f8 ef29e6=6b2c ea3d14=ea7e 63bc9c=8477
     5e7647=30b8 19b028=f535 e9644a=ec5f 99a61e=80fb 2536d5=d42d 7c4db1=78df f0382b=6b2c
     64e8be=45ea a6d242=78df 6d9916=1a5e 27d9d2=3dcd dca74a=78df 8a1a79=6b2c 23ae9c=45ea
-    47903b=45ea 93fe81=dc50 18c6c9=ec5f ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec 8bbb15=2d39
-    9e7403=d16e cad222=263a 1d0389=0f79 47a5e6=0f79 1b7380=29fd 5fc964=29fd 39064e=29fd
-    b35fd3=29fd 8fe17c=29fd 43453b=d9c2 5cb76e=29fd 5c1a55=9639 fa0893=c98e e3b968=c98e
-    884fe3=6be1 d5e1b5=c98e 7c460a=c98e 793b4b=2169 a1f120=8f35 19e76c=f535 515cb2=dc50
-    129dee=263a 15b4da=5f68 84e9e7=870a 6ac9ac=bcf8 bae89f=2a1b c09849=d350 247e55=c98e
-    965b19=4d0e 46dd60=9639 4e2ede=49f3 eae0fa=1586 9eea74=1862 6a9689=b9e6 52c325=f5d2
-    266b96=1586 d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b a0ddc9=d350
-    9c0d8c=8f35 9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa fc84ca=4b93
-    c2f963=1586 538d94=4624 a6d56b=ec5f 57bf43=6be1 3d427d=0cab b6758b=1586 7f424c=6bad
-    becd9d=2a1b 4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d
-    a668b6=0cab b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f 9cd3e1=d350 9b1e95=1d87
-    dd1dc0=b162 306890=1d87 df661a=d350 270a83=2ec0 022782=0cab bdd17f=fbc2 e5c0fa=9e6b
-    f353ce=c22b d8b56d=870a b25c62=6bad 71074b=7b9e a37c53=7363 4bcf8b=33fe b7f9fe=d5a0
-    ead663=d3c0 268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c d46ed0=c0a7
-    527ee2=5765 cf1373=9f11 d6b7a9=cf56 3214d0=c900
+    47903b=45ea 93fe81=dc50 18c6c9=ec5f ff0fd9=19bb 2b5f84=1d87 ca24fa=28ec 9e7403=d16e
+    cad222=263a 1d0389=0f79 47a5e6=0f79 1b7380=29fd 5fc964=29fd 39064e=29fd b35fd3=29fd
+    8fe17c=29fd 43453b=d9c2 5cb76e=29fd 5c1a55=9639 fa0893=c98e e3b968=c98e 884fe3=6be1
+    d5e1b5=c98e 7c460a=c98e 793b4b=2169 a1f120=8f35 19e76c=f535 515cb2=dc50 129dee=263a
+    15b4da=5f68 84e9e7=870a 6ac9ac=bcf8 bae89f=2a1b c09849=d350 247e55=c98e 965b19=4d0e
+    46dd60=9639 4e2ede=49f3 eae0fa=1586 9eea74=1862 6a9689=b9e6 52c325=f5d2 266b96=1586
+    d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b a0ddc9=d350 9c0d8c=8f35
+    9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586
+    538d94=4624 a6d56b=ec5f 57bf43=6be1 3d427d=0cab b6758b=1586 7f424c=6bad becd9d=2a1b
+    4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d a668b6=0cab
+    b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f 9cd3e1=d350 9b1e95=1d87 dd1dc0=b162
+    306890=1d87 df661a=d350 270a83=2ec0 022782=0cab bdd17f=fbc2 e5c0fa=9e6b f353ce=c22b
+    d8b56d=870a b25c62=6bad 71074b=7b9e a37c53=7363 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0
+    268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c d46ed0=210e 527ee2=5765
+    cf1373=9f11 d6b7a9=cf56 3214d0=c900
 uses:
   datasets:
     stiffness/rtp:
@@ -30,7 +30,7 @@ uses:
       source: generator
       materials: materials
       samples: sha256:4c91f891
-      descriptors: sha256:f0b31e36
+      descriptors: sha256:6c5e4e16
     electrode/electrodes:
       name: electrodes
       source: generator
@@ -174,8 +174,8 @@ study:
           cnn_unsigned: '`cnn` with the authors'' flips.'
           cnn_authors: '`cnn` with the authors'' whole protocol: their flips and shifts,
             unscaled targets and a network a target group.'
-          coarse: A short solve on a grid of 40³ blocks at most (20³ in `quick`),
-            with nothing fitted to these structures.
+          coarse: A short solve at half the resolution, on 40³ blocks at most, with
+            nothing fitted to these structures.
           coarse_scaled: '`coarse` times one constant, the training structures'' median
             ratio of the true tensor''s norm to its.'
           voxprop: 'Ours: `coarse`, corrected by small networks that also read any
@@ -975,7 +975,7 @@ dataset:
         - 80
         - 100
         samples: 600
-        seed: 22
+        seed: 24
       fresh_lattices:
         role: fresh
         families:
@@ -993,7 +993,7 @@ dataset:
         - 80
         - 100
         samples: 150
-        seed: 23
+        seed: 25
       unseen:
         role: unseen
         families:
@@ -1042,7 +1042,8 @@ descriptor:
     path: descriptor.tensors
     materials: true
     options:
-      blocks: isotropic
+      blocks: layered
+      least_edge: 2
   voxels:
     path: descriptor.voxels
   diagrams:

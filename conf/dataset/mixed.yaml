@@ -37,8 +37,8 @@ mixed:
       families: "${..smallest.families}"
       sizes: [24, 32, 40, 48, 56, 64, 80, 80, 100]
       samples: 600
-      seed: 22
-    fresh_lattices: {role: fresh, families: [struts, necked, surfaces], sizes: "${..fresh.sizes}", samples: 150, seed: 23}
+      seed: 24
+    fresh_lattices: {role: fresh, families: [struts, necked, surfaces], sizes: "${..fresh.sizes}", samples: 150, seed: 25}
     unseen:
       role: unseen
       families: [tpms, spheres]

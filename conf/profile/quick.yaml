@@ -11,9 +11,6 @@ dataset:
   electrodes: {samples: 250, tuning_samples: 80, generator: {options: {size: 40}}}
   plates: {samples: 140, tuning_samples: 0, generator: {options: {size: 512}}}
 
-descriptor:
-  tensors: {options: {blocks: isotropic}} # one solve on 20³ blocks; 40³ would be these volumes' voxels
-
 model:
   catboost:
     settings:

@@ -67,7 +67,7 @@ stiffness:
           cnn: A small CNN on averaged voxels, whose flips change the signs of the couplings as a mirror does.
           cnn_unsigned: "`cnn` with the authors' flips."
           cnn_authors: "`cnn` with the authors' whole protocol: their flips and shifts, unscaled targets and a network a target group."
-          coarse: A short solve on a grid of 40³ blocks at most (20³ in `quick`), with nothing fitted to these structures.
+          coarse: A short solve at half the resolution, on 40³ blocks at most, with nothing fitted to these structures.
           coarse_scaled: "`coarse` times one constant, the training structures' median ratio of the true tensor's norm to its."
           voxprop: "Ours: `coarse`, corrected by small networks that also read any coarser solve, the power spectrum and the geometry."
           no_coarse: "`voxprop` without either solve."

@@ -122,3 +122,17 @@ def test_an_unknown_kind_of_block_is_refused():
 def test_a_uniform_volume_is_refused():
     with pytest.raises(InputError, match="porous"):
         blocks(np.ones((16, 16, 16), bool))
+
+
+def test_blocks_of_two_voxels_solve_a_small_cell_as_its_half_sized_copy():
+    small = blobs((12, 10, 14))
+    doubled = small.repeat(2, 0).repeat(2, 1).repeat(2, 2)
+
+    def solved(mask, **options):
+        found = Blocks.of(
+            voxprop.describe(mask, "tensors", blocks="layered", **options).values[None]
+        )
+        return from_coordinates(found.tensors[0, found.names.index("fine")], unpack(found.bound[0]))
+
+    assert relative_error(solved(doubled, least_edge=2), solved(small)) < 1e-4
+    assert relative_error(solved(doubled), solved(small)) > 0.01

@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 from voxprop.physics.elasticity.coordinates import COMPONENTS
-from voxprop.physics.elasticity.estimates.coarse import CELLS
 from voxprop.pipeline import plan, settings, store
 from voxprop.pipeline.job import Job
 from voxprop.pipeline.report.results import Results
@@ -194,15 +193,14 @@ def test_a_win_over_a_rival_that_is_worse_than_the_papers_says_so():
 
 def test_a_solve_at_full_resolution_is_not_scored_as_coarse():
     claim = "What `voxprop` learns improves on the coarse solve that it starts from."
-    text = section(planted(AS_CLAIMED, size=40), "stiffness.verdicts")
+    text = section(planted(AS_CLAIMED, profile="quick", size=40), "stiffness.verdicts")
+    assert verdicts(text)[claim] == "Holds on rtp."
+
+    results = planted(AS_CLAIMED)  # of 80³ voxels, which repeat as ATTD's do
+    del results.params["descriptor"]["tensors"]["options"]["least_edge"]
+    text = section(results, "stiffness.verdicts")
     assert verdicts(text)[claim] == "Not tested on rtp, td and attd."
     assert re.search(r"\| rtp \| 400 \|.* \| – \| – \| \*0.468\* \|", text)
-
-    quick = report_job("quick")["settings"]["params"]
-    size = quick["dataset"]["rtp"]["generator"]["options"]["size"]
-    assert quick["descriptor"]["tensors"]["options"]["blocks"] == "isotropic" and size >= 2 * CELLS
-    text = section(planted(AS_CLAIMED, profile="quick", size=size), "stiffness.verdicts")
-    assert verdicts(text)[claim] == "Holds on rtp."
 
 
 @pytest.mark.parametrize("skill", [0.5, 0.95])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from voxprop.descriptors._common import solid_of
+from voxprop.descriptors._common import check_count, solid_of
 from voxprop.descriptors.features import Features
 from voxprop.errors import InputError
 from voxprop.morphology.sections import by_slice, euler_number, narrow_gaps, smallest_cell
@@ -73,12 +73,14 @@ def compute(
     *,
     materials: Mapping[str, Mapping[str, float]] | None = None,
     blocks: str = "isotropic",
+    least_edge: int = 1,
 ) -> Features:
     """`materials` gives `E` and `nu` of the solid, "1", and of a soft void, "0", if there is one.
 
     The default is E = 1 and nu = 0.3, with true voids. With `blocks="layered"` the coarse solve is
-    more accurate, and a finer one follows it.
+    more accurate, and a finer one follows it. Their blocks are at least `least_edge` voxels long.
     """
+    check_count("least_edge", least_edge, 1, 16)
     if blocks not in BLOCKS:
         raise InputError(f"`blocks` is {blocks!r}; choose one of {', '.join(BLOCKS)}")
     named = materials or {"1": {"E": 1.0, "nu": 0.3}}
@@ -86,14 +88,14 @@ def compute(
     cell = smallest_cell(solid_of(volume))
     if cell.size == 1 or phases[0].E >= phases[1].E:
         raise InputError("tensor features need a solid and a softer void; give a porous structure")
-    *_, values = by_solve(cell, phases[1], phases[0], blocks)
+    *_, values = by_solve(cell, phases[1], phases[0], blocks, least_edge)
     parts = {"bound": "phases"} | {name: TENSORS[name] for name in Blocks.of(values[None]).names}
     columns = {f"{name}/{c}": part for name, part in parts.items() for c in COMPONENTS}
     return Features.undirected(columns | SCALARS, values)
 
 
 def by_solve(
-    cell: np.ndarray, solid: Isotropic, void: Isotropic, blocks: str
+    cell: np.ndarray, solid: Isotropic, void: Isotropic, blocks: str, least_edge: int = 1
 ) -> Iterator[np.ndarray]:
     """The values so far after each solve, for the mask of a smallest cell."""
     fraction = np.count_nonzero(cell) / cell.size
@@ -120,7 +122,7 @@ def by_solve(
         return
     surfaces, last = Surfaces.of(cell, gaps, interfaces), None
     for name, (most, least_gain, most_steps) in SOLVES.items():
-        grid = LayeredCell(Grid.of(surfaces, most), solid, void)
+        grid = LayeredCell(Grid.of(surfaces, most, least_edge), solid, void)
         if last:
             grid.start_from(last)
         solution, last = grid.solve(least_gain, most_steps), grid

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from voxprop.descriptors.tensors import SOLVES
+from voxprop.morphology.sections import smallest_cell
 from voxprop.physics.elasticity.estimates.coarse import CELLS
 from voxprop.pipeline.report.findings import Finding, first_folds, listed, not_tested
 from voxprop.pipeline.report.prose import Prose
@@ -93,14 +95,19 @@ class Evidence:
     def shape(self) -> tuple[int, ...]:
         return self.results.structure(self.dataset, self.results.tested(self.dataset)[0]).shape
 
-    @property
+    @cached_property
     def full_resolution(self) -> str:
         """Why the descriptor `tensors` has no coarse solve of these volumes, if it has none."""
         if not (tensors := self.results.params["descriptor"].get("tensors")):
             return ""
-        layered = tensors.get("options", {}).get("blocks") == "layered"
-        blocks = SOLVES["fine"][0] if layered else CELLS
-        return _say("not_coarse", blocks=blocks) if max(self.shape) <= blocks else ""
+        options = tensors.get("options", {})
+        layered = options.get("blocks") == "layered"
+        if layered and options.get("least_edge", 1) > 1:
+            return ""
+        blocks, names = SOLVES["fine"][0] if layered else CELLS, self.results.tested(self.dataset)
+        cells = (smallest_cell(self.results.structure(self.dataset, name)) for name in names)
+        small = any(min(cell.shape) <= blocks for cell in cells)
+        return _say("not_coarse", blocks=blocks) if small else ""
 
     def require_coarse(self) -> None:
         """For a claim about a method that starts from the coarse solve."""

@@ -59,10 +59,14 @@ class Grid(NamedTuple):
     gaps: np.ndarray
 
     @classmethod
-    def of(cls, surfaces: Surfaces, most: int) -> "Grid":
-        """At most so many blocks an edge. A shorter edge keeps its voxels."""
+    def of(cls, surfaces: Surfaces, most: int, least_edge: int = 1) -> "Grid":
+        """At `most` so many blocks along an axis, each at least `least_edge` voxels long."""
         mask, gaps, counts, gradient = surfaces
-        faces = [block_faces(c, most) if len(c) > most else np.arange(len(c)) for c in counts]
+        blocks = np.clip(np.array(mask.shape) // least_edge, 1, most).tolist()
+        faces = [
+            block_faces(each, n) if n < len(each) else np.arange(n)
+            for each, n in zip(counts, blocks, strict=True)
+        ]
         of_voxels = list(map(block_shares, faces, mask.shape))
         of_nodes = [(shares + np.roll(shares, 1, 1)) / 2 for shares in of_voxels]
         density = block_average(mask.astype(np.float32), of_voxels).clip(0, 1)
