@@ -1,8 +1,8 @@
 format: 3
 seal:
   profile: quick
-  conf: sha256:908bc1b113119286
-  settings: sha256:8a1793b4008c449d
+  conf: sha256:f903dc60891bc24b
+  settings: sha256:817aa3666be20210
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=efa4 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=756f
     abb75a=756f df62e6=71b9 d8a6bf=27f8 fb2b30=27f8 ef29e6=6b2c ea3d14=ea7e 63bc9c=8477
@@ -1331,7 +1331,7 @@ model:
       learning_rate: 0.006
       weight_decay: 0.2
       by_size: 1.5
-      coarse_error: 0.018
+      coarse_error: 0.012
       worst_modulus: 0.25
       risk: 0.02
       coverage: 0.96

@@ -10,7 +10,7 @@ shipped:
     learning_rate: 0.006
     weight_decay: 0.2
     by_size: 1.5
-    coarse_error: 0.018
+    coarse_error: 0.012
     worst_modulus: 0.25
     risk: 0.02
     coverage: 0.96

@@ -148,8 +148,15 @@ def test_a_penny_has_its_crack_density_and_a_tube_hardly_any(normal):
     penny, tube = (abs(along) < 1) & (across < 15), (abs(along) < 15) & (across < 1.5)
     shifted = np.roll(~penny, (20, 25, 7), (0, 1, 2))
     assert crack_density(shifted) == pytest.approx(crack_density(~penny))
-    assert 0.4 < crack_density(~penny) / (15 / 48) ** 3 < 1.1  # least if it is oblique
+    assert 0.5 < crack_density(~penny) / (15 / 48) ** 3 < 1.1  # least if it is oblique
     assert crack_density(~tube) < 1e-4
+
+
+def test_a_network_of_narrow_pores_is_no_crack_and_crossing_cracks_add_up():
+    assert crack_density(voxprop.generate("rtp", size=48, seed=77, index=0) > 0) < 1e-3
+    x, y, z = np.indices((64, 64, 64)) - 31.5
+    pennies = [(abs(across) < 1) & (x**2 + y**2 + z**2 < 24**2) for across in (x, y)]
+    assert crack_density(~(pennies[0] | pennies[1])) > 0.5 * crack_density(~pennies[0])
 
 
 def test_a_slender_octet_is_inside_its_intervals():
@@ -162,13 +169,15 @@ def test_a_slender_octet_is_inside_its_intervals():
     assert low < result.E_x < high
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_model_of_an_earlier_format_gives_the_answer_that_it_gave(version):
-    """A few neurons of the models of 0.2.0 and 0.3.0, and what those releases made of them."""
+    """A few neurons of each format's shipped model, and what its own code made of them."""
     model = SAMPLES / f"stiffness_model_{version}.npz"
     with np.load(SAMPLES / f"stiffness_model_{version}_answer.npz") as stored:
         result = voxprop.predict(stored["labels"], SOLID, model=model)
-        assert result.source == "model" and not result.intervals
+        assert result.source == "model"
+        ends = np.array(list(result.intervals.values()))
+        assert ends == pytest.approx(stored.get("intervals", np.empty(0)), rel=1e-4)
         assert relative_error(result.matrix, stored["matrix"]) < 1e-5
         assert relative_error(result.upper, stored["upper"]) < 1e-5
 

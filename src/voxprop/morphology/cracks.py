@@ -1,8 +1,13 @@
 """The flat, narrow voids of a periodic solid."""
 
+import itertools
+
 import numpy as np
 
 from voxprop.morphology.connectivity import pieces
+
+WINDOW = 7  # voxels, over which a void's flatness is judged
+FLAT = 0.7  # of the squared norm of <n⊗n>, which is 1 for a plane and 0.5 for a tube
 
 
 def crack_density(solid: np.ndarray) -> float:
@@ -10,17 +15,28 @@ def crack_density(solid: np.ndarray) -> float:
 
     A density of this kind lowers the modulus across dilute cracks by about five times its value.
 
-    A crack is a connected piece of the void in which no cube of 3³ voxels fits. Its area is that
-    which faces one way, less that which faces the next, so wedges and thin tubes count little.
-    The voxels' steps halve the density of an oblique crack.
+    A crack is a connected piece of the void in which no cube of 3³ voxels fits, and whose walls
+    are flat. So a network of narrow pores is none. The voxels' steps lower the density of an
+    oblique crack.
     """
     thin = ~_grown(~_grown(solid, (1, -1)), (1, -1)) & ~solid
-    nodes = _grown(thin, (1,))
-    found, at = pieces(nodes), np.flatnonzero(nodes)
-    piece, normals = found.labels.ravel()[at], [g.ravel()[at] / 4 for g in node_gradient(thin)]
-    faces = [[np.bincount(piece, a * b / 2, found.count + 1) for a in normals] for b in normals]
-    _, second, first = np.linalg.eigvalsh(np.transpose(faces)).T
-    return float((((first - second) / np.pi) ** 1.5).sum() / np.count_nonzero(solid))
+    gradient, at = node_gradient(thin), np.flatnonzero(_grown(thin, (1,)))
+    pairs = itertools.combinations_with_replacement(range(3), 2)
+    xx, xy, xz, yy, yz, zz = (_window_sums(gradient[i] * gradient[j], at) for i, j in pairs)
+    at = at[xx**2 + yy**2 + zz**2 + 2 * (xy**2 + xz**2 + yz**2) > FLAT * (xx + yy + zz) ** 2]
+    flat = np.zeros(solid.shape, bool)
+    flat.flat[at] = True
+    one_wall = np.linalg.norm([each.flat[at] / 4 for each in gradient], axis=0) / 2
+    areas = np.bincount(pieces(flat).labels.flat[at], one_wall)
+    return float(((areas / np.pi) ** 1.5).sum() / np.count_nonzero(solid))
+
+
+def _window_sums(values: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """Periodic sums around the flat indices `at`."""
+    sums = np.pad(values.astype(np.int16), WINDOW // 2, "wrap")
+    for length in values.shape:
+        sums = sum(sums[start : start + length] for start in range(WINDOW)).transpose(1, 2, 0)  # type: ignore[attr-defined]
+    return sums.ravel()[at].astype(float)
 
 
 def node_gradient(mask: np.ndarray) -> list[np.ndarray]:

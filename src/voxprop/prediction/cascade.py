@@ -25,11 +25,11 @@ from voxprop.prediction.applicability import Tolerance
 from voxprop.prediction.network import Network, best_estimate
 from voxprop.prediction.surrogate import Answers, Surrogate
 
-VERSION = 3
+VERSION = 4
 TOLERANCE = Tolerance(of_range=0.5, absolute=0.25)  # of standardised features
 LARGE = 80  # voxels an edge; a smaller cell is quick to solve again, and its first limit is lower
 _OF_STAGE = ("ranges", "weights", "limit", "moduli_weights", "moduli_limit")
-_OF_CASCADE = ("widths", "constant_widths", "concentration")
+_OF_CASCADE = ("widths", "constant_widths", "concentration", "constant_concentration")
 
 
 class Corrected(NamedTuple):
@@ -96,7 +96,7 @@ class Cascade:
     `constant_widths` for each engineering constant.
 
     Where symmetry makes components zero, the error lies in the others. So their intervals grow as
-    21 over their number, to the power `concentration`.
+    21 over their number, to the power `concentration`, and the constants' likewise.
     """
 
     stages: list[Stage]
@@ -104,6 +104,7 @@ class Cascade:
     widths: np.ndarray = field(default_factory=lambda: np.ones(21))
     constant_widths: np.ndarray = field(default_factory=lambda: np.ones(len(constants.NAMES)))
     concentration: float = 0.5
+    constant_concentration: float = 0.5
 
     def answer(self, blocks: Blocks) -> Answers:
         """For a solid with E = 1: the first stage that answers, or else the last that can try."""
@@ -115,11 +116,13 @@ class Cascade:
             diagonal = np.diagonal(matrix, axis1=1, axis2=2)
             # Part of an error goes with a component's own scale, and part with the tensor's.
             scale = np.sqrt(diagonal + 0.2 * diagonal.mean(1, keepdims=True))
-            width = expected / not_zero(matrix).mean(1) ** self.concentration
+            filled = not_zero(matrix).mean(1)
+            width = expected / filled**self.concentration
             margin = width[:, None, None] * scale[:, None] * scale[..., None] * unpack(self.widths)
             outside = TOLERANCE.outside(invariants, *stage.ranges).any(1)
             share = 1 if stage is self.stages[-1] else np.minimum(_mean_edge(blocks) / LARGE, 1)
             narrow = (expected <= stage.limit * share) & (of_moduli <= stage.moduli_limit * share)
+            of_moduli /= filled**self.constant_concentration
             of_constants = np.outer(of_moduli, self.constant_widths)
             found.append(Answers(matrix, margin, of_constants, outside, ~narrow))  # type: ignore[arg-type]
         chosen = np.argmax([*(each.given for each in found[:-1]), np.ones(len(blocks.bound))], 0)
@@ -163,13 +166,15 @@ def not_zero(matrices: np.ndarray) -> np.ndarray:
     return pack(abs(matrices) > 1e-4 * matrices.max((1, 2), keepdims=True))
 
 
-def _from_format_2(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """It knows nothing of the moduli's error, or of zeros."""
-    added = {"constant_widths": np.full(len(constants.NAMES), np.nan), "concentration": np.array(0)}
+def _completed(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """With what earlier formats lack: format 2 knows nothing of the moduli's error or of zeros, and
+    in format 3 zeros widen only the components' intervals."""
+    added = dict.fromkeys(["concentration", "constant_concentration"], np.zeros(()))
+    added["constant_widths"] = np.full(len(constants.NAMES), np.nan)
     for solve in (solve for solve in SOLVES if f"{solve}.weights" in arrays):
         added[f"{solve}.moduli_weights"] = np.zeros(len(arrays[f"{solve}.weights"]) + 1)
         added[f"{solve}.moduli_limit"] = np.array(np.inf)
-    return {**arrays, **added}
+    return {**added, **arrays}
 
 
 def _conformal(scores: np.ndarray, coverage: float) -> float:
@@ -185,10 +190,8 @@ def load(file: Path) -> Cascade | Surrogate:
     with np.load(file) as arrays:
         if arrays.get("version") == 1 and "known" in arrays:
             return Surrogate.from_arrays(arrays)
-        if arrays.get("version") == 2 and "coarse.limit" in arrays:
-            return Cascade.from_arrays(_from_format_2(arrays))
-        if arrays.get("version") == VERSION and "coarse.limit" in arrays:
-            return Cascade.from_arrays(arrays)
+        if arrays.get("version") in range(2, VERSION + 1) and "coarse.limit" in arrays:
+            return Cascade.from_arrays(_completed(arrays))
     raise InputError(
         f"{file} is no stiffness model of format 1 to {VERSION}; give a stiffness.npz that this or "
         "an earlier release trained"

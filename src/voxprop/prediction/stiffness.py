@@ -30,7 +30,7 @@ from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume
 
 SHIPPED = Path(__file__).with_name("shipped") / "stiffness.npz"
-POISSON_RATIOS = (0.1, 0.4)  # above that, its labels were of an element that locked a little
+POISSON_RATIOS = (0.1, 0.45)
 CELL_EDGES = (12, 100)
 # Loose pieces carry nothing and are left out. Many of them mean that the solid is falling apart.
 MOST_LOOSE = 0.02

@@ -45,7 +45,7 @@ class Shipped(Model):
     def __init__(
         self,
         *,
-        coarse_error: float = 0.018,
+        coarse_error: float = 0.012,
         worst_error: float = 0.1,
         worst_modulus: float = 0.25,
         risk: float = 0.02,
