@@ -9,7 +9,7 @@ Two 64³ crops are solved between pressure faces, on finer and coarser voxels, i
 - `split` divides each voxel, which keeps the staircase and only refines the flow around it.
 
 The rows are written to flow_refinement.csv, in about two processor minutes. `--published` solves
-the two 128³ crops of docs/permeability.md instead.
+the two 128³ crops of flow_refinement.md instead.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""How often the search for air errs or refuses, and how long it takes. See docs/samples.md.
+"""How often the search for air errs or refuses, and how long it takes. See outlines.md.
 
 python benchmarks/outlines.py FOLDER_OF_SCANS [plain] [specimens] [time]
 """

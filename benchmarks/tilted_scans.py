@@ -1,4 +1,4 @@
-"""Crops of tilted periodic materials against the materials' own tensors: docs/stiffness.md."""
+"""Crops of tilted periodic materials against the materials' own tensors: tilted_scans.md."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
