@@ -37,9 +37,10 @@ def links(page):
 
 
 def test_every_link_and_anchor_resolves():
+    others = ROOT / "CHANGELOG.md", *ROOT.glob("benchmarks/*.md")
     broken = [
         f"{page.name} to {file.name}#{anchor}"
-        for page in (*PAGES, *ROOT.glob("reports/*/*/report.md"))
+        for page in (*PAGES, *others, *ROOT.glob("reports/*/*/report.md"))
         for file, anchor in links(page)
         if not file.exists() or (anchor and anchor not in anchors(file))
     ]
