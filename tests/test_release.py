@@ -1,4 +1,4 @@
-"""What release 0.2.0 stored still opens, and gives the values that it gave."""
+"""What earlier releases stored still opens, and gives the values that it gave."""
 
 import json
 import shutil
@@ -16,28 +16,40 @@ from voxprop.prediction import saved
 from voxprop.runtime.names import stable_names
 from voxprop.training.applied import StudyModel
 
-ARCHIVE = Path(__file__).with_name("release-0.2.0.tar.gz")
-with tarfile.open(ARCHIVE) as archive:
-    (name,) = (name for name in archive.getnames() if name.endswith("expected.json"))
-    EXPECTED = json.load(archive.extractfile(name))
+RELEASES = "0.2.0", "0.3.0"
 OWN = "study/models/main/own/volumes/voxprop/full"
 
 
 @pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
-    return next(folder.rglob("expected.json")).parent
+def releases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("releases")
+    for version in RELEASES:
+        with tarfile.open(Path(__file__).with_name(f"release-{version}.tar.gz")) as archive:
+            archive.extractall(folder / version, filter="data")
+    return folder
+
+
+@pytest.fixture
+def release(releases):
+    return releases / RELEASES[0]
+
+
+def commands(folder):
+    return json.loads((folder / "expected.json").read_text())
 
 
 def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
-@pytest.mark.parametrize("case", EXPECTED, ids=lambda case: case["command"].split()[-1])
-def test_each_command_gives_its_value_and_writes_nothing(case, release, monkeypatch, capfd):
-    monkeypatch.chdir(release)
+@pytest.mark.parametrize("number", range(5))
+@pytest.mark.parametrize("version", RELEASES)
+def test_each_command_gives_its_value_and_writes_nothing(
+    version, number, releases, monkeypatch, capfd
+):
+    monkeypatch.chdir(release := releases / version)
+    assert len(cases := commands(release)) == 5
+    case = cases[number]
     before = contents(release)
     assert main([*case["command"].split(), "--json"]) == 0, capfd.readouterr().err
     found, expected = json.loads(capfd.readouterr().out)[case["key"]], case["value"]
@@ -54,7 +66,7 @@ def test_the_documented_python_gives_the_same(release):
     estimate = StudyModel.load(release / "study/models").predict(
         voxprop.load(release / "cell16.npy")
     )
-    (case,) = (case for case in EXPECTED if case["key"] == "values")
+    (case,) = (case for case in commands(release) if case["key"] == "values")
     assert dict(zip(estimate.names, estimate.values, strict=True)) == pytest.approx(case["value"])
     assert estimate.margins[0] == pytest.approx(10.306550926499796)
     assert estimate.coverage == 0.9
