@@ -138,6 +138,6 @@ def test_with_too_little_to_calibrate_on_it_never_answers(planted):
 
 
 def test_a_file_of_another_format_is_refused(tmp_path):
-    np.savez(tmp_path / "model.npz", version=4, known=0)
-    with pytest.raises(InputError, match="format 1 to 3"):
+    np.savez(tmp_path / "model.npz", version=5, known=0)
+    with pytest.raises(InputError, match="format 1 to 4"):
         load(tmp_path / "model.npz")

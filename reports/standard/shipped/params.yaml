@@ -272,7 +272,7 @@ dataset:
         - 80
         - 100
         samples: 600
-        seed: 22
+        seed: 24
       fresh_lattices:
         role: fresh
         families:
@@ -290,7 +290,7 @@ dataset:
         - 80
         - 100
         samples: 150
-        seed: 23
+        seed: 25
       unseen:
         role: unseen
         families:
@@ -342,7 +342,7 @@ model:
       learning_rate: 0.006
       weight_decay: 0.2
       by_size: 1.5
-      coarse_error: 0.018
+      coarse_error: 0.012
       worst_modulus: 0.25
       risk: 0.02
       coverage: 0.96
