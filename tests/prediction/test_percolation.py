@@ -49,3 +49,14 @@ def test_an_electrode_s_phase_is_blocked_by_any_axis():
     labeller = {"path": "property.electrode", "options": {"ni": 1, "ysz": 2, "pore": 0}}
     found = blocked(Volume(BODIES["rod"]), labeller, {}, ["tau_ni", "tau_pore", "d_ni"])
     assert found == {"tau_ni": np.inf}
+
+
+@pytest.mark.parametrize("k", [2, [[1, 0, 0], [0, 2, 0], [0, 0, 3]]])
+def test_an_edge_is_a_path_only_for_the_solver_of_anisotropic_conductors(k):
+    volume = Volume(((X < 6) == (Y < 6)) & (abs(Y - 5.5) < 4) & (abs(Z - 5) < 3))
+    options, materials = {"boundary": "mixed"}, {"1": {"k": k}}
+    solved = Property.of(resolve("property.conductivity")).label(
+        volume, materials=materials, **options
+    )
+    labeller = {"path": "property.conductivity", "options": options}
+    assert bool(blocked(volume, labeller, materials, ["K11"])) == (solved.values[0] == 0)

@@ -48,7 +48,9 @@ def blocked(
     labels = find_sample(volume, boundary).labels
     phase = _among(labels, _conducting(options) if "label" in options else _carrying(materials))
     periodic = (chosen_boundary(labels, options) if boundary == "auto" else boundary) == "periodic"
-    closed = _closed(phase, periodic, corners=path == STIFFNESS)
+    # Finite elements share their corners. They solve a stiffness, and anisotropic conductors.
+    corners = path == STIFFNESS or any(np.ndim(each.get("k")) for each in materials.values())
+    closed = _closed(phase, periodic, corners)
     if not periodic:  # a scan is sheared through its other faces too
         keys = {name: re.sub("[456]", "", key) for name, key in keys.items()}
     return {name: without_path(name) for name, key in keys.items() if closed & _axes(key)}
