@@ -8,7 +8,6 @@ Each window is looked up once, so the work grows as the number of volumes.
 
 import tempfile
 from collections.abc import Iterable, Sequence
-from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,8 @@ import numpy as np
 from voxprop.evaluation.landmarks import landmarks
 from voxprop.evaluation.splits import components
 from voxprop.physics.boundary import without_repeats
+from voxprop.physics.elasticity.tensors import turn_volume
+from voxprop.prediction.canonical import canonical_turn
 from voxprop.runtime.cache import digest
 from voxprop.runtime.jit import kernel
 
@@ -43,30 +44,17 @@ def find_overlaps(volumes: Iterable[np.ndarray]) -> Overlaps:
     copies, marks = [], []
     with tempfile.TemporaryFile() as file:
         for labels in volumes:
-            copies.append(originals.setdefault(_turned_digest(labels), len(originals)))
+            labels = labels.astype(np.uint8)
+            key = digest(turn_volume(labels, canonical_turn(labels)))
+            copies.append(originals.setdefault(key, len(originals)))
             if len(originals) > len(shapes):
-                image = without_repeats(labels).squeeze().astype(np.uint8)
+                image = without_repeats(labels).squeeze()
                 shapes.append((*image.shape, 1, 1, 1)[:3])
                 marks.append(landmarks(image))
                 file.write(image.tobytes())
         file.flush()
         pairs = _pairs(np.asarray(np.memmap(file, mode="r")), np.array(shapes), marks)
     return Overlaps(np.array(copies), components(len(shapes), *pairs.T)[copies])
-
-
-def _turned_digest(labels: np.ndarray) -> str:
-    """The same for all 48 turns. Only those with the least profiles along the axes are hashed."""
-    profiles = [labels.sum(tuple({0, 1, 2} - {axis})).tolist() for axis in range(3)]
-    turns = {
-        (axes, signs): [profiles[axis][::sign] for axis, sign in zip(axes, signs, strict=True)]
-        for axes, signs in product(permutations(range(3)), product((1, -1), repeat=3))
-    }
-    least, labels = min(turns.values()), labels.astype(np.uint8)
-    return min(
-        digest(labels.transpose(axes)[::x, ::y, ::z])
-        for (axes, (x, y, z)), profile in turns.items()
-        if profile == least
-    )
 
 
 def _pairs(voxels: np.ndarray, shapes: np.ndarray, marks: Sequence[np.ndarray]) -> np.ndarray:

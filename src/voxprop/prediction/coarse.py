@@ -10,8 +10,9 @@ import numpy as np
 from voxprop.descriptors.features import Features
 from voxprop.errors import ConvergenceError, InputError
 from voxprop.morphology.sections import pairs_apart
-from voxprop.physics.elasticity.tensors import CUBE, turn_volume
+from voxprop.physics.elasticity.tensors import turn_volume
 from voxprop.prediction import percolation
+from voxprop.prediction.canonical import canonical_turn
 from voxprop.prediction.model import Table
 from voxprop.prediction.percolation import Labeller
 from voxprop.prediction.symmetry import Symmetry
@@ -121,14 +122,7 @@ def exact(
 
 def _coarsened(volume: Volume, periodic: bool) -> Volume:
     """Resampling breaks ties by position, so it is done in a frame that turns with the volume."""
-    labels = volume.labels
-    profiles = [labels.sum(others, np.int64).tolist() for others in ((1, 2), (0, 2), (0, 1))]
-    keys = [
-        [profiles[abs(row).argmax()][:: int(row.sum())] for row in operation] for operation in CUBE
-    ]
-    least = min(keys)
-    tied = CUBE[[key == least for key in keys]]
-    frame = min(tied, key=lambda operation: turn_volume(labels, operation).tobytes())
+    frame = canonical_turn(volume.labels)
     turned = _turned(volume, frame)
     return _turned(coarsener(turned, periodic, SERIAL)(turned.fractions()), frame.T)
 
