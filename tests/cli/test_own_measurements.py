@@ -77,7 +77,9 @@ def test_a_zero_and_a_temperature_do_no_harm(cli, repro, seed):
     strength = r2(*found["Strength_MPa"][:2, :, None])
     assert errors[1] < 1.5 * errors[0] < 0.25
     assert predicted.min() > 0 and lower.min() >= 0
-    assert min(thirds[0].mean(), thirds[2].mean()) >= 0.85
+    # A margin from 45 errors holds 90% ± 4.5%, so ± 5.5% of 90 volumes, and ± 7% of a third.
+    assert np.mean(thirds) >= 0.9 - 2 * 0.055
+    assert min(thirds[0].mean(), thirds[2].mean()) >= 0.9 - 3 * 0.07
     assert strength >= 0.95
 
 

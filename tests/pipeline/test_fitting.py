@@ -91,6 +91,16 @@ def test_no_fit_sees_its_test_fold_or_a_tuning_structure(run_stage):
         assert set(fit["test"]) == {"tpc"}
 
 
+def test_with_tuning_every_fold_learns_from_the_tuning_part_and_scores_the_same(run_stage):
+    untuned = "method.stiffness.tpc.search=null", "+method.stiffness.tpc.fit_on=full"
+    plain = run_stage("evaluate", *untuned)
+    joined = run_stage("evaluate", *untuned, "+study.stiffness.split.options.with_tuning=true")
+    tuning = sorted(set(range(SCORED, SCORED + TUNING)) - {50})  # 50 is a copy of a scored one
+    for before, after in zip(plain, joined, strict=True):
+        assert structures(after, "train") == structures(before, "train") + tuning
+        assert all(structures(after, p) == structures(before, p) for p in ("validation", "test"))
+
+
 def test_tuned_settings_reach_the_folds_and_the_final_model(run_stage, project):
     best = {"depth": 9, "learning_rate": 0.5, "l2_leaf_reg": 7}
     file = project / "data/quick/tuned/stiffness/best.json"

@@ -29,15 +29,20 @@ from voxprop.training.model import Samples, Table
 
 Run = dict[str, Any]
 _TAKE_BLANKS = ("model.cnn", "model.corrected", "model.multiple")
+WITH_TUNING = "with_tuning"  # an option of any split: every fold learns from the tuning part too
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """One part of a dataset, with a method's descriptors and all targets."""
+    """One part of a dataset, with a method's descriptors and all targets.
+
+    The groups in `unscored` are in the training part of every fold.
+    """
 
     names: np.ndarray
     groups: np.ndarray
     samples: Samples
+    unscored: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, job: Job, run: Run, part: str) -> "Data":
@@ -47,10 +52,15 @@ class Data:
         """
         labels = store.read_arrays(job.data("labels") / run["dataset"] / "labels.npz")
         groups, rows = labels["groups"], (labels["parts"] == part) | (part == "every")
+        apart = ~np.isin(groups, groups[labels["parts"] == "scored"])
+        unscored = np.zeros_like(rows)
         if part == "all":
             rows = labels["parts"] != TEST
         elif part not in ("every", "scored"):
-            rows &= ~np.isin(groups, groups[labels["parts"] == "scored"])
+            rows &= apart
+        elif part == "scored" and job.settings["split"]["options"].get(WITH_TUNING):
+            unscored = apart & (labels["parts"] == "tuning")
+            rows |= unscored
 
         def table(arrays: dict[str, np.ndarray]) -> Table:
             if not np.array_equal(arrays["groups"], groups):
@@ -77,7 +87,8 @@ class Data:
             raise InputError(
                 f"{run['dataset']} has no target {missing[0]}; use {', '.join(targets.names)}"
             )
-        return cls(labels["samples"][rows], groups[rows], Samples(features, targets))
+        samples = Samples(features, targets)
+        return cls(labels["samples"][rows], groups[rows], samples, tuple(groups[unscored]))
 
     @cached_property
     def hash(self) -> str:
@@ -85,7 +96,7 @@ class Data:
         return digest([self.groups, self.samples])[:16]
 
     def rows(self, keep: np.ndarray) -> "Data":
-        return Data(self.names[keep], self.groups[keep], self.samples.rows(keep))
+        return Data(self.names[keep], self.groups[keep], self.samples.rows(keep), self.unscored)
 
     def true(self, rows: np.ndarray, components: list[str]) -> np.ndarray:
         return self.samples.targets.columns(components).values[rows]
@@ -143,11 +154,14 @@ def _selected(arrays: dict[str, np.ndarray], select: dict[str, Any]) -> dict[str
 def folds(job: Job, run: Run, data: Data) -> list[Split]:
     """The study's splits, the same for every method but for its share of the training part."""
     split, seed = job.settings["split"], job.settings["seed"]
-    every = resolve(split["path"])(data.groups, **split["options"] | run["split"])
-    return [
-        splits.reduced(fold, data.groups, run["train_share"], seed=seed)
-        for fold in every[: run["folds"]]
-    ]
+    options = {key: v for key, v in (split["options"] | run["split"]).items() if key != WITH_TUNING}
+    unscored = np.isin(data.groups, np.array(data.unscored, data.groups.dtype))
+    rows, found = np.flatnonzero(~unscored), []
+    for fold in resolve(split["path"])(data.groups[rows], **options)[: run["folds"]]:
+        train = np.union1d(rows[fold.train], np.flatnonzero(unscored))
+        fold = Split(train, rows[fold.validation], rows[fold.test], fold.repeat)
+        found.append(splits.reduced(fold, data.groups, run["train_share"], seed=seed))
+    return found
 
 
 def final_split(job: Job, run: Run, data: Data) -> Split:

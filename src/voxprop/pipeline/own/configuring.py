@@ -13,8 +13,8 @@ from voxprop.evaluation.splits import tuning_part
 from voxprop.physics.elasticity.coordinates import COMPONENTS
 from voxprop.pipeline import samples
 from voxprop.pipeline.own import columns
-from voxprop.pipeline.own.grouping import grouped
-from voxprop.pipeline.own.inventory import inventory, with_test_set
+from voxprop.pipeline.own.grouping import Grouping, grouped
+from voxprop.pipeline.own.inventory import Inventory, inventory, with_test_set
 from voxprop.pipeline.schema import Call, Options, OwnDataset
 from voxprop.prediction import classical, coarse, survey
 from voxprop.prediction.model import Table
@@ -59,21 +59,8 @@ def configure(
             "or `property`"
         )
 
-    facts: dict[str, survey.Facts] = {}
-    volumes = dict.fromkeys(found.files)
-
-    def surveyed() -> Iterator[np.ndarray]:
-        for file in volumes:
-            box = box_inside(_sample(dataset, file))
-            facts[file] = survey.facts(box)
-            yield box.labels
-            progress(len(facts) / len(volumes))
-        survey.check_labels(facts, dataset.materials)
-
-    stated = found.files, found.groups, found.grouped_by
-    specimens, by, notes = grouped(*stated, surveyed(), found.tested)
-    specimens, seen = specimens[: len(learnt)], survey.without_test_set(facts, learnt)
-    facts = {file: facts[file] for file in learnt}
+    every, grouping = _surveyed(dataset, found, progress)
+    seen, facts = survey.without_test_set(every, learnt), {file: every[file] for file in learnt}
     source = dataset.labeller.path if dataset.labeller else "the table"
     law, coarsens = None, False
     if dataset.labeller:
@@ -95,27 +82,55 @@ def configure(
         f"method/{STUDY}/methods": methods,
         f"study/{STUDY}": {STUDY: _study(groups, names, scored, unit)},
     }
-    aside = len(set(specimens[tuning_part(specimens, dataset.tuning_share, dataset.seed)]))
-    if len(notes) > _MOST_OVERLAPS:
-        notes[_MOST_OVERLAPS - 1 :] = ["and more, which the report will list"]
     empty = np.isnan(found.values[: len(learnt)]).sum(0)  # a labeller has no columns here
-    blanks, tested = zip(names, empty, strict=False), len(volumes) - len(facts)
-    fallback = ", as larger voxels lose a target of most volumes" * bool(dataset.labeller)
+    blanks, tested = zip(names, empty, strict=False), len(every) - len(facts)
+    model = methods["voxprop"]["model"]
+    if dataset.labeller and model == "kernel":
+        model += ", as larger voxels lose a target of most volumes"
     summary = {
         "volumes": f"{len(facts)}, with labels {', '.join(seen['fractions'])}"
         + f", in {len(learnt)} rows" * (len(learnt) > len(facts)),
         "test set": f"{tested} volumes, which are only scored" if tested else "",
-        "groups": f"{len(set(specimens))}, by {by}; "
-        + (f"{aside} are set aside for tuning" if aside else "too few to set any aside for tuning"),
-        "overlaps": "\n".join(notes),
+        **_about_groups(dataset, grouping, len(learnt)),
         "targets": f"{'C11 to C66' if stiffness else ', '.join(names)}, from {source}",
         "blank cells": ", ".join(f"{count} in {name}" for name, count in blanks if count),
         "features": ", ".join(dataset.features),
         "not used": "\n".join(f"{name}: {why}" for name, why in unused.items()),
-        "model": methods["voxprop"]["model"] + ("" if coarsens or tensors else fallback),
+        "model": model,
         "left out": "\n".join(found.left_out),
     }
     return files, {key: text for key, text in summary.items() if text}
+
+
+def _surveyed(
+    dataset: OwnDataset, found: Inventory, progress: Callable[[float], object]
+) -> tuple[dict[str, survey.Facts], Grouping]:
+    """Each file's facts, and the samples' groups, from one reading of the volumes."""
+    facts: dict[str, survey.Facts] = {}
+    files = dict.fromkeys(found.files)
+
+    def volumes() -> Iterator[np.ndarray]:
+        for file in files:
+            box = box_inside(_sample(dataset, file))
+            facts[file] = survey.facts(box)
+            yield box.labels
+            progress(len(facts) / len(files))
+        survey.check_labels(facts, dataset.materials)
+
+    return facts, grouped(found.files, found.groups, found.grouped_by, volumes(), found.tested)
+
+
+def _about_groups(dataset: OwnDataset, grouping: Grouping, learnt: int) -> dict[str, str]:
+    """The summary's rows on the first `learnt` samples, which are all but the test set."""
+    groups, notes = grouping.groups[:learnt], grouping.notes
+    aside = len(set(groups[tuning_part(groups, dataset.tuning_share, dataset.seed)]))
+    tuning = f"{aside} are set aside" if aside else "too few to set any aside"
+    if len(notes) > _MOST_OVERLAPS:
+        notes = [*notes[: _MOST_OVERLAPS - 1], "and more, which the report will list"]
+    return {
+        "groups": f"{len(set(groups))}, by {grouping.by}; {tuning} for tuning",
+        "overlaps": "\n".join(notes),
+    }
 
 
 def _sample(dataset: OwnDataset, file: str) -> Volume:
@@ -239,7 +254,7 @@ def _study(groups: Options, names: list[str], methods: list[str], unit: str) -> 
         "scale": AUTO,
         "split": {
             "path": "split.small_cross_validation",
-            "options": {"folds": 5, "validation": 0.16, "seed": 0},
+            "options": {"folds": 5, "validation": 0.16, "seed": 0, "with_tuning": True},
         },
         "evaluate": [{"methods": methods, "targets": scored}],
         "train": [{"methods": ["voxprop"], "targets": ["full"]}],
