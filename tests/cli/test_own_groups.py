@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+import voxprop
 from voxprop.evaluation.metrics import r2
 from voxprop.pipeline.own.grouping import subfolders
 from voxprop.prediction.applicability import NotApplicable
 from voxprop.training.applied import StudyModel
+from voxprop.volume.writing import save as save_volume
 
 CHEAP = "study.own.evaluate.0.methods=[mean,fractions,voxprop]"
 INIT = "init study --volumes scans --labels table.csv --target y"
@@ -69,6 +71,16 @@ def test_a_random_number_for_each_scan_is_not_learnt_from_its_crops(cli, repro):
     assert "No difference" not in report
 
 
+def test_voxel_sizes_must_agree_without_a_unit_too(cli):
+    Path("scans").mkdir()
+    for n in range(6):
+        labels = blobs(np.random.default_rng(n), 8, 0.5)
+        save_volume(voxprop.Volume(labels, 1 + n // 5), f"scans/{n}.vti")
+    line = "init study --volumes scans --property tortuosity --option label=0"
+    assert "5.vti has voxels of 2 x 2 x 2" in cli.refusal(line)
+    assert cli.json(f"{line} --voxel-size 1")["volumes"].startswith("6")
+
+
 def test_crops_of_too_few_scans_are_refused(cli):
     overlapping_crops(3)
     assert "by shared voxels, the 24 volumes leave only 3 of the 6" in cli.refusal(INIT)
@@ -115,6 +127,14 @@ def test_a_blocked_volume_is_predicted_as_blocked(cli, repro, method):
 
     if method == "voxprop":
         return
+    mask = np.hypot(*(np.indices((20, 20, 14))[:2] - 9.5)) < 9.9
+    labels = blobs(random, 20, 0.42)[..., :14]
+    labels[2:-2, 2:-2, 7], labels[:2, 8:12] = 1, 0  # the only path leads around the box inside
+    core = voxprop.Volume(labels, mask=mask)
+    assert voxprop.tortuosity(core, 0).D_z > 0
+    with pytest.raises(NotApplicable, match="around"):
+        StudyModel.load("models").predict(core)
+
     card = json.loads((MODEL / "model.json").read_text())
     del card["labeller"]
     (MODEL / "model.json").write_text(json.dumps(card | {"version": 3}))

@@ -76,6 +76,21 @@ def test_a_test_set_is_scored_apart_and_changes_no_model(cli, repro):
     assert "decline 6 of them" in Path("reports/main/own/report.md").read_text("utf-8")
 
 
+def test_a_score_that_includes_exact_values_says_so(cli, repro):
+    blobs("scans", 6, 0)
+    blobs("other", 1, 1)
+    shutil.copy("other/0.npy", "other/copy.npy")
+    shut = np.load("scans/1.npy")
+    shut[:, :, 7] = 1
+    np.save("scans/1.npy", shut)
+    assert "overlaps" not in cli.json(f"init study {PORES} --option axes=z --test-volumes other")
+    os.chdir("study")
+    repro("study.own.evaluate.0.methods=[voxprop]")
+    lines = Path("reports/main/own/report.md").read_text("utf-8").splitlines()
+    finding = next(line for line in lines if line.startswith("- **`D_z`"))
+    assert "(6 samples" in finding and "includes exact values" in finding
+
+
 def test_a_test_set_that_is_not_apart_is_refused(cli):
     blobs("scans", 6, 0)
     blobs("scans/inner", 1, 1)
@@ -99,6 +114,11 @@ def test_a_measurement_of_the_user_s_is_corrected_in_the_study_s_unit(cli, repro
     true = sys.modules["walls"].walls(voxprop.Volume(labels, 2, "um"), mask="none").quantities
     found = cli.json("predict ../new/1.npy --model models --voxel-size 2000nm")["values"]
     assert found == pytest.approx(true, rel=0.1)
+    turned, seen = (
+        StudyModel.load("models").predict(voxprop.Volume(each, 2, "um")).ends
+        for each in (labels, labels.transpose(1, 2, 0))
+    )
+    np.testing.assert_allclose(turned[:, [1, 2, 0]], seen)
 
     job = Path("data/main/plan/own/volumes/describe.json")
     assert any(name.startswith("walls") for name in json.loads(job.read_text())["code"])

@@ -2,9 +2,8 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -17,18 +16,17 @@ from voxprop.prediction import coarse, parts, percolation, saved, survey
 from voxprop.prediction.applicability import REMEDY, NotApplicable, Tolerance, check_volume
 from voxprop.prediction.estimate import Estimate
 from voxprop.prediction.model import Model, Table
-from voxprop.prediction.symmetry import common_turns
+from voxprop.prediction.orientation import TOLERANCE, check_features, counterparts
 from voxprop.prediction.table import FEATURES, named, plain_name
 from voxprop.prediction.transform import Transform
 from voxprop.properties import Property, display, measurement
 from voxprop.properties.base import Options, Source
-from voxprop.properties.sample import box_inside, find_sample
+from voxprop.properties.sample import box_inside, find_sample, is_box_inside
 from voxprop.properties.stiffness import CONVENTION, matrix_table
 from voxprop.runtime.names import stable_names
 from voxprop.volume import Volume, load
 from voxprop.volume.stored import listed
 
-TOLERANCE = Tolerance(of_range=0.5, of_size=1e-6, absolute=1e-12, share=0.1)
 FEATURE_TOLERANCE = Tolerance(of_range=0.25, of_size=1e-6)
 BYTES_PER_VOXEL = 64
 _PHASES = "descriptor.phases"
@@ -171,6 +169,11 @@ class StudyModel:
             volume = survey.as_zeros_and_ones(volume, self.card["survey"]["fractions"])
             given = (self.card[key] for key in ("labeller", "materials", "targets"))
             blocked = percolation.blocked(volume, *given)
+            if blocked and is_box_inside(volume):
+                raise NotApplicable(
+                    f"no path crosses the largest box inside the sample for {min(blocked)}, but "
+                    "one may lead around it; use a solver"
+                )
         if blocked:
             notes += [f"No path crosses the volume for {', '.join(blocked)}, which needs no model."]
         if solved:
@@ -212,18 +215,18 @@ class StudyModel:
         The values that are `exact` have no width.
         """
         columns: list[list[Any]] = []
-        for name, value in zip(self.card["targets"], self.model.predict(features)[0], strict=True):
-            margin, transform = self.card["margins"].get(name, math.nan), self.transforms.get(name)
+        like = counterparts(features, self.ranges, self.card["targets"])
+        for name, value in zip(like, self.model.predict(features)[0], strict=True):
+            transform = self.transforms.get(name)
             if exact and name in exact:
                 columns.append([exact[name]] * 3)
-            elif not transform:
-                columns.append([value, value - margin, value + margin])
-            elif self.card["parts"] and transform.limited(value) != value:
+            elif transform and self.card["parts"] and transform.limited(value) != value:
                 raise NotApplicable(
                     f"{name} would lie far beyond the values that the model learnt from; {REMEDY}"
                 )
             else:
-                columns.append([value, *transform.interval(value, margin)])
+                ends = like[name].interval(value, self.card["margins"], self.transforms)
+                columns.append([value, *ends])
         return np.array(columns, float).T
 
     def values_and_margins(self, features: Mapping[str, Table]) -> np.ndarray:
@@ -232,27 +235,12 @@ class StudyModel:
         return np.array([values, self.half_widths(lower, upper)])
 
     def half_widths(self, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-        """Of the intervals with these ends. Without transforms they are the card's margins."""
+        """Of the intervals with these ends. Without transforms or turns, the card's margins."""
         margins = [self.card["margins"].get(name) for name in self.card["targets"]]
         widths = np.subtract(upper, lower, out=np.zeros(len(margins)), where=upper != lower)
-        return widths / 2 if self.transforms else np.where(widths, np.array(margins, float), 0)
-
-
-def check_features(
-    row: Table, ranges: np.ndarray, targets: Sequence[str], tolerance: Tolerance = TOLERANCE
-) -> None:
-    """Refuse a volume's `row` of a descriptor that is unlike those in training.
-
-    Beside a coarse solve, which holds for any volume, they are compared in every orientation.
-    """
-    names, values = row.names, row.values[0]
-    if (of_solve := coarse.of_the_solve(names)).any():
-        if of_solve.all():
-            return
-        names, values = tuple(compress(names, ~of_solve)), values[~of_solve]
-        turned = ranges[:, ~of_solve] @ common_turns(tuple(targets), names)[1]
-        ranges = np.array([turned.min(axis=(0, 1)), turned.max(axis=(0, 1))])
-    tolerance.check(names, values, ranges)
+        if self.transforms or self.solves:
+            return widths / 2
+        return np.where(widths, np.array(margins, float), 0)
 
 
 def _states_size(file: Path, reading: dict[str, Any]) -> bool:

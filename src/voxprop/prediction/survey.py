@@ -102,7 +102,9 @@ def of(volumes: Mapping[str, Facts]) -> Facts:
     for name, other in volumes.items():
         check_colours(colours, other["colours"], name)
         colours |= other["colours"]
-        if bool(other["unit"]) != bool(first["unit"]) or not same_voxels(first, other):
+        # Sizes without a unit are taken to share one, or a measured length would mix two.
+        known, given = (each | {"unit": each["unit"] or "m"} for each in (first, other))
+        if bool(other["unit"]) != bool(first["unit"]) or not same_voxels(known, given):
             raise InputError(
                 f"{name} has voxels of {voxel_text(other)} and {first_name} of "
                 f"{voxel_text(first)}; resample them to one size, or state it with `voxel_size`"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -44,9 +45,11 @@ def grouped(
     overlaps = find_overlaps(volumes)
     groups = joined_groups(stated, overlaps.groups[[number[file] for file in files]])
 
+    learnt = len(files) - tested
+    own = len(set(files[:learnt]))
     notes, originals = [], dict[int, str]()
     sharing: dict[int, list[str]] = {}
-    for file, copy, group in zip(number, *overlaps, strict=True):
+    for file, copy, group in islice(zip(number, *overlaps, strict=True), own):
         if originals.setdefault(copy, file) != file:
             notes.append(f"{file!r} is a copy of {originals[copy]!r}, so they stay in one fold")
         else:
@@ -57,13 +60,11 @@ def grouped(
         if len(names) > 1
     ]
 
-    learnt = len(files) - tested
     if (shared := np.isin(groups[learnt:], groups[:learnt])).any():
         raise InputError(
             f"{files[learnt + int(shared.argmax())]} of the test set shares voxels with the "
             "study's volumes; test on other specimens"
         )
-    own = len(set(files[:learnt]))
     remedy = "give volumes of more specimens"
     if by == SUBFOLDER and len(set(overlaps.groups[:own])) >= FEWEST_GROUPS:
         remedy += ", or `ignore_subfolders=True` if a subfolder holds several specimens"

@@ -9,7 +9,7 @@ from voxprop.evaluation import metrics
 from voxprop.pipeline import fitting
 from voxprop.pipeline.report.findings import listed
 from voxprop.pipeline.report.own_refits import learning_curve, on_test_set
-from voxprop.pipeline.report.own_study import OwnResults, each_dataset, heading
+from voxprop.pipeline.report.own_study import OwnResults, each_dataset, written
 from voxprop.pipeline.report.results import Results, markdown
 from voxprop.prediction import coarse
 from voxprop.prediction.classical import LAWS
@@ -44,10 +44,7 @@ def scores(results: Results) -> str:
     if any(own.has_test_set for own in datasets):
         sections["Test set"] = on_test_set
     sections["Learning curve"] = learning_curve
-    parts = []
-    for title, section in sections.items():
-        parts += [f"## {title}", *(t for own in datasets for t in (heading(own), *section(own)))]
-    return "\n\n".join(filter(None, parts))
+    return written(datasets, sections)
 
 
 def _findings(own: OwnResults) -> list[str]:
@@ -58,10 +55,11 @@ def _findings(own: OwnResults) -> list[str]:
 
 
 def _solved_in_full(own: OwnResults) -> list[str]:
-    features, names = own.scored.samples.features, own.run["fits"].values()
+    features, fits = own.scored.samples.features, own.run["fits"].values()
     if not coarse.is_among(features):
         return []
-    sources = coarse.solved(features, [name for fit in names for name in fit["components"]])[1]
+    targets = [name for fit in fits for name in fit["components"]]
+    sources = coarse.solved(features, targets)[1]
     count = np.count_nonzero((sources == coarse.SOLVED).any(axis=1))
     totals = own.results.costs.set_index(["dataset", "stage", "name"])["total"]
     ours = sum(totals[own.dataset, "describe", name] for name in own.run["descriptors"])
@@ -71,8 +69,9 @@ def _solved_in_full(own: OwnResults) -> list[str]:
     if count:
         text += (
             f" That includes {count} of the {len(sources)} samples which lose a path or a value on "
-            "larger voxels. Such a volume is solved in full, so it is not scored."
+            "larger voxels. Such a volume is solved in full."
         )
+        text += "" if own.scored.seldom_estimated(targets) else " Its values are not scored."
     return [text]
 
 
@@ -88,9 +87,15 @@ def _finding(own: OwnResults, target: str) -> str:
     sentences = [f"**`{target}`** with R² = {r2:.3f} {size} ({count} samples in {groups} groups)."]
     low, high = own.r2_range(table)
     if low < high:
-        sentences.append(f"With other groups, as many, R² could be {low:.2f} to {high:.2f}.")
+        sentences.append(f"With other groups, as many, R² could be {low:.3f} to {high:.3f}.")
     name, *others = table["components"].tolist()
-    if not others and name in own.margins:
+    scored = np.isin(own.scored.names, table["samples"])
+    if not own.scored.estimated([name, *others])[scored].all():
+        sentences.append(
+            "**This score includes exact values**, of volumes that are blocked or were solved in "
+            "full. Too few others are left to judge the model by, or to give it an interval."
+        )
+    elif not others and name in own.margins:
         margin, transform = own.margins[name], own.transforms.get(name)
         margin *= transform.spread if transform else 1
         width = (

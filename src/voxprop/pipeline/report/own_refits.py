@@ -18,12 +18,14 @@ from voxprop.pipeline.report.own_study import OwnResults
 from voxprop.pipeline.report.results import markdown
 from voxprop.prediction.applicability import NotApplicable, check_volume
 from voxprop.prediction.model import COVERAGE, Table
-from voxprop.prediction.study import FEATURE_TOLERANCE, TOLERANCE, check_features
+from voxprop.prediction.orientation import TOLERANCE, Counterpart, check_features, counterparts
+from voxprop.prediction.study import FEATURE_TOLERANCE
 from voxprop.prediction.table import FEATURES
 from voxprop.reporting.trust import plain_ticks, style
 from voxprop.runtime.files import as_cell
 
 Outcome = dict[str, np.ndarray]
+Counterparts = dict[str, dict[str, Counterpart]]  # by sample and target
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 _FEWEST = 4  # training samples
 
@@ -39,11 +41,11 @@ def on_test_set(own: OwnResults) -> list[str]:
         final = fitting.final_split(job, run, own.data)
         split = replace(final, test=np.arange(learnt, len(data.names)))
         if method == own.chosen:
-            declined = sum(not _is_applicable(own, data, learnt, row) for row in split.test)
+            declined, like = _as_if_saved(own, data, learnt)
         for target, table in _outcomes(job, run, data, split):
             true, predicted = table["true"], table["predicted"]
             errors = metrics.mae(true, predicted), metrics.relative_error(true, predicted)
-            held = _coverage(own, table) if method == own.chosen else "–"
+            held = _coverage(own, table, like) if method == own.chosen else "–"
             scores = f"{own.r2(table):.3f}", *(f"{error:.3g}" for error in errors), held
             rows.append([f"`{target}`", f"`{method}`", len(true), *scores])
             files = np.array([as_cell(own.survey["files"][name]) for name in table["samples"]])
@@ -65,30 +67,35 @@ def on_test_set(own: OwnResults) -> list[str]:
     return [text, markdown([*header, f"within the {COVERAGE:.0%} interval"], rows)]
 
 
-def _is_applicable(own: OwnResults, data: Data, learnt: int, row: int) -> bool:
-    file = own.results.job.data("structures") / own.dataset / f"{data.names[row]}.npz"
-    names = data.samples.targets.names
-    with suppress(NotApplicable):
-        check_volume(own.survey["survey"], samples.volume(store.read_arrays(file)))
-        for name, table in data.samples.features.items():
-            if (known := table.values[:learnt]).ndim == 2:
-                ranges = np.array([known.min(0), known.max(0)])
+def _as_if_saved(own: OwnResults, data: Data, learnt: int) -> tuple[int, Counterparts]:
+    """How many test samples the saved model would decline, and which margins each would get."""
+    tables = {name: each for name, each in data.samples.features.items() if each.values.ndim == 2}
+    known = {name: table.values[:learnt] for name, table in tables.items()}
+    ranges = {name: np.array([each.min(0), each.max(0)]) for name, each in known.items()}
+    targets = list(dict.fromkeys(n for fit in own.run["fits"].values() for n in fit["components"]))
+    declined, like = 0, {}
+    for place, sample in enumerate(data.names[learnt:], learnt):
+        rows = {name: table.rows(np.array([place])) for name, table in tables.items()}
+        like[sample] = counterparts(rows, ranges, targets)
+        file = own.results.job.data("structures") / own.dataset / f"{sample}.npz"
+        try:
+            check_volume(own.survey["survey"], samples.volume(store.read_arrays(file)))
+            for name, row in rows.items():
                 tolerance = FEATURE_TOLERANCE if name == FEATURES else TOLERANCE
-                check_features(table.rows(np.array([row])), ranges, names, tolerance)
-        return True
-    return False
+                check_features(row, ranges[name], targets, tolerance)
+        except NotApplicable:
+            declined += 1
+    return declined, like
 
 
-def _coverage(own: OwnResults, table: Outcome) -> str:
+def _coverage(own: OwnResults, table: Outcome, like: Counterparts) -> str:
     held = []
-    for name, true, predicted in zip(
-        table["components"].tolist(), table["true"].T, table["predicted"].T, strict=True
-    ):
-        if name in own.margins:
-            ends = predicted - own.margins[name], predicted + own.margins[name]
-            if name in own.transforms:
-                ends = own.transforms[name].interval(predicted, own.margins[name])
-            held.append((ends[0] <= true) & (true <= ends[1]))
+    for (row, column), true in np.ndenumerate(table["true"]):
+        counterpart = like[table["samples"][row]][table["components"][column]]
+        if counterpart.name in own.margins:
+            predicted = table["predicted"][row, column]
+            lower, upper = counterpart.interval(predicted, own.margins, own.transforms)
+            held.append(lower <= true <= upper)
     return f"{np.mean(held):.0%}" if held else "–"
 
 

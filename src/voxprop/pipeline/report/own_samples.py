@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from voxprop.pipeline.own.importance import REPEATS, importance, on_scale
 from voxprop.pipeline.report.findings import listed
-from voxprop.pipeline.report.own_study import OwnResults, as_text, each_dataset, heading
+from voxprop.pipeline.report.own_study import OwnResults, as_text, each_dataset, written
 from voxprop.pipeline.report.results import Results, markdown
 from voxprop.prediction.percolation import is_transport
 from voxprop.prediction.table import FEATURES
@@ -16,16 +16,12 @@ _WORST, _MOST_BARS, _NOTABLE = 5, 12, 1.1
 
 
 def data(results: Results) -> str:
-    datasets = each_dataset(results)
     sections = {
         "Worst-predicted samples": _worst,
         "Which features matter": _features,
         "Data": _samples,
     }
-    parts = []
-    for title, section in sections.items():
-        parts += [f"## {title}", *(t for own in datasets for t in (heading(own), *section(own)))]
-    return "\n\n".join(filter(None, parts))
+    return written(each_dataset(results), sections)
 
 
 def _worst(own: OwnResults) -> list[str]:

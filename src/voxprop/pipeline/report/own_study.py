@@ -1,6 +1,7 @@
 """One dataset of an own study, as the sections of its report see it."""
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -152,9 +153,16 @@ def each_dataset(results: Results) -> list[OwnResults]:
     return [OwnResults(results, dataset) for dataset in results.datasets]
 
 
-def heading(own: OwnResults) -> str:
-    """The dataset's name, where there are several."""
-    return f"**{own.dataset}**" if len(own.results.datasets) > 1 else ""
+def written(
+    datasets: list[OwnResults], sections: Mapping[str, Callable[[OwnResults], list[str]]]
+) -> str:
+    """Each section under its title, with the datasets' names where there are several."""
+    parts = []
+    for title, section in sections.items():
+        parts.append(f"## {title}")
+        for own in datasets:
+            parts += [f"**{own.dataset}**" if len(datasets) > 1 else "", *section(own)]
+    return "\n\n".join(filter(None, parts))
 
 
 def as_text(text: str) -> str:
