@@ -1,9 +1,10 @@
 """What an own study's default model does on volumes that it has not seen.
 
-    python benchmarks/own_studies.py FOLDER [berea] [cells] [stiffness] [crops]
+    python benchmarks/own_studies.py FOLDER [berea] [cells] [stiffness] [crops] [draws]
 
-All but `stiffness` make a study in FOLDER, run it as a user does, and score it. A second run
-takes the labels from the study's cache. `berea` needs `berea.zip` in $VOXPROP_SCANS.
+`berea`, `cells` and `crops` make a study in FOLDER, run it as a user does, and score it. A second
+run takes the labels from the study's cache. `berea` needs `berea.zip` in $VOXPROP_SCANS. The
+results are in own_studies.md.
 """
 
 import csv
@@ -12,6 +13,7 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,19 +21,24 @@ from berea_crops import berea as berea_solid
 from scipy.spatial.transform import Rotation
 
 import voxprop
-from voxprop.descriptors import tensors
+from voxprop.descriptors import phases, tensors
+from voxprop.evaluation import intervals, splits
 from voxprop.evaluation.metrics import r2
 from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
 from voxprop.physics.elasticity.tensors import CUBE, relative_error, turn_volume
+from voxprop.pipeline import fitting
+from voxprop.pipeline.pieces import seen
 from voxprop.prediction import coarse
 from voxprop.prediction.applicability import NotApplicable
 from voxprop.prediction.symmetry import Symmetry
 from voxprop.training.applied import StudyModel
 from voxprop.training.corrected import Corrected
+from voxprop.training.kernel import Kernel
 from voxprop.training.model import Samples, Table
 from voxprop.training.tensor_model import TensorModel
 
 REPORT = "study/reports/main/own"
+SPLIT = {"path": "split.small_cross_validation", "options": {}}
 
 
 def cell(seed, edge=32, solid=(0.3, 0.6)):
@@ -133,21 +140,23 @@ def stiffness(_):
         print(f"{name}: median error {np.median(errors):.1%} of {len(errors)} tensors")
 
 
-def crops(folder):
-    """Eight overlapping, turned crops of each of 24 scans, and of 24 others as the test set.
+def crops_of_a_scan(seed, count, random):
+    """Overlapping, turned crops, each with the scan's `noise` and `strength`.
 
-    `noise` is a random number for each scan, and `strength` follows its solid fraction, with noise.
+    `noise` is a random number, and `strength` follows the solid fraction, with noise.
     """
+    scan = cell(seed, edge=32, solid=(0.3, 0.7))
+    values = random.normal(), 100 * scan.mean() ** 2 * np.exp(0.2 * random.normal())
+    for x, y, z in random.integers(0, 9, (count, 3)):
+        yield turn_volume(scan[x : x + 24, y : y + 24, z : z + 24], random.choice(CUBE)), values
+
+
+def crops(folder):
+    """Eight crops of each of 24 scans, and of 24 others as the test set."""
     random, parts = np.random.default_rng(3), []
     folder.mkdir(parents=True, exist_ok=True)
     for part, name in enumerate(("volumes", "test")):
-        rows = []
-        for number in range(24):
-            scan = cell([3, part, number], edge=32, solid=(0.3, 0.7))
-            values = random.normal(), 100 * scan.mean() ** 2 * np.exp(0.2 * random.normal())
-            for x, y, z in random.integers(0, 9, (8, 3)):
-                crop = scan[x : x + 24, y : y + 24, z : z + 24]
-                rows.append((turn_volume(crop, random.choice(CUBE)), values))
+        rows = [row for n in range(24) for row in crops_of_a_scan([3, part, n], 8, random)]
         rows = [rows[place] for place in random.permutation(len(rows))]
         parts.append([labels for labels, _ in rows])
         with (folder / f"{name}.csv").open("w", newline="") as file:
@@ -162,8 +171,63 @@ def crops(folder):
         print(f"{start.split('`')[1]}: {folds[2]}, {test[3]}")
 
 
+def draws(_):
+    """How far the folds' R² lies from that on fresh scans, over 200 studies of each size.
+
+    Each draws its scans from 500, and the others are fresh. For speed the groups are known, the
+    strength is always a logarithm, and kernel ridge regression keeps its default width and slope.
+    """
+    random = np.random.default_rng(4)
+    rows = [row for number in range(500) for row in crops_of_a_scan([4, number], 4, random)]
+    features = [phases.compute(crop, labels=[0, 1]) for crop, _ in rows]
+    inputs = {"phases": Table(features[0].names, np.array([each.values for each in features]))}
+    values = np.array([(noise, np.log(strength)) for _, (noise, strength) in rows])
+    pool = Samples(inputs, Table(("noise", "strength"), values), np.arange(len(rows)) // 4)
+    results = []
+    for count in np.repeat([8, 24, 60], 200):
+        drawn = np.isin(pool.groups, random.permutation(500)[:count])
+        results += one_draw(pool.rows(drawn), pool.rows(~drawn))
+    for (count, joined), each in pd.DataFrame(results).groupby(["groups", "with_tuning"]):
+        gap = each["folds"] - each["fresh"]
+        print(
+            f"{count} groups, with_tuning {joined}: fresh R² {each['fresh'].mean():.2f}; the folds'"
+            f" less that {gap.mean():+.2f} ± {gap.std():.2f}, within 0.15 in"
+            f" {(abs(gap) <= 0.15).mean():.0%}, higher by more in {(gap > 0.15).mean():.0%};"
+            f" noise under 0.2 in {(each['noise'] < 0.2).mean():.1%};"
+            f" {each['held'].mean():.0%} of the intervals hold"
+        )
+
+
+def one_draw(study, fresh):
+    """The scores of one study, with and without the groups for tuning in its folds."""
+
+    def predicted(learnt, tested):
+        model = Kernel()
+        model.fit(learnt, learnt.rows(np.arange(0)))
+        return model.predict(tested.features)
+
+    job = SimpleNamespace(settings={"seed": 0, "split": SPLIT})
+    tuning, final = splits.tuning_part(study.groups, 0.25, 0), predicted(study, fresh)
+    for joined in {True, not tuning.any()}:
+        kept = study.rows(~tuning | joined)
+        data = fitting.Data(kept.groups, kept.groups, kept, tuple(study.groups[tuning]))
+        folds = fitting.folds(job, {"split": {}, "train_share": 1, "folds": None}, data)
+        true = np.vstack([kept.targets.values[fold.test] for fold in folds])
+        found = np.vstack([predicted(kept.rows(seen(f)), kept.rows(f.test)) for f in folds])
+        table = {"components": np.array(study.targets.names), "true": true, "predicted": found}
+        margin = intervals.margins([table], {})["strength"]
+        yield {
+            "groups": len(set(study.groups)),
+            "with_tuning": joined,
+            "noise": r2(true[:, :1], found[:, :1]),
+            "folds": r2(true[:, 1:], found[:, 1:]),
+            "fresh": r2(fresh.targets.values[:, 1:], final[:, 1:]),
+            "held": np.mean(abs(final - fresh.targets.values)[:, 1] <= margin),
+        }
+
+
 if __name__ == "__main__":
-    every = {case.__name__: case for case in (berea, cells, stiffness, crops)}
+    every = {case.__name__: case for case in (berea, cells, stiffness, crops, draws)}
     for name in sys.argv[2:] or every:
         print(f"== {name}", flush=True)
         every[name](Path(sys.argv[1], name))
