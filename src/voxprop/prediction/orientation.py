@@ -65,7 +65,7 @@ def counterparts(
                 distances = np.linalg.norm(offsets / (high - low + TOLERANCE.absolute), axis=1)
                 turn = of_targets[distances.argmin()]
     pairs = zip(targets, turn, strict=True)
-    return {name: Counterpart(targets[abs(to).argmax()], to.sum()) for name, to in pairs}
+    return {name: Counterpart(targets[int(abs(to).argmax())], to.sum()) for name, to in pairs}
 
 
 def _geometry(row: Table, ranges: np.ndarray) -> tuple[Table, np.ndarray]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -90,10 +91,10 @@ def _as_if_saved(own: OwnResults, data: Data, learnt: int) -> tuple[int, Counter
 
 def _coverage(own: OwnResults, table: Outcome, like: Counterparts) -> str:
     held = []
-    for (row, column), true in np.ndenumerate(table["true"]):
-        counterpart = like[table["samples"][row]][table["components"][column]]
-        if counterpart.name in own.margins:
-            predicted = table["predicted"][row, column]
+    cells = product(table["samples"], table["components"])
+    values = table["true"].flat, table["predicted"].flat
+    for (sample, name), true, predicted in zip(cells, *values, strict=True):
+        if (counterpart := like[sample][name]).name in own.margins:
             lower, upper = counterpart.interval(predicted, own.margins, own.transforms)
             held.append(lower <= true <= upper)
     return f"{np.mean(held):.0%}" if held else "–"
