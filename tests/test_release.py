@@ -48,7 +48,8 @@ def test_each_command_gives_its_value_and_writes_nothing(
     version, number, releases, monkeypatch, capfd
 ):
     monkeypatch.chdir(release := releases / version)
-    assert len(cases := commands(release)) == 5
+    cases = commands(release)
+    assert len(cases) == 5
     case = cases[number]
     before = contents(release)
     assert main([*case["command"].split(), "--json"]) == 0, capfd.readouterr().err

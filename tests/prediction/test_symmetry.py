@@ -41,3 +41,9 @@ def test_a_shear_modulus_keeps_its_sign_and_a_lone_coupling_does_not():
 def test_only_the_turns_that_keep_the_names_count():
     assert len(common_turns(("tau_z",))[0]) == len(common_turns(("tau_x", "tau_z"))[0]) == 16
     assert len(common_turns(("K11", "K12", "K22", "K33"), ("porosity",))[1]) == 16
+
+
+@pytest.mark.parametrize("prefix", ["C_", "c", "measured_C"])
+def test_a_stiffness_without_its_shears_keeps_its_signs_in_a_mirror(prefix):
+    symmetry = Symmetry([f"{prefix}{index}" for index in (11, 12, 13)])
+    assert (symmetry.signs(np.eye(3)) == 1).all()

@@ -2,7 +2,7 @@
 
 A unit cell of an inclusion has such a rim too, and a crop can have a pore at each corner. A
 specimen differs in that it is several pores wide, and that its surface is cut through its grains.
-docs/samples.md has the error rates.
+benchmarks/outlines.md has the error rates.
 """
 
 from typing import TYPE_CHECKING, Literal

@@ -35,7 +35,7 @@ def _window_sums(values: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Periodic sums around the flat indices `at`."""
     sums = np.pad(values.astype(np.int16), WINDOW // 2, "wrap")
     for length in values.shape:
-        sums = sum(sums[start : start + length] for start in range(WINDOW)).transpose(1, 2, 0)  # type: ignore[attr-defined]
+        sums = sum(sums[start : start + length] for start in range(WINDOW)).transpose(1, 2, 0)  # type: ignore[union-attr]
     return sums.ravel()[at].astype(float)
 
 

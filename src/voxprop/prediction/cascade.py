@@ -169,8 +169,8 @@ def not_zero(matrices: np.ndarray) -> np.ndarray:
 def _completed(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """With what earlier formats lack: format 2 knows nothing of the moduli's error or of zeros, and
     in format 3 zeros widen only the components' intervals."""
-    added = dict.fromkeys(["concentration", "constant_concentration"], np.zeros(()))
-    added["constant_widths"] = np.full(len(constants.NAMES), np.nan)
+    added: dict[str, np.ndarray] = {"constant_widths": np.full(len(constants.NAMES), np.nan)}
+    added["concentration"] = added["constant_concentration"] = np.zeros(())
     for solve in (solve for solve in SOLVES if f"{solve}.weights" in arrays):
         added[f"{solve}.moduli_weights"] = np.zeros(len(arrays[f"{solve}.weights"]) + 1)
         added[f"{solve}.moduli_limit"] = np.array(np.inf)

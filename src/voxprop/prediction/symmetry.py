@@ -4,7 +4,7 @@
 |---|---|
 | `tau_x` | a value by axis, which a mirror leaves alone |
 | `K12`, `k_xy`, `k_xy_mD` | a component of a symmetric tensor of rank 2 |
-| `C16`, `S_xxxy` | one of rank 4, with the symmetries of a stiffness |
+| `C16`, `c_12`, `S_xxxy` | one of rank 4, with the symmetries of a stiffness |
 | `G_xy`, with no `G_xx` beside it | a value by plane, which a mirror leaves alone |
 | any other | a scalar |
 """
@@ -21,6 +21,7 @@ from voxprop.physics.elasticity.tensors import CUBE, VOIGT
 
 _LETTERS = re.compile(r"(.*_)([xyz]{1,2}|[xyz]{4})(_.*)?")
 _DIGITS = re.compile(r"(.*\D)([1-6]{2})(_.*)?")
+_STIFFNESS = re.compile(r"(.*_)?[Cc]_?")  # whose indices are Voigt's even if none is over 3
 _TENSORS = ("C", "K", "k_", "K_", "alpha_")  # voxprop's own, which need no diagonal beside them
 
 
@@ -123,7 +124,8 @@ def _components(names: Sequence[str]) -> list[_Component]:
         if index.isdecimal() and not tensor:
             family, index = (name, ""), ""
         elif index.isdecimal():
-            voigt = family[0] == "C" or max("".join(filter(str.isdecimal, indices))) > "3"
+            digits = "".join(filter(str.isdecimal, indices))
+            voigt = _STIFFNESS.fullmatch(family[0]) or max(digits) > "3"
             index = "".join((VOIGT if voigt else "xyz")[int(digit) - 1] for digit in index)
         components.append(_Component(family, index, tensor and len(index) > 1))
     return components

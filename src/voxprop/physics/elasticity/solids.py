@@ -23,7 +23,7 @@ from voxprop.runtime.progress import Progress
 from voxprop.runtime.threads import ThreadPool
 from voxprop.volume.core import Volume
 
-# The weight of the hourglass modes. docs/stiffness.md has the refinement study behind `blended`.
+# The weight of the hourglass modes. benchmarks/refinement.md has the study behind `blended`.
 ELEMENTS = {"blended": 0.5, "selective": 1.0, "hex8": 1.0}
 # The most lambda, over mu, that acts on the hourglass modes of all but `hex8`. It is nu = 0.4.
 LOCKING = 4
