@@ -150,6 +150,8 @@ def test_the_stiffness_papers_layout_works_as_it_is(cli, repro):
     Path("structures/stiffness_rtp.csv").write_text("\n".join(lines))
     line = "--volumes structures/rtp --labels structures/stiffness_rtp.csv"
     assert cli.json(f"init a {line} --phase 1:E=81.5,nu=0.39")["model"] == "tensor"
+    tensors = yaml.safe_load(Path("a/params.yaml").read_text())["descriptor"]["tensors"]
+    assert tensors["options"] == {"blocks": "layered"}  # as fine as the shipped model's solve
     assert cli.json(f"init b {line}")["targets"] == "C11 to C66, from the table"
     os.chdir("b")
     repro(CHEAP, until="train")

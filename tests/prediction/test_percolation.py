@@ -51,10 +51,11 @@ def test_an_electrode_s_phase_is_blocked_by_any_axis():
     assert found == {"tau_ni": np.inf}
 
 
-@pytest.mark.parametrize("k", [2, [[1, 0, 0], [0, 2, 0], [0, 0, 3]]])
-def test_an_edge_is_a_path_only_for_the_solver_of_anisotropic_conductors(k):
+@pytest.mark.parametrize("anisotropic", ["1", "2"])  # the volume has no label 2
+def test_an_edge_is_a_path_only_for_the_solver_of_anisotropic_conductors(anisotropic):
     volume = Volume(((X < 6) == (Y < 6)) & (abs(Y - 5.5) < 4) & (abs(Z - 5) < 3))
-    options, materials = {"boundary": "mixed"}, {"1": {"k": k}}
+    options = {"boundary": "mixed"}
+    materials = {"1": {"k": 2}} | {anisotropic: {"k": np.diag([1, 2, 3]).tolist()}}
     solved = Property.of(resolve("property.conductivity")).label(
         volume, materials=materials, **options
     )

@@ -29,7 +29,7 @@ params:
 \t@python -m voxprop.pipeline compose $(if $(PROFILE),profile=$(PROFILE)) $(SET)
 """
 # What an own study takes from the built-in conf/, beside the files in own/conf/.
-_SHARED = ("descriptor/tda", "descriptor/tensors", "model/mean", "model/catboost", "model/tensor")
+_SHARED = ("descriptor/tda", "model/mean", "model/catboost", "model/tensor")
 
 
 def template() -> Path:

@@ -49,7 +49,8 @@ def blocked(
     phase = _among(labels, _conducting(options) if "label" in options else _carrying(materials))
     periodic = (chosen_boundary(labels, options) if boundary == "auto" else boundary) == "periodic"
     # Finite elements share their corners. They solve a stiffness, and anisotropic conductors.
-    corners = path == STIFFNESS or any(np.ndim(each.get("k")) for each in materials.values())
+    anisotropic = (int(label) for label, each in materials.items() if np.ndim(each.get("k")))
+    corners = path == STIFFNESS or any(label in labels for label in anisotropic)
     closed = _closed(phase, periodic, corners)
     if not periodic:  # a scan is sheared through its other faces too
         keys = {name: re.sub("[456]", "", key) for name, key in keys.items()}

@@ -8,8 +8,10 @@ import pandas as pd
 
 from voxprop.pipeline.job import Task
 from voxprop.pipeline.report.results import Results, markdown
+from voxprop.pipeline.schema import Options
 from voxprop.prediction.stiffness import CELL_EDGES, POISSON_RATIOS
 from voxprop.reporting.trust import error_against_width
+from voxprop.structures.mixed import recipe
 from voxprop.studies.shipped import sandstone
 
 _HEADER = ["structures", "answered", "by the coarse solve", "median error", "worst error"]
@@ -40,6 +42,11 @@ def scores(rows: pd.DataFrame) -> dict[str, float]:
     }
 
 
+def _drawn_sizes(part: Options) -> list[int]:
+    options = {key: part[key] for key in ("seed", "families", "sizes")}
+    return [recipe(index=index, **options).size for index in range(part["samples"])]
+
+
 def write(results: Results, model: Path, trials: pd.DataFrame) -> str:
     """Write card.md in the report's folder. Returns its text, with a figure of every trial."""
     ((dataset, _), run), *_ = results.runs.items()
@@ -47,8 +54,8 @@ def write(results: Results, model: Path, trials: pd.DataFrame) -> str:
     known = results.params["dataset"][dataset]["parts"].values()
     known = [draw for draw in known if draw["role"] == "scored" and draw["samples"]]
     families = dict.fromkeys(family for draw in known for family in draw["families"])
-    sizes = [size for draw in known for size in draw["sizes"]]
-    large = sum(draw["samples"] for draw in known if min(draw["sizes"]) >= 48)
+    sizes = [size for draw in known for size in _drawn_sizes(draw)]
+    large = sum(size >= 48 for size in sizes)
     parts = [
         f"Profile `{profile}`. The model behind `voxprop predict` corrects a coarse solve and, "
         f"where that leaves doubt, a finer one, each by {run['settings']['members']} small "
@@ -56,7 +63,7 @@ def write(results: Results, model: Path, trials: pd.DataFrame) -> str:
         "{} to {} cubic voxels a side, any E, and nu from {} to {}.".format(
             *CELL_EDGES, *POISSON_RATIOS
         ),
-        f"It was made from {sum(draw['samples'] for draw in known)} generated structures "
+        f"It was made from {len(sizes)} generated structures "
         f"({', '.join(families)}; some elongated) of {min(sizes)}³ to {max(sizes)}³ voxels, "
         f"{large} of them of 48³ or more, labelled by voxprop's solver with its default element. "
         f"Of these, {calibration:.0%} were not learnt: half of them set the limits past which it "

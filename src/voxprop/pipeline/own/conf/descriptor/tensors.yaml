@@ -1,0 +1,4 @@
+tensors:
+  path: descriptor.tensors
+  materials: true
+  options: {blocks: layered}
