@@ -34,5 +34,5 @@ densenet121:
     shift: [0.15, 0.15, 0.0]
     standardise: false
     loss: sum
-    bfloat16: true # set false on a processor without bfloat16 instructions
+    bfloat16: true # where the processor has it
     checkpoint: true

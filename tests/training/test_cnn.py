@@ -91,7 +91,8 @@ def test_unstandardised_targets_are_learnt_in_their_own_unit():
 
 
 @pytest.mark.parametrize("edge", [8, 12])
-def test_bfloat16_gives_the_gradients_of_float32(edge):
+def test_bfloat16_gives_the_gradients_of_float32(edge, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
     volumes, gradients = np.random.default_rng(0).integers(2, size=(8, edge, edge, edge)), []
     for mixed in False, True:
         model = cnn.CNN(**SMALL, bfloat16=mixed)
@@ -99,7 +100,18 @@ def test_bfloat16_gives_the_gradients_of_float32(edge):
         model._build()
         model.forward(volumes).square().sum().backward()
         gradients.append(model.network[4].new[-1].weight.grad)  # of a 3³ kernel on 2³ or 3³ voxels
-    assert (gradients[1] - gradients[0]).norm() < 0.2 * gradients[0].norm()
+    assert 0 < (gradients[1] - gradients[0]).norm() < 0.2 * gradients[0].norm()
+
+
+def test_a_processor_without_bfloat16_stays_in_float32(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": False})
+    train, found = stripes(8, 0), []
+    for mixed in False, True:
+        model = cnn.CNN(**SMALL, bfloat16=mixed)
+        model.mean, model.scale = np.zeros(1), np.ones(1)
+        model._build()
+        found.append(model.predict(train.features))
+    np.testing.assert_array_equal(*found)
 
 
 @pytest.mark.parametrize("anneal", [False, True])

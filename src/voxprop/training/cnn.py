@@ -46,7 +46,7 @@ class Settings:
     relative : bool
         Positive targets are learnt as logarithms, and a tensor's other terms over its diagonal.
     bfloat16 : bool
-        Mixed precision. It is slow on a processor without bfloat16 instructions.
+        Mixed precision, on a GPU or a processor that has bfloat16 instructions.
     checkpoint : bool
         Keep each epoch's state in the cache folder, and continue from it.
     """
@@ -88,6 +88,12 @@ def augmented(
     ]
     signs = Symmetry(targets.names).signs(flips) if settings.signs else 1
     return np.array(moved), targets.values * signs
+
+
+def _processor_has_bfloat16() -> bool:
+    """Without the instructions, mixed precision is many times slower than float32."""
+    has = torch.cpu.get_capabilities()
+    return any(has.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
 
 
 class CNN(Model):
@@ -146,7 +152,7 @@ class CNN(Model):
         counts = torch.from_numpy(volumes).to(next(self.network.parameters()).device)
         solid = counts.reshape(len(counts), -1, *counts.shape[-3:]) / self.settings.reduce**3
         inputs = 2 * solid - 1 if self.settings.standardise else solid
-        mixed = self.settings.bfloat16
+        mixed = self.settings.bfloat16 and (inputs.is_cuda or _processor_has_bfloat16())
         with torch.autocast(inputs.device.type, torch.bfloat16) if mixed else nullcontext():
             pooled = self.network[:-1](inputs.contiguous(memory_format=torch.channels_last_3d))
         return self.network[-1](pooled.float())  # bfloat16 would leave the targets two digits
