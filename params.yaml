@@ -1,7 +1,7 @@
 format: 3
 seal:
   profile: quick
-  conf: sha256:f903dc60891bc24b
+  conf: sha256:1da512c82c2c3900
   settings: sha256:817aa3666be20210
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=efa4 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=756f
