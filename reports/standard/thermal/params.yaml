@@ -78,6 +78,7 @@ study:
       methods:
       - code2vect
       - voxprop
+    rival: code2vect
     report:
     - path: section.thermal.findings
       options:
@@ -161,6 +162,7 @@ dataset:
       materials: true
       options:
         boundary: uniform
+        surface: stepped
   plates_varied:
     generator:
       path: generator.plates_varied
@@ -178,6 +180,7 @@ dataset:
       materials: true
       options:
         boundary: uniform
+        surface: stepped
   plates_even:
     generator:
       path: generator.plates_even
@@ -195,6 +198,7 @@ dataset:
       materials: true
       options:
         boundary: uniform
+        surface: stepped
 descriptor:
   alpha:
     path: descriptor.alpha
