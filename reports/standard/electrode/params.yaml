@@ -64,6 +64,7 @@ study:
     - methods:
       - ninden
       - voxprop
+    rival: ninden
     report:
     - path: section.electrode.findings
     - path: section.electrode.overview
@@ -143,6 +144,8 @@ dataset:
         ni: 1
         ysz: 2
         pore: 0
+        raw_grains: true
+        surface: stepped
         tol: 0.01
 descriptor:
   diagrams:
