@@ -1,8 +1,8 @@
 format: 3
 seal:
   profile: quick
-  conf: sha256:1da512c82c2c3900
-  settings: sha256:817aa3666be20210
+  conf: sha256:e30336cd685d21b4
+  settings: sha256:cb61b72567e83d8f
   overridden: 0b588a=d548 9f4dd5=ba82 9da9dc=45ea 74f506=4830 4ef868=6a82 2a376c=fe8f
     2fe0f2=b477 d5c4d4=00cd e49ee7=efa4 3ae4fb=6154 27a84f=d459 acec9b=e72d 454ff1=756f
     abb75a=756f df62e6=71b9 d8a6bf=27f8 fb2b30=27f8 ef29e6=6b2c ea3d14=ea7e 63bc9c=8477
@@ -15,14 +15,14 @@ seal:
     15b4da=5f68 84e9e7=870a 6ac9ac=bcf8 bae89f=2a1b c09849=d350 247e55=c98e 965b19=4d0e
     46dd60=9639 4e2ede=49f3 eae0fa=1586 9eea74=1862 6a9689=b9e6 52c325=f5d2 266b96=1586
     d1bc32=690d 0cf0df=2169 8ccc39=6ce2 347a2a=2169 6642cd=2a1b a0ddc9=d350 9c0d8c=8f35
-    9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa fc84ca=4b93 c2f963=1586
-    538d94=4624 a6d56b=ec5f 57bf43=6be1 3d427d=0cab b6758b=1586 7f424c=6bad becd9d=2a1b
-    4a3044=4c0d 646731=4c0d 3bbbe9=4c0d b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d a668b6=0cab
-    b31f59=4c0d a52652=6bad 86621e=0cab 528b4f=cf3f 9cd3e1=d350 9b1e95=1d87 dd1dc0=b162
-    306890=1d87 df661a=d350 270a83=2ec0 022782=0cab bdd17f=fbc2 e5c0fa=9e6b f353ce=c22b
-    d8b56d=870a b25c62=6bad 71074b=7b9e a37c53=7363 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0
-    268b55=0f79 98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c d46ed0=210e 527ee2=5765
-    cf1373=9f11 d6b7a9=cf56 3214d0=c900
+    9ebb0c=8f35 0d71f4=6be1 9ee941=fe8f 8097d6=1586 475368=20aa c2f963=1586 538d94=4624
+    a6d56b=ec5f 57bf43=6be1 3d427d=0cab b6758b=1586 7f424c=6bad becd9d=2a1b 4a3044=4c0d
+    646731=4c0d 3bbbe9=4c0d b4a385=adc7 bc7ffa=4c0d 3e6382=4c0d a668b6=0cab b31f59=4c0d
+    a52652=6bad 86621e=0cab 528b4f=cf3f 9cd3e1=d350 9b1e95=1d87 dd1dc0=b162 306890=1d87
+    df661a=d350 270a83=2ec0 022782=0cab bdd17f=fbc2 e5c0fa=9e6b f353ce=c22b d8b56d=870a
+    b25c62=6bad 71074b=e0de a37c53=7363 4bcf8b=33fe b7f9fe=d5a0 ead663=d3c0 268b55=0f79
+    98ac32=6ce2 0624e5=a995 ab94fd=94bb d1cd3e=ed4c d46ed0=210e 527ee2=5765 cf1373=9f11
+    d6b7a9=cf56 3214d0=c900
 uses:
   datasets:
     stiffness/rtp:
@@ -44,7 +44,7 @@ uses:
       samples: sha256:80ccdf35
       descriptors: sha256:945cd6ee
   models:
-    stiffness: sha256:83d28a55
+    stiffness: sha256:0c7665aa
     electrode: sha256:b6c914ae
     thermal: sha256:bea5ed25
 run:
@@ -1144,7 +1144,7 @@ model:
       - 2
       - 2
       reduce: 1
-      epochs: 13
+      epochs: 200
       patience: 10
       batch: 24
       learning_rate: 0.001

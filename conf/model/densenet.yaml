@@ -25,7 +25,7 @@ densenet121:
     kernel: 7
     stride: [2, 2, 2] # theirs is 1 along z, which doubles the cost
     reduce: 1
-    epochs: 13 # raising it continues the fit from its checkpoint
+    epochs: 200 # at most; `patience` stops it sooner
     patience: 10
     batch: 24
     learning_rate: 0.001

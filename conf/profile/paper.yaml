@@ -24,7 +24,7 @@ model:
       rsm: 1.0
       sampling_frequency: PerTree
   densenet121:
-    settings: {stride: [2, 2, 1], epochs: 200, bfloat16: false}
+    settings: {stride: [2, 2, 1], bfloat16: false}
   densenet: # DenseNet-121 too, with voxprop's augmentation
     settings:
       blocks: [6, 12, 24, 16]

@@ -1,5 +1,5 @@
 # @package _global_
-# What `standard` cuts short in the stiffness study, on RTP alone: DenseNet-121 is trained until the
+# What `standard` leaves out of the stiffness study, on RTP alone: DenseNet-121 is trained until the
 # paper's rule stops it, and CatBoost is searched over wider ranges.
 profile: thorough
 
@@ -13,7 +13,6 @@ model:
       depth: {low: 1, high: 8}
       learning_rate: {low: 0.003, high: 1.0}
       l2_leaf_reg: {low: 0.01, high: 10000.0}
-  densenet121: {settings: {epochs: 200}}
 
 method:
   stiffness:

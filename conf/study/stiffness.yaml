@@ -16,7 +16,6 @@ stiffness:
     - methods: [mean, porosity, tpc, fabric, tda_undirected, tda, coarse, coarse_scaled, voxprop]
     - {methods: [cnn], datasets: [rtp]}
     - {methods: [cnn], datasets: [td, attd], folds: 3}
-    - {methods: [densenet121], datasets: [rtp], folds: 1}
     # Variants, each set beside the first fold of its base.
     - methods: [tda_persistence, tda_euler, tda_three, tda_ridge, cnn_unsigned, cnn_authors,
         tda_seed2, tda_seed3, tda_slow, tda_fast, tda_longer, tda_depth4]

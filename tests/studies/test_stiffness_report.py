@@ -140,15 +140,18 @@ def test_opposite_results_turn_every_verdict_and_the_prose():
 
 def test_a_cnn_that_was_still_learning_or_not_run_is_not_tested():
     claim = "DenseNet-121 fails on the couplings."
-    text = section(planted(AS_CLAIMED, loss=FALLING), "stiffness.verdicts")
+    text = section(planted(AS_CLAIMED), "stiffness.verdicts")
+    assert verdicts(text)[claim] == "Not tested on rtp, td and attd."
+    assert "`densenet121` was not run" in text and "only `cnn_authors` was repeated" in text
+    text = section(planted(AS_CLAIMED, profile="paper", loss=FALLING), "stiffness.verdicts")
     assert verdicts(text)[claim] == "Not tested on rtp, td and attd."
     assert "lowest validation loss at epoch 3 of 3" in text
-    assert "only `cnn_authors` was repeated" in text
-    results = planted(AS_CLAIMED)
+    results = planted(AS_CLAIMED, profile="paper")
     text = section(results, "stiffness.verdicts")
-    assert verdicts(text)[claim] == "Holds on rtp. Not tested on td and attd."
-    for group in "uniaxial", "poisson":
-        results.predictions["rtp", "densenet121", group]["predicted"][:] = 0
+    assert verdicts(text)[claim] == "Holds on rtp, td and attd."
+    for (_, method, group), table in results.predictions.items():
+        if method.startswith(("densenet121", "cnn_")) and group in ("uniaxial", "poisson"):
+            table["predicted"][:] = 0
     assert "Its training failed" in section(results, "stiffness.verdicts")
     text = section(planted(AS_CLAIMED, profile="quick"), "stiffness.verdicts")
     about_cnns = [v for c, v in verdicts(text).items() if "CNN" in c or "DenseNet" in c]
