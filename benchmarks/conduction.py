@@ -44,7 +44,7 @@ def taufactor(mask, threads):
 def ours(labels, tol, threads):
     """The factor, the steps, the seconds, and the peak memory of this whole process."""
     options = {"axes": "x", "surface": "stepped", "tol": tol, "threads": threads}
-    voxprop.tortuosity(labels[:32, :32, :32], 0)
+    voxprop.tortuosity(labels[:32, :32, :32], 0, mask="none", **options)
     found, seconds = timed(voxprop.tortuosity, labels, 0, **options)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return (
@@ -80,7 +80,7 @@ def boundaries(args):
     phases, seconds = {0: 1.0, 85: 0.1, 170: 0.0}, {}
     for boundary in "periodic", "mixed":
         options = {"boundary": boundary, "threads": args.threads}
-        voxprop.conductivity(labels[:32, :32, :32], phases, **options)
+        voxprop.conductivity(labels[:32, :32, :32], phases, mask="none", **options)
         found, seconds[boundary] = timed(voxprop.conductivity, labels, phases, **options)
         print(f"conductivity, {boundary}: {sum(found.steps)} steps, {seconds[boundary]:.2f} s")
     print(f"mixed costs {seconds['mixed'] / seconds['periodic']:.1f} times as much")
