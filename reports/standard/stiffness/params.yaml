@@ -80,11 +80,6 @@ study:
       - attd
       folds: 3
     - methods:
-      - densenet121
-      datasets:
-      - rtp
-      folds: 1
-    - methods:
       - tda_persistence
       - tda_euler
       - tda_three
@@ -149,6 +144,7 @@ study:
       - voxprop
       targets:
       - full
+    rival: tda
     scan:
       path: scan.tda
       method: tda
@@ -209,12 +205,13 @@ study:
           cnn_unsigned: '`cnn` with the authors'' flips.'
           cnn_authors: '`cnn` with the authors'' whole protocol: their flips and shifts,
             unscaled targets and a network a target group.'
-          coarse: "A short solve on a grid of at most 40\xB3 blocks, with nothing\
-            \ fitted to these structures."
+          coarse: "A short solve at half the resolution, on 40\xB3 blocks at most,\
+            \ with nothing fitted to these structures."
           coarse_scaled: '`coarse` times one constant, the training structures'' median
             ratio of the true tensor''s norm to its.'
-          voxprop: 'Ours: `coarse`, corrected by small networks that also read a coarser
-            solve, the power spectrum and the geometry.'
+          voxprop: 'Ours: `coarse`, corrected by small networks that also read any
+            coarser solve, the power spectrum and the geometry.'
+          no_coarse: '`voxprop` without either solve.'
           with_tda: '`voxprop` with the descriptor of `tda` as well.'
         datasets:
           rtp: 'Random trigonometric phase: thresholded sums of waves, elongated along
@@ -235,6 +232,7 @@ study:
       options:
         metric: mae
         title: Mean absolute error in GPa
+        inline: false
         omit:
         - tda_ridge
         also:
@@ -472,6 +470,7 @@ descriptor:
     materials: true
     options:
       blocks: layered
+      least_edge: 2
   tpc:
     path: descriptor.tpc
     options: {}
@@ -772,7 +771,7 @@ model:
       - 2
       - 2
       reduce: 1
-      epochs: 13
+      epochs: 200
       patience: 10
       batch: 24
       learning_rate: 0.001
