@@ -49,6 +49,15 @@ def test_sines_and_cosines_take_the_steps_of_an_fft(shape, cases, monkeypatch):
 
 
 @pytest.mark.parametrize("cases", [UNIT_STRAINS, MIXED_STRAINS])
+def test_the_number_of_registers_changes_no_bit(cases, monkeypatch):
+    found = []
+    for halves in 1, 2:
+        monkeypatch.setattr(standing_waves, "_HALVES", halves)
+        found.append(after_three_steps((7, 36, 37), cases)[1])
+    assert found[0].any() and np.array_equal(*found)
+
+
+@pytest.mark.parametrize("cases", [UNIT_STRAINS, MIXED_STRAINS])
 def test_strips_slabs_and_threads_change_no_displacement(cases, monkeypatch):
     whole = after_three_steps((7, 70, 18), cases)
     monkeypatch.setattr(grid, "STRIP", 150)

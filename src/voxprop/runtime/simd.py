@@ -15,9 +15,11 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+REGISTERS = 32 if "+avx512f" in get_host_cpu_features() else 8  # how many `Vec`s they hold
 SHORT_TABLE = 4  # entries, up to which `look_up` needs no loop over the lanes
 
 Vec: TypeAlias = Any

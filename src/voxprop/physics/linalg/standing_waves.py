@@ -11,8 +11,8 @@ other two as cos(t j + p), at node j. A homogeneous grid couples only the compon
 There are as many waves as nodes, so a field is transformed in place. Each wave is even or odd about
 the middle of the axis, which halves the matrix. If n is even, the waves t and pi - t differ only in
 the sign of every other node, which halves it again. If n = q P, what remains splits into blocks of
-the sizes q and P, as in one step of Cooley and Tukey's FFT. Those are multiplied 32 lines at a
-time, at the processor's peak. That beats a library's FFT, which only very long axes get.
+the sizes q and P, as in one step of Cooley and Tukey's FFT. Those are multiplied 16 or 32 lines
+at a time, in registers. That beats a library's FFT, which only very long axes get.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,10 +24,12 @@ import scipy.fftpack
 
 from voxprop.runtime.fourier import aligned_zeros
 from voxprop.runtime.jit import inlined, kernel
-from voxprop.runtime.simd import LANES, load, splat, store, transpose, whole_vectors
+from voxprop.runtime.simd import LANES, REGISTERS, load, splat, store, transpose, whole_vectors
 
 LONGEST_PRODUCT = 1200
 _HEIGHT = 4  # rows of a block that are summed at once
+# Each half of the work array needs `_HEIGHT` sums and a term. Out of registers, they cost twice.
+_HALVES = 2 if REGISTERS > 2 * (_HEIGHT + 1) else 1
 
 Block = tuple[np.ndarray, np.ndarray, np.ndarray]  # a matrix, and the slots of its rows and columns
 
@@ -64,7 +66,7 @@ class Axis:
             self._by_fft(axis, source, target, back)
         elif self.nodes > 1 or source is not target:
             sizes = self.n, self.nodes, self._mirrors, self._waves_at, axis, self.last, back
-            _transform(*sizes, self._programs[back], source, target, work)
+            _transform(*sizes, _HALVES, self._programs[back], source, target, work)
 
     def _blocks(self, k: np.ndarray, own: bool, q: int) -> list[Block]:
         """The transform of the axis's `own` component or of another, in the order of its products.
@@ -184,8 +186,8 @@ def work_array(longest: int) -> np.ndarray:
 
 
 @inlined
-def _multiply(offsets: np.ndarray, factors: np.ndarray, work: np.ndarray) -> None:
-    """Run a `_program` on both halves of `work`. Unsigned indices spare numba a test."""
+def _multiply(offsets: np.ndarray, factors: np.ndarray, work: np.ndarray, both: bool) -> None:
+    """Run a `_program` on the first half of `work`, or `both`. Unsigned indices spare a test."""
     u, at, factor, half = np.uintp, 0, 0, work.size // 2
     while at < len(offsets):
         terms = np.intp(offsets[u(at)]).item()
@@ -199,7 +201,8 @@ def _multiply(offsets: np.ndarray, factors: np.ndarray, work: np.ndarray) -> Non
         at, factor = at + 1 + terms, factor + _HEIGHT * terms
         for row in range(_HEIGHT):
             store(work, offsets[u(at + row)], (s0, s1, s2, s3)[row])
-            store(work, half + offsets[u(at + row)], (t0, t1, t2, t3)[row])
+            if both:
+                store(work, half + offsets[u(at + row)], (t0, t1, t2, t3)[row])
         at += _HEIGHT
 
 
@@ -221,12 +224,13 @@ def _transform(
     axis: int,
     last: bool,
     back: bool,
+    halves: int,
     programs: tuple[tuple[np.ndarray, np.ndarray], ...],
     source: np.ndarray,
     target: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    """Take 16 lines into each half of `work`. Those along the `last` axis are transposed for it."""
+    """Take 16 lines into each of the `halves` of `work`, transposed if along the `last` axis."""
     planes, _, rows, pitch = source.shape
     given, found = (waves_at * LANES, 0) if back else (0, waves_at * LANES)
     of_nodes, of_waves = (n + 1 - nodes, (n + 1) // 2, n), (0, mirrors, nodes - 1)
@@ -240,8 +244,8 @@ def _transform(
             starts[plane * lines + k] = 3 * plane * rows * pitch + k * step
     for c in range(3):
         offsets, factors = programs[int(c == axis)]
-        for pair in range(0, count, 2 * lanes):
-            for h in range(2):
+        for pair in range(0, count, halves * lanes):
+            for h in range(halves):
                 line, at, block = np.uintp(pair + h * lanes), h * half + given, c * rows * pitch
                 if last:
                     for z in range(0, nodes, LANES):
@@ -254,8 +258,11 @@ def _transform(
                     for j in range(nodes):
                         store(work, at + j * LANES, load(source, first + j * pitch))
                 _fold(work, at, before[0], before[1], before[2])
-            _multiply(offsets, factors, work)
-            for h in range(2):
+            if halves == 2:  # with a constant, the sums that are not stored are compiled away
+                _multiply(offsets, factors, work, True)
+            else:
+                _multiply(offsets, factors, work, False)
+            for h in range(halves):
                 line, at, block = np.uintp(pair + h * lanes), h * half + found, c * rows * pitch
                 _fold(work, at, after[0], after[1], after[2])
                 if last:
