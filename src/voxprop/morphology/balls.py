@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxprop.runtime.jit import compiled, inlined, kernel
+from voxprop.runtime.jit import inlined, kernel
 from voxprop.runtime.memory import require_memory
 from voxprop.runtime.threads import ThreadPool, slabs
 
@@ -228,7 +228,7 @@ def _shell(shape: np.ndarray, steps: np.ndarray, inner: float, outer: float) -> 
     return np.array(found)
 
 
-@compiled(fastmath={"nnan", "nsz"})
+@kernel
 def _widest_gaps(
     kinds: np.ndarray, steps: np.ndarray, shell: np.ndarray, grid: np.ndarray, peaks: np.ndarray
 ) -> np.ndarray:
@@ -265,9 +265,6 @@ def _widest_gaps(
             px, py, pz = shell[k, 0] * steps[0], shell[k, 1] * steps[1], shell[k, 2] * steps[2]
             for i in range(len(gaps)):
                 gap = (px - gx[i]) ** 2 + (py - gy[i]) ** 2 + (pz - gz[i]) ** 2
-                gaps[i] = gap if gap < gaps[i] else gaps[i]
-        widest = 0.0
-        for i in range(len(gaps)):
-            widest = gaps[i] if gaps[i] > widest else widest
-        radii[peak] = math.sqrt(widest)
+                gaps[i] = np.fmin(gaps[i], gap)  # `min` makes masked stores, slow on some AMDs
+        radii[peak] = math.sqrt(gaps.max())
     return radii

@@ -168,9 +168,9 @@ def _flatten(spans: np.ndarray, squared: np.ndarray, thickness: np.ndarray) -> N
             upper, lower = spans[y, level], spans[y, level - 1]
             later = lower[1 << level - 1 :]
             for z in range(len(later)):
-                later[z] = max(later[z], upper[z])
+                later[z] = np.fmax(later[z], upper[z])
             for z in range(nz):
-                lower[z], upper[z] = max(lower[z], upper[z]), 0
+                lower[z], upper[z] = np.fmax(lower[z], upper[z]), 0
         values, radii, row = spans[y, 0], squared[y], thickness[y]
         for z in range(nz):
-            row[z], values[z] = max(row[z], values[z] * np.float32(radii[z] > 0)), 0
+            row[z], values[z] = np.fmax(row[z], values[z] * np.float32(radii[z] > 0)), 0
