@@ -40,6 +40,26 @@ def test_it_agrees_with_the_solver(body, name, options, materials):
     assert {n for n in diagonal if solved[n] in (0, np.inf)} <= found.keys()
 
 
+@pytest.mark.parametrize("body", BODIES)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("compress", {"unit": "GPa"}),
+        ("compress", {"unit": "GPa", "axis": "x"}),
+        ("strength", {"steps": 3}),
+        ("strength", {"steps": 3, "axis": "x"}),
+        ("strength", {"steps": 3, "axis": "x", "boundary": "platens"}),
+        ("strength", {"steps": 3, "axis": "xz", "boundary": "periodic"}),
+    ],
+)
+def test_a_solid_is_blocked_if_it_carries_no_load(body, name, options):
+    volume, path = Volume(BODIES[body], 1, "mm"), f"property.{name}"
+    materials = {"1": {"E": 2, "nu": 0.3, "yield_stress": 0.004}}
+    names, values, _ = Property.of(resolve(path)).label(volume, materials=materials, **options)
+    found = blocked(volume, {"path": path, "options": options}, materials, names)
+    assert found == {name: 0 for name, value in zip(names, values, strict=True) if not value}
+
+
 def test_a_pore_that_conducts_blocks_nothing():
     labeller = {"path": "property.conductivity", "options": {}}
     assert not blocked(Volume(BODIES["rod"]), labeller, {"0": {"k": 1}, "1": {"k": 2}}, ["K11"])

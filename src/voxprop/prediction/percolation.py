@@ -10,6 +10,7 @@ import numpy as np
 
 from voxprop.morphology.connectivity import pieces
 from voxprop.physics.boundary import choose_boundary, without_repeats
+from voxprop.physics.elasticity.tensors import VOIGT, carried_stresses
 from voxprop.prediction.model import Table
 from voxprop.properties.sample import find_sample
 from voxprop.volume.core import Volume
@@ -24,6 +25,8 @@ _TARGETS = {
     STIFFNESS: r"C(\d\d)",
     ELECTRODE: r"tau_(ni|ysz|pore)",
 }
+# Every target of these is zero if no piece of the solid can carry the load.
+_LOADED = "property.compress", "property.strength"
 _AXES = {"1": "x", "2": "y", "3": "z", "4": "yz", "5": "xz", "6": "xy"}
 
 
@@ -39,6 +42,8 @@ def blocked(
     """The targets that lack a path, as the solver gives them: an infinite tortuosity, or 0."""
     path, options = labeller["path"], labeller["options"]
     keys = {target: key for target in targets if (key := _key(path, target))}
+    if path in _LOADED:
+        return dict.fromkeys(targets if _is_cut(volume, labeller, materials) else (), 0.0)
     if path == ELECTRODE:  # a phase's tortuosity is the mean over the three axes
         shut = (name for name, key in keys.items() if _closed(volume.labels == options[key]))
         return dict.fromkeys(shut, math.inf)
@@ -55,6 +60,20 @@ def blocked(
     if not periodic:  # a scan is sheared through its other faces too
         keys = {name: re.sub("[456]", "", key) for name, key in keys.items()}
     return {name: without_path(name) for name, key in keys.items() if closed & _axes(key)}
+
+
+def _is_cut(volume: Volume, labeller: Labeller, materials: Mapping[str, Any]) -> bool:
+    """Whether no piece of the solid can carry the load of a mechanical test."""
+    options = labeller["options"]
+    axis, boundary = options.get("axis", "z"), options.get("boundary") or "auto"
+    boundary = "platens" if labeller["path"] == "property.compress" else boundary
+    labels = find_sample(volume, boundary, axis=axis).labels
+    solid = _among(labels, _carrying(materials))
+    if (chosen_boundary(labels, options) if boundary == "auto" else boundary) != "periodic":
+        return axis in _closed(solid, corners=True)
+    # In a cell the other stresses are zero, and an oblique strut or plate cannot carry one alone.
+    spans = (span * volume.voxel_size for span in pieces(solid, True, True).spans.values())
+    return bool(carried_stresses(spans).diagonal()[VOIGT.index((2 * axis)[:2])] < 0.999)
 
 
 def without_path(target: str) -> float:
