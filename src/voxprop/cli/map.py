@@ -8,6 +8,7 @@ from pathlib import Path
 from voxprop.cli.flags import as_flags
 from voxprop.cli.measure import add_property_options, given_options
 from voxprop.cli.options import (
+    add_figure_argument,
     add_json_argument,
     add_scheduler_argument,
     add_volume_arguments,
@@ -41,14 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser, line: Sequence[str] = ()) -> 
     )
     add("-o", "--output", type=Path, required=True, metavar="OUT.csv", help="a row for each tile")
     add("--report", type=Path, metavar="OUT.html", help="write a page with all figures")
-    add(
-        "--figure",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("NAME", "OUT.svg"),
-        help="save the figure map, profiles or trend as SVG, PDF or PNG",
-    )
+    add_figure_argument(parser, "the figure map, profiles or trend")
     add_scheduler_argument(parser)
     add_json_argument(parser)
     add_property_options(parser, line, "tortuosity")

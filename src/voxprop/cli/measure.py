@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from voxprop.cli.flags import as_flags
 from voxprop.cli.options import (
+    add_figure_argument,
     add_json_argument,
     add_orientation_arguments,
     add_scheduler_argument,
@@ -59,14 +60,7 @@ def add_arguments(
         action="store_true",
         help="skip the second solve, on voxels of twice the size, for the resolution uncertainty",
     )
-    add(
-        "--figure",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("NAME", "OUT.svg"),
-        help="save a figure of the page, such as sample, fields or sampling, as SVG, PDF or PNG",
-    )
+    add_figure_argument(parser, "a figure of the page, such as sample, fields or sampling,")
     if measured.for_fields:
         add("--fields", type=Path, metavar="OUT.vti", help="write the fields for ParaView")
     if name == "property.stiffness":

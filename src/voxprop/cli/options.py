@@ -199,6 +199,17 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
+def add_figure_argument(parser: argparse.ArgumentParser, which: str) -> None:
+    parser.add_argument(
+        "--figure",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "OUT.svg"),
+        help=f"save {which} as SVG, PDF or PNG",
+    )
+
+
 def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     """The keyword arguments of `load` that were given."""
     given = {name: vars(args).get(name) for name in (*_READING, *vars(args).get("orienting", {}))}
