@@ -9,7 +9,8 @@ import tifffile
 
 from voxprop.errors import ConvergenceError
 from voxprop.physics.elasticity.materials import VOID, Isotropic
-from voxprop.properties.stiffness import ELASTIC, matrix_table
+from voxprop.properties.elastic_tensor import matrix_table
+from voxprop.properties.stiffness import ELASTIC
 from voxprop.reporting.text import table_text
 
 CASES = Path(__file__).parents[1] / "cases"

@@ -23,8 +23,8 @@ from voxprop.prediction.stiffness import by_model
 from voxprop.properties import Property, Result
 from voxprop.properties.base import Options
 from voxprop.properties.batch import Row
+from voxprop.properties.elastic_tensor import ElasticTensor
 from voxprop.properties.sample import find_sample
-from voxprop.properties.stiffness import ElasticTensor
 from voxprop.runtime.code import resolve
 from voxprop.volume import Volume, load
 

@@ -13,8 +13,8 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import unpack
 from voxprop.physics.elasticity.engineering import constants_of_many
 from voxprop.properties.batch import Row
+from voxprop.properties.elastic_tensor import tensor_quantities
 from voxprop.properties.phases import ALL, Key
-from voxprop.properties.stiffness import tensor_quantities
 
 DENSITY = "density"
 NO_DENSITY = "each solid needs a density above 0; give them by label in `densities`"

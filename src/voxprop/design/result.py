@@ -9,8 +9,9 @@ from voxprop.design.delivery import MARGIN, Delivered
 from voxprop.design.goal import Goal
 from voxprop.morphology.connectivity import pieces
 from voxprop.properties.display import Picture, Table, number_text
+from voxprop.properties.elastic_tensor import matrix_table
 from voxprop.properties.resolution import Resolution
-from voxprop.properties.stiffness import Stiffness, matrix_table
+from voxprop.properties.stiffness import Stiffness
 from voxprop.runtime.progress import Progress
 
 

@@ -25,8 +25,8 @@ from voxprop.errors import InputError
 from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
 from voxprop.prediction.stiffness import SHIPPED
 from voxprop.properties.batch import Row, batch_for
+from voxprop.properties.elastic_tensor import tensor_quantities
 from voxprop.properties.phases import ALL
-from voxprop.properties.stiffness import tensor_quantities
 from voxprop.properties.units import units_cell
 from voxprop.reporting.table import RESERVED, check_table, write_table
 from voxprop.runtime.compute import Compute

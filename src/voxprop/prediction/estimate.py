@@ -11,7 +11,7 @@ from voxprop.physics.elasticity.coordinates import COMPONENTS, unpack
 from voxprop.prediction.model import COVERAGE
 from voxprop.properties import Option, Result
 from voxprop.properties.display import Table, number_text
-from voxprop.properties.stiffness import matrix_table
+from voxprop.properties.elastic_tensor import matrix_table
 
 MODEL = Option("a model that a study saved, by its folder", Path, metavar="DIR")
 

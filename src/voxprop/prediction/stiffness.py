@@ -16,15 +16,10 @@ from voxprop.prediction.applicability import UNLIKE, NotApplicable
 from voxprop.prediction.estimate import MODEL, Estimate, interval_columns
 from voxprop.properties import Option, measurement
 from voxprop.properties.display import Table
+from voxprop.properties.elastic_tensor import CONVENTION, ElasticTensor, tensor_quantities
 from voxprop.properties.options import boundary_option
 from voxprop.properties.result import absent_notes, boundary_row
-from voxprop.properties.stiffness import (
-    CONVENTION,
-    ELASTIC,
-    ElasticTensor,
-    stiffness,
-    tensor_quantities,
-)
+from voxprop.properties.stiffness import ELASTIC, stiffness
 from voxprop.runtime.progress import Progress
 from voxprop.runtime.threads import thread_count
 from voxprop.volume.core import Volume

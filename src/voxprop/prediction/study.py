@@ -21,8 +21,8 @@ from voxprop.prediction.table import FEATURES, named, plain_name
 from voxprop.prediction.transform import Transform
 from voxprop.properties import Property, display, measurement
 from voxprop.properties.base import Options, Source
+from voxprop.properties.elastic_tensor import CONVENTION, matrix_table
 from voxprop.properties.sample import box_inside, find_sample, is_box_inside
-from voxprop.properties.stiffness import CONVENTION, matrix_table
 from voxprop.runtime.names import stable_names
 from voxprop.volume import Volume, load
 from voxprop.volume.stored import listed

@@ -16,9 +16,9 @@ from voxprop.physics.phases import each_label
 from voxprop.physics.scan import measured_axes
 from voxprop.physics.upscaling import between_plates, periodic_stiffness
 from voxprop.properties.base import Property
+from voxprop.properties.elastic_tensor import tensor_quantities
 from voxprop.properties.permeability import MILLIDARCY
 from voxprop.properties.result import Result
-from voxprop.properties.stiffness import tensor_quantities
 from voxprop.properties.tortuosity import bruggeman_exponent, tortuosity
 from voxprop.volume import Volume
 from voxprop.volume.spacing import METRES
