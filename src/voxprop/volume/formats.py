@@ -1,9 +1,10 @@
 """Which reader takes which file, and which files of a folder are volumes."""
 
 import errno
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
+from os import PathLike
 from pathlib import Path, PurePath
 from types import ModuleType
 
@@ -115,6 +116,19 @@ def reader(name: str) -> ModuleType:
         raise
     except Exception as error:  # a library that was built for another NumPy, say
         raise ImportError(f"{type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def naming(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn whatever fails in reading a file into a refusal that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{path}: the image does not fit in memory; save a part of it") from None
+    except Exception as error:  # each of the many decoders fails in its own way
+        raise InputError(f"{path}: {failure(Path(path), error)}") from None
 
 
 def failure(path: Path, error: Exception) -> str:

@@ -12,20 +12,7 @@ import numpy as np
 
 from voxprop.volume import formats
 from voxprop.volume.colours import as_palette, without_colour
-from voxprop.volume.loading import (
-    Crop,
-    _as_axes,
-    _box,
-    _dimensions,
-    _file_spacing,
-    _naming,
-    _order,
-    _padding,
-    _ranges,
-    _read,
-    _renamed,
-    _shape,
-)
+from voxprop.volume.layout import Crop, Layout, as_axes, crop_box, crop_ranges
 from voxprop.volume.segmentation import Steps
 from voxprop.volume.spacing import Edges, parse_voxel_size
 from voxprop.volume.stored import Choices, Stored
@@ -54,8 +41,8 @@ class Parts:
             return "a zip or a mesh is read whole, so unpack it, or save it as Zarr, .npy or raw"
         if any(reading.get(key) is not None for key in ("grey", "directions", "orientations")):
             return "grey values, directions and orientations are read whole, so give `crop`"
-        with _naming(path):
-            axes, palette = _as_axes(reading.get("axes")), as_palette(reading.get("colours"))
+        with formats.naming(path):
+            axes, palette = as_axes(reading.get("axes")), as_palette(reading.get("colours"))
             spacing = parse_voxel_size(size) if (size := reading.get("voxel_size")) else None
             given = {key.name: reading[key.name] for key in fields(Choices) if key.name in reading}
             given |= {"axes": axes, "spacing": spacing, "by_colour": bool(palette)}
@@ -65,13 +52,11 @@ class Parts:
                     return "this file is decoded whole, so save it as Zarr, HDF5, .npy or raw"
                 if bool(stored.channels) != bool(palette) and not (stored.channels and steps.grey):
                     return "colours are numbered on the whole image, so list them with `colours`"
-                order = _order(axes or stored.axes, len(dimensions := _dimensions(stored)))
-                edges, unit = spacing or _file_spacing(
-                    stored, _renamed(stored, order, len(dimensions))
-                )
-                shape = _shape(stored, dimensions, order)
-                crop = (*_box(reading.get("crop") or ":,:,:", shape), slice(0, 1))[:3]
-                return Parts(path.absolute(), choices, palette, crop, edges, unit, _padding(stored))
+                layout = Layout(stored, axes)
+                edges, unit = spacing or layout.spacing()
+                crop = (*crop_box(reading.get("crop") or ":,:,:", layout.shape), slice(0, 1))[:3]
+                padding = stored.calibrated_padding()
+                return Parts(path.absolute(), choices, palette, crop, edges, unit, padding)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -82,13 +67,12 @@ class Parts:
         crop = [
             (at.start + s.start, at.start + s.stop) for at, s in zip(self.crop, box, strict=True)
         ]
-        with _naming(self.path), ExitStack() as stack:
+        with formats.naming(self.path), ExitStack() as stack:
             if self.path.is_dir():
                 stored = _folder(self)
             else:
                 stored = stack.enter_context(formats.opened(self.path, self.choices))
-            order = _order(self.choices.axes or stored.axes, len(dimensions := _dimensions(stored)))
-            values = _read(stored, dimensions, order, crop, steps, 0)
+            values = Layout(stored, self.choices.axes).read(crop, steps)
             if stored.channels:
                 return without_colour(values, self.palette, grey=steps.grey)[0]
             return stored.calibration.applied(values) if stored.calibration else np.array(values)
@@ -103,4 +87,4 @@ def _folder(parts: Parts) -> Stored:
 
 def crop_origin(crop: Crop | None) -> list[int]:
     """The first voxel of a crop that `load` has accepted."""
-    return [*(int(start or 0) for start, _ in _ranges(crop or ":,:,:")), 0][:3]
+    return [*(int(start or 0) for start, _ in crop_ranges(crop or ":,:,:")), 0][:3]

@@ -85,6 +85,14 @@ class Stored:
     density: Calibration | None = None
     grains: Grains | None = None
 
+    def calibrated_padding(self) -> tuple[float, float] | None:
+        """The range of calibrated values that the header calls padding."""
+        if self.padding is None:
+            return None
+        ends = np.array(self.padding).astype(self.dtype)
+        ends = self.calibration.applied(ends) if self.calibration else ends
+        return ends.min(), ends.max()
+
 
 def is_image(shape: Sequence[int] | None, dtype: np.dtype) -> bool:
     """Whether an array could be an image, rather than a number, a list or text stored beside it."""
