@@ -5,7 +5,7 @@ import importlib
 import importlib.metadata
 import importlib.util
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -75,13 +75,14 @@ def fingerprint(paths: Iterable[str]) -> dict[str, str]:
     roots = [names.get(path, path) for path in paths]
     if missing := [root for root in roots if source(root.partition(":")[0]) is None]:
         raise InputError(f"there is no module {missing[0].split(':')[0]}; correct its import path")
-    modules, _ = closure(roots, skipped=(GPU, *_DISPLAY))
+    modules, packages = closure(roots, skipped=(GPU, *_DISPLAY))
     users = [text for name, text in modules.items() if not _within(name, "voxprop")]
     on_device = GPU in roots or any(b"device" in text for text in users)
     displays = any(_within(name, "voxprop.reporting") for name in modules)
     reads_messages = any(map(syntax.reads_messages, users))
-    skipped = (() if on_device else (GPU,)) + (() if displays else _DISPLAY)
-    modules, packages = closure(roots, skipped)
+    if on_device or displays:
+        skipped = (() if on_device else (GPU,)) + (() if displays else _DISPLAY)
+        modules, packages = closure(roots, skipped)
 
     def ignored(module: str) -> frozenset[str]:
         if reads_messages:
@@ -108,31 +109,33 @@ def closure(roots: list[str], skipped: tuple[str, ...]) -> tuple[dict[str, bytes
     Imports of the `skipped` packages are left out where the library defers them to a function.
     """
     own = {"voxprop", *(root.partition(":")[0].partition(".")[0] for root in roots)}
-    pending = [home for root in roots for home in _homes(root, own)]
+    located = cache(source)  # for this call alone, as files come and go
+    homes = cache(lambda path: [*_homes(path, own, located)])
+    pending = [home for root in roots for home in homes(root)]
     modules: dict[str, bytes] = {}
     packages = set()
     while pending:
         module = pending.pop()
         if (top := module.partition(".")[0]) not in own:
             packages.add(top)
-        elif module not in modules and (file := source(module)):
+        elif module not in modules and (file := located(module)):
             text = file.read_bytes()
             modules[module] = b"\n".join([text, _stub(file)])
             package = module if file.stem == "__init__" else module.rpartition(".")[0]
             for path, deferred in syntax.imports(text, package, frozenset(own)):
                 left_out = skipped if deferred and _is_library(module) else ()
-                pending.extend(home for home in _homes(path, own) if not _within(home, *left_out))
+                pending.extend(home for home in homes(path) if not _within(home, *left_out))
     return modules, packages - sys.stdlib_module_names
 
 
-def _homes(path: str, own: set[str]) -> Iterator[str]:
+def _homes(path: str, own: set[str], located: Callable[[str], Path | None]) -> Iterator[str]:
     """The modules behind `module:name`, or behind all that `module` offers."""
     module, _, name = path.partition(":")
-    file = source(module) if module.partition(".")[0] in own else None
-    yield f"{module}.{name}" if file and name and source(f"{module}.{name}") else module
+    file = located(module) if module.partition(".")[0] in own else None
+    yield f"{module}.{name}" if file and name and located(f"{module}.{name}") else module
     for offered, _ in syntax.imports(_stub(file), module, frozenset(own)) if file else ():
         if offered != path and name in ("", "*", offered.partition(":")[2]):
-            yield from (module, *_homes(offered, own))
+            yield from (module, *_homes(offered, own, located))
 
 
 def _stub(file: Path) -> bytes:
