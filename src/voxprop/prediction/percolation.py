@@ -10,7 +10,7 @@ import numpy as np
 
 from voxprop.morphology.connectivity import pieces
 from voxprop.physics.boundary import choose_boundary, without_repeats
-from voxprop.physics.elasticity.tensors import VOIGT, carried_stresses
+from voxprop.physics.elasticity.tensors import carried_loads, carried_stresses
 from voxprop.prediction.model import Table
 from voxprop.properties.sample import find_sample
 from voxprop.volume.core import Volume
@@ -73,7 +73,7 @@ def _is_cut(volume: Volume, labeller: Labeller, materials: Mapping[str, Any]) ->
         return axis in _closed(solid, corners=True)
     # In a cell the other stresses are zero, and an oblique strut or plate cannot carry one alone.
     spans = (span * volume.voxel_size for span in pieces(solid, True, True).spans.values())
-    return bool(carried_stresses(spans).diagonal()[VOIGT.index((2 * axis)[:2])] < 0.999)
+    return (2 * axis)[:2] not in carried_loads(carried_stresses(spans))
 
 
 def without_path(target: str) -> float:

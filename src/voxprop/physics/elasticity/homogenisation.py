@@ -34,7 +34,7 @@ from voxprop.physics.elasticity.preconditioners import (
 )
 from voxprop.physics.elasticity.solids import Moduli, Settings, Solid, too_soft
 from voxprop.physics.elasticity.solves import AnyCell, Scan, SlowConvergence, Solution, solve
-from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_stresses, rotate
+from voxprop.physics.elasticity.tensors import VOIGT, bond, carried_loads, carried_stresses, rotate
 from voxprop.physics.elasticity.thermal import Reciprocity
 from voxprop.physics.linalg.cg import Spectrum
 from voxprop.volume.core import Volume
@@ -197,9 +197,7 @@ def _spanned(supported: np.ndarray) -> tuple[bool, ...]:
 
 
 def _supported_load(load: str, supported: np.ndarray) -> str | None:
-    possible = [
-        name for name, share in zip(VOIGT, supported.diagonal(), strict=True) if share > 0.999
-    ]
+    possible = carried_loads(supported)
     if load == "auto":
         return next(iter(possible), None)
     if load not in possible:

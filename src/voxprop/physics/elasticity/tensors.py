@@ -86,6 +86,11 @@ def carried_stresses(spans: Iterable[np.ndarray]) -> np.ndarray:
     return _range_projector(gram)
 
 
+def carried_loads(supported: np.ndarray) -> list[str]:
+    """The components of the mean stress that can act alone, given the `carried_stresses`."""
+    return [name for name, share in zip(VOIGT, supported.diagonal(), strict=True) if share > 0.999]
+
+
 def young_modulus(matrix: np.ndarray, direction: np.ndarray) -> float:
     """Young's modulus along a direction; zero if the body cannot carry a pull along it."""
     unit = np.asarray(direction, float) / np.linalg.norm(direction)

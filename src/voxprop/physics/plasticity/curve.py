@@ -23,7 +23,13 @@ from voxprop.physics.elasticity.solids import Moduli, Settings, Solid, too_soft
 from voxprop.physics.elasticity.solves import SlowConvergence
 from voxprop.physics.elasticity.sparse.cell import Sizes
 from voxprop.physics.elasticity.sparse.compression import MECHANISM, platen_case
-from voxprop.physics.elasticity.tensors import SWELLING, bond, carried_stresses
+from voxprop.physics.elasticity.tensors import (
+    SWELLING,
+    VOIGT,
+    bond,
+    carried_loads,
+    carried_stresses,
+)
 from voxprop.physics.linalg.cg import Spectrum
 from voxprop.physics.plasticity import cells, law
 from voxprop.physics.plasticity.newton import Linearised, Loading
@@ -93,7 +99,8 @@ def _loaded(
     if load.platens:
         return found.along([k]).percolating(), np.zeros((6, 6))
     supported = carried_stresses(span * edges for span in found.spans.values())
-    return found.percolating() & (supported[k, k] > 0.999), supported - np.diag(np.eye(6)[k])
+    carries = VOIGT[k] in carried_loads(supported)
+    return found.percolating() & carries, supported - np.diag(np.eye(6)[k])
 
 
 def _response(
